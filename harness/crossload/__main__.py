@@ -1,0 +1,3 @@
+from crossload.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,159 @@
+"""One visit to a worker: fill its folders, run the step, and read what happened."""
+
+import json
+import shutil
+import signal
+import tempfile
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from crossload.snapshot import Snapshot
+from crossload.steps import Action, Fault, Step
+from crossload.verdicts import Verdict
+from crossload.worker import Ending, Worker
+
+_MAX_JOURNAL = 16 << 20
+_LOG_CHARACTERS = 16_000
+# A lost worker may be a lost daemon, SIGKILL a lack of memory, and SIGBUS a full disk.
+_MACHINES_FAULT = (None, -signal.SIGKILL, -signal.SIGBUS)
+
+
+@dataclass(frozen=True)
+class Attempt:
+    # For each step that it settled, a fault or a folder that is ready to publish.
+    results: Mapping[Step, Fault | Path]
+    imports: Mapping[str, str | None]
+    log: str
+    seconds: float
+
+
+@dataclass
+class _Journal:
+    """What the step's process said of itself. It ran the user's code, so none of it is trusted."""
+
+    phase: str = "start"
+    done: bool = False
+    # The message and whether it is transient, by phase.
+    errors: dict[str, tuple[str, bool]] = field(default_factory=dict)
+    imports: set[str] = field(default_factory=set)
+
+
+def attempt(
+    steps: Sequence[Step], needs: Mapping[str, Path], snapshot: Snapshot, worker: Worker
+) -> Attempt:
+    """Run a read, or the writes of one model in several formats.
+
+    If saving one format kills the process, only that format is settled.
+    """
+    first, mounts, view = steps[0], worker.mounts, worker.view
+    try:
+        snapshot.stage(mounts.inbox / "code", mounts.temporary / "cwd", view.inbox / "code")
+        for name, folder in needs.items():
+            shutil.copytree(folder, mounts.inbox / name)
+        if first.is_decoy:
+            (mounts.inbox / "model").mkdir()
+        request = {
+            "action": first.action,
+            "formats": [step.format for step in steps],
+            "decoy": first.is_decoy,
+            "seed": first.case.seed,
+            "in": str(view.inbox),
+            "out": str(view.outbox),
+            **snapshot.request(view.inbox / "code", view.temporary / "cwd"),
+        }
+        started = time.monotonic()
+        ending = worker.run(request, first.case.timeout)
+        seconds = time.monotonic() - started
+        journal = _read_journal(mounts.outbox / "journal")
+        faults = _faults(steps, journal, ending)
+        results: dict[Step, Fault | Path] = dict(faults)
+        if journal.done and ending.status == 0:
+            results |= {step: _collect(step, worker) for step in steps if step not in faults}
+    finally:
+        worker.clear()
+    imports = snapshot.fingerprints(map(snapshot.staged_name, journal.imports))
+    return Attempt(results, imports, ending.log[-_LOG_CHARACTERS:], seconds)
+
+
+def _faults(steps: Sequence[Step], journal: _Journal, ending: Ending) -> dict[Step, Fault]:
+    writing = steps[0].action is Action.WRITE
+    found = {}
+    for phase, (message, transient) in journal.errors.items():
+        verdict = (
+            Verdict.LOAD_ERROR if phase in ("start", "import", "load") else Verdict.INFER_ERROR
+        )
+        if writing:
+            verdict, message = Verdict.WRITE_ERROR, f"{phase} raised {message}"
+        found[phase] = Fault(verdict, message, transient)
+    if not journal.done or ending.status != 0:
+        verdict = Verdict.TIMEOUT if ending.timed_out else Verdict.CRASH
+        message = f"{_death(ending, steps[0].case.timeout)} during {journal.phase}"
+        transient = not ending.timed_out and ending.status in _MACHINES_FAULT
+        found[journal.phase] = Fault(
+            Verdict.WRITE_ERROR if writing else verdict, message, transient
+        )
+    saves = {f"save {step.format}": step for step in steps}
+    if common := [fault for phase, fault in found.items() if phase not in saves]:
+        return {step: found.get(phase, common[0]) for phase, step in saves.items()}
+    return {saves[phase]: fault for phase, fault in found.items()}
+
+
+def _death(ending: Ending, timeout: float) -> str:
+    if ending.timed_out:
+        return f"the process overran its {timeout:g} s"
+    if ending.status is None:
+        return "the worker died"
+    if ending.status >= 0:
+        return f"the process exited with status {ending.status}"
+    if ending.status == -signal.SIGKILL and ending.out_of_memory:
+        return "the process ran out of memory and was killed"
+    names = {member.value: member.name for member in signal.Signals}
+    return f"the process was killed by {names.get(-ending.status, f'signal {-ending.status}')}"
+
+
+def _read_journal(path: Path) -> _Journal:
+    journal = _Journal()
+    if path.is_symlink() or not path.is_file() or path.stat().st_size > _MAX_JOURNAL:
+        return journal
+    for line in path.read_bytes().splitlines():
+        try:
+            entry = json.loads(line)
+        except (ValueError, RecursionError):
+            continue  # The process died as it wrote.
+        match entry:
+            case {"event": "phase", "name": str(name)}:
+                journal.phase = name
+            case {"event": "error", "message": str(message), "transient": bool(transient)}:
+                journal.errors[journal.phase] = message, transient
+            case {"event": "import", "stem": str(stem)}:
+                journal.imports.add(stem)
+            case {"event": "done"}:
+                journal.done = True
+    return journal
+
+
+def _collect(step: Step, worker: Worker) -> Fault | Path:
+    """Take a step's files out of the worker's reach."""
+    out, parts = worker.mounts.outbox, {"outputs": "outputs"}
+    if step.action is Action.WRITE:
+        parts |= {"inputs": "inputs", "model": f"models/{step.format}"}
+    staged = Path(tempfile.mkdtemp(dir=worker.folder), "bundle")
+    staged.mkdir()
+    for name, source in parts.items():
+        if not (out / source).is_dir() or (out / source).resolve() != out.resolve() / source:
+            return unusable(step, f"its {name} folder is gone, or is a link")
+        try:
+            if name == "model" or step.action is Action.READ:
+                (out / source).rename(staged / name)
+            else:  # Each format's artifact gets a copy.
+                shutil.copytree(out / source, staged / name, symlinks=True)
+        except OSError as error:
+            return unusable(step, str(error))
+    return staged
+
+
+def unusable(step: Step, why: str) -> Fault:
+    verdict = Verdict.WRITE_ERROR if step.action is Action.WRITE else Verdict.INFER_ERROR
+    return Fault(verdict, f"the step's files cannot be stored: {why}.", transient=True)

@@ -1,0 +1,138 @@
+"""The command line. It imports the rest only once it knows what is needed."""
+
+import argparse
+import math
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from crossload import __version__
+from crossload.errors import CrossloadError, Exit
+
+_STAGES = {
+    "run": "run every stage, doing only what is out of date",
+    "plan": "list the cells, and build nothing",
+    "lock": "resolve the environments' packages, into images/",
+    "build": "build the environments",
+    "write": "train and save the models",
+    "read": "load the models, infer, compare and report",
+    "report": "compare and report what earlier stages stored",
+}
+_EPILOG = "exit status: 0 all is well; 1 a failure; 2 bad usage; 3 no failure, but no answer either"
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    given = _parser().parse_args(arguments)
+    try:
+        status = _dispatch(given)
+        sys.stdout.flush()
+        return status
+    except CrossloadError as error:
+        print(error, file=sys.stderr)
+        return error.status
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+        return 128 + signal.SIGINT
+    except BrokenPipeError:  # As in `crossload plan | head`.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
+    except OSError as error:
+        print(f"crossload cannot go on: {error}", file=sys.stderr)
+        return Exit.NO_ANSWER
+
+
+def _dispatch(given: argparse.Namespace) -> Exit:
+    if given.command == "compare":
+        from crossload.commands.compare import compare_files
+        from crossload.matrix import Tolerance
+
+        return compare_files(given.expected, given.actual, Tolerance(given.rtol, given.atol))
+
+    from crossload.commands import stages
+    from crossload.commands.project import Options
+    from crossload.plan import Selection
+
+    options = Options(
+        file=given.file,
+        artifacts=given.artifacts,
+        runtime=given.runtime,
+        jobs=given.jobs,
+        fresh=given.fresh,
+        locked=given.locked,
+        upgrade=getattr(given, "upgrade", False),
+        json=getattr(given, "json", False),
+        selection=Selection(given.case, given.writer, given.reader, given.cell),
+    )
+    status: Exit = getattr(stages, given.command)(options)
+    return status
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="crossload",
+        description="Will your saved models still load, and give the same numbers, over there?",
+        epilog=_EPILOG,
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"crossload {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, summary: str) -> argparse.ArgumentParser:
+        return commands.add_parser(
+            name, help=summary, description=summary, epilog=_EPILOG, allow_abbrev=False
+        )
+
+    stages = {name: command(name, summary) for name, summary in _STAGES.items()}
+    for stage in stages.values():
+        _add_matrix_options(stage)
+    stages["plan"].add_argument("--json", action="store_true", help="print the cells as JSON")
+    stages["lock"].add_argument("--upgrade", action="store_true", help="remake current locks too")
+
+    add = command("compare", "compare two .npy or .npz files").add_argument
+    add("expected", type=Path, metavar="EXPECTED")
+    add("actual", type=Path, metavar="ACTUAL")
+    add("--rtol", type=_tolerance, metavar="R", help="relative tolerance (default: by dtype)")
+    add("--atol", type=_tolerance, metavar="A", help="absolute tolerance (default: by dtype)")
+    return parser
+
+
+def _add_matrix_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("-f", "--file", type=Path, default=Path("matrix.yaml"), help="default: matrix.yaml")
+    add("--artifacts", type=Path, metavar="DIR", help="default: artifacts/ beside the matrix")
+    add("--runtime", choices=["auto", "docker", "local"], default="auto", help="default: auto")
+    add("--jobs", "-j", type=_count, default=_jobs(), metavar="N", help="default: %(default)s")
+    add("--fresh", action="store_true", help="repeat reads; keep environments and artifacts")
+    add("--locked", action="store_true", help="refuse to make a missing or outdated lock")
+    add = parser.add_argument_group("selection", "Each can be given several times.").add_argument
+    for flag, meaning in (
+        ("--case", "a case's name"),
+        ("--writer", "an environment or a family"),
+        ("--reader", "an environment or a family"),
+        ("--cell", "case/format/writer/reader"),
+    ):
+        add(flag, action="append", default=[], metavar="GLOB", help=meaning)
+
+
+def _jobs() -> int:
+    """One for each core, as long as each has 2 GiB of memory."""
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    return max(1, min(cores, memory >> 31, 16))
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or not 1 <= int(text) <= 256:
+        raise argparse.ArgumentTypeError(f"must be a whole number from 1 to 256, not {text!r}")
+    return int(text)
+
+
+def _tolerance(text: str) -> float:
+    try:
+        if math.isfinite(value := float(text)) and value >= 0:
+            return value
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"must be a finite number, 0 or more, not {text!r}")

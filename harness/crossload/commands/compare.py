@@ -1,0 +1,46 @@
+"""`crossload compare`: the comparator on two files."""
+
+from pathlib import Path
+
+from crossload import reference
+from crossload.compare import compare
+from crossload.describe import describe
+from crossload.errors import CrossloadError, Exit, UnreadableError, UsageError
+from crossload.matrix import Tolerance
+from crossload.reports.text import printable
+from crossload.tensors import Tensor, open_file
+
+
+def compare_files(expected: Path, actual: Path, tolerance: Tolerance) -> Exit:
+    try:
+        wanted, got = open_file(expected), open_file(actual)
+        wanted, got = _named(wanted, got, expected, actual), _named(got, wanted, actual, expected)
+        if defect := reference.defect(wanted):
+            raise CrossloadError(f"{expected}: {defect}")
+        comparison = compare(wanted, got, tolerance)
+        if not comparison.matches:
+            print("mismatch", *printable(describe(comparison)).splitlines(), sep="\n  ")
+            return Exit.FAILURE
+        weakness = reference.weakness(wanted, tolerance)
+    except UnreadableError as error:
+        raise UsageError(str(error)) from error
+    largest = "" if comparison.max_abs is None else f": max_abs {comparison.max_abs:.3g}"
+    print(f"match{largest}")
+    if weakness:
+        print(printable(f"  weak: in the reference, {weakness}"))
+    return Exit.OK
+
+
+def _named(
+    own: dict[str, Tensor] | Tensor, other: dict[str, Tensor] | Tensor, path: Path, other_path: Path
+) -> dict[str, Tensor]:
+    """A lone .npy stands for the other side's only array, whatever its name."""
+    if isinstance(own, dict):
+        return own
+    names = list(other) if isinstance(other, dict) else []
+    if len(names) > 1:
+        raise UsageError(
+            f"{path} holds one unnamed array, and {other_path} holds {len(names)}: "
+            f"{', '.join(names[:10])}.\nSave it in a .npz file, under its name."
+        )
+    return {names[0] if names else "output": own}

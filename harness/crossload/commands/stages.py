@@ -1,0 +1,135 @@
+"""The commands that work on a matrix: `run`, and each of its stages alone."""
+
+import os
+import sys
+from collections.abc import Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+
+from crossload import runtimes
+from crossload.commands.project import Options, Project
+from crossload.environments.install import Locked
+from crossload.errors import EnvError, Exit
+from crossload.execute import Reuse
+from crossload.folders import write_whole
+from crossload.judge import Judge, obsolete
+from crossload.matrix import Environment
+from crossload.pool import ensure_built
+from crossload.reports import json, junit, terminal
+from crossload.reports.progress import Progress
+from crossload.reports.text import printable
+from crossload.results import Report
+from crossload.steps import Cell, Step
+
+_REPORTS = {"results.json": json.render, "junit.xml": junit.render}
+
+
+def run(options: Options) -> Exit:
+    return _check(options, support=Reuse.ANYWHERE, reads=_reads(options))
+
+
+def read(options: Options) -> Exit:
+    # No writer's environment is needed, so a CI job builds only its own.
+    return _check(options, support=Reuse.LAST, reads=_reads(options))
+
+
+def report(options: Options) -> Exit:
+    return _check(options, support=Reuse.LAST, reads=Reuse.LAST)
+
+
+def plan(options: Options) -> Exit:
+    cells = Project(options).cells()
+    if options.json:
+        print(json.render_plan(cells), end="")
+        return Exit.OK
+    width = max(len(cell.id) for cell in cells)
+    for cell in cells:
+        print(f"{cell.id:<{width}}  {cell.direction}")
+    count = len({environment for cell in cells for environment in (cell.writer, cell.reader)})
+    print(f"{len(cells)} cells in {count} environments", file=sys.stderr)
+    return Exit.OK
+
+
+def lock(options: Options) -> Exit:
+    project = Project(options)
+    with Progress() as progress:
+        found = project.lock(_environments(project), progress)
+    return _account(found, "locked")
+
+
+def build(options: Options) -> Exit:
+    project = Project(options)
+    with Progress() as progress:
+        found = project.lock(_environments(project), progress)
+        runtime = runtimes.choose(options.runtime, progress.say)
+
+        def one(locked: Locked | EnvError) -> Locked | EnvError:
+            try:
+                if isinstance(locked, Locked):
+                    ensure_built(runtime, locked, progress)
+            except EnvError as error:
+                return error
+            return locked
+
+        with ThreadPoolExecutor(options.jobs) as threads:
+            built = dict(zip(found, threads.map(one, found.values()), strict=True))
+    return _account(built, "built")
+
+
+def write(options: Options) -> Exit:
+    project = Project(options)
+    outcomes = project.execute(dict.fromkeys(_support(project.selected), Reuse.ANYWHERE))
+    judge = Judge(outcomes, project.matrix.known)
+    faults = [result for cell in project.selected if (result := judge.artifact(cell))]
+    terminal.show_problems(Report(faults, [], project.rerun()))
+    artifacts = {cell.expected for cell in project.selected}
+    sound = artifacts - {result.cell.expected for result in faults}
+    print(f"{len(sound)} of {len(artifacts)} artifacts are written.")
+    return Exit.NO_ANSWER if any(result.is_problem for result in faults) else Exit.OK
+
+
+def _check(options: Options, support: Reuse, reads: Reuse) -> Exit:
+    folder = options.artifacts_folder / "reports"
+    # If this run fails early, CI must not take the last run's reports for its own.
+    for name in _REPORTS:
+        (folder / name).unlink(missing_ok=True)
+    project = Project(options)
+    steps = dict.fromkeys(_support(project.selected), support)
+    steps |= {cell.actual.source: reads for cell in project.selected}
+    judge = Judge(project.execute(steps), project.matrix.known)
+    results = [judge.result(cell) for cell in project.cells()]
+    outdated = obsolete(project.matrix.known, project.planned, results)
+    found = Report(results, outdated, project.rerun())
+    for name, render in _REPORTS.items():
+        write_whole(folder / name, render(found))
+    terminal.show(found)
+    print(f"Reports are in {options.artifacts or os.path.relpath(folder.parent)}/reports.")
+    return found.status
+
+
+def _reads(options: Options) -> Reuse:
+    return Reuse.NONE if options.fresh else Reuse.HERE
+
+
+def _support(cells: Iterable[Cell]) -> list[Step]:
+    """The steps that run in the cells' writers."""
+    parts = (part for cell in cells for part in (cell.expected, cell.control, cell.decoy))
+    return [part.source for part in parts if part]
+
+
+def _environments(project: Project) -> set[Environment]:
+    """Those of the selected cells. --writer or --reader alone means just that side."""
+    chosen = project.options.selection
+    writers = {cell.writer for cell in project.selected}
+    readers = {cell.reader for cell in project.selected}
+    if bool(chosen.writer) != bool(chosen.reader):
+        return writers if chosen.writer else readers
+    everything = not (chosen.case or chosen.cell or chosen.writer)
+    return set(project.matrix.environments) if everything else writers | readers
+
+
+def _account(found: Mapping[Environment, Locked | EnvError], verb: str) -> Exit:
+    errors = {e.name: error for e, error in found.items() if isinstance(error, EnvError)}
+    for name, error in errors.items():
+        print(printable(f"{name}: {error}"), file=sys.stderr)
+    print(f"{len(found) - len(errors)} of {len(found)} environments are {verb}.")
+    return Exit.NO_ANSWER if errors else Exit.OK

@@ -1,0 +1,162 @@
+"""Compares named arrays: first the names, then each shape and dtype, then the values."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from crossload.matrix import Tolerance
+from crossload.tensors import CHUNK, Array, Tensor
+
+# rtol and atol by dtype. Integers, booleans, dates and strings are exact.
+DEFAULTS = {"float16": (1e-3, 1e-3), "bfloat16": (1.6e-2, 1e-2)}
+ACROSS_VERSIONS = (1e-5, 1e-5)
+
+
+@dataclass(frozen=True)
+class Allowance:
+    rtol: float
+    atol: float
+
+    def at(self, magnitude: Any) -> Any:
+        return self.atol + self.rtol * magnitude
+
+
+@dataclass(frozen=True)
+class Worst:
+    """The value that is furthest beyond what it is allowed."""
+
+    index: tuple[int, ...]
+    expected: Any
+    actual: Any
+    excess: float
+
+
+@dataclass
+class Values:
+    """How the values of one output compare."""
+
+    name: str
+    expected: Tensor
+    # None where the dtype is exact.
+    allowance: Allowance | None
+    outside: int = 0
+    worst: Worst | None = None
+    # Over the pairs that are both finite.
+    max_abs: float | None = None
+    # The least that would pass, each with the other left as it is. Infinite if none would.
+    atol_needed: float = 0.0
+    rtol_needed: float = 0.0
+
+
+@dataclass(frozen=True)
+class Comparison:
+    missing: list[str]
+    extra: list[str]
+    # Outputs with another shape or dtype, as expected and actual.
+    unlike: dict[str, tuple[Tensor, Tensor]]
+    values: list[Values]
+
+    @property
+    def matches(self) -> bool:
+        differs = self.missing or self.extra or self.unlike or any(v.outside for v in self.values)
+        return not differs and any(v.expected.size for v in self.values)
+
+    @property
+    def max_abs(self) -> float | None:
+        found = [v.max_abs for v in self.values if v.max_abs is not None]
+        return max(found) if found and math.isfinite(max(found)) else None
+
+
+def allowance(name: str, tensor: Tensor, tolerance: Tolerance) -> Allowance | None:
+    """The output's own setting, or else the case's, or else the default for its dtype."""
+    if tensor.stored.kind not in "fc":
+        return None
+    rtol, atol = DEFAULTS.get(tensor.dtype, ACROSS_VERSIONS)
+    for layer in (tolerance, tolerance.outputs.get(name, Tolerance())):
+        rtol = rtol if layer.rtol is None else layer.rtol
+        atol = atol if layer.atol is None else layer.atol
+    return Allowance(rtol, atol)
+
+
+def compare(
+    expected: Mapping[str, Tensor], actual: Mapping[str, Tensor], tolerance: Tolerance
+) -> Comparison:
+    unlike, values = {}, []
+    for name, wanted in expected.items():
+        if (got := actual.get(name)) is None:
+            continue
+        if (wanted.shape, wanted.dtype) != (got.shape, got.dtype):
+            unlike[name] = wanted, got
+        else:
+            values.append(_values(name, wanted, got, allowance(name, wanted, tolerance)))
+    missing = [name for name in expected if name not in actual]
+    return Comparison(missing, [name for name in actual if name not in expected], unlike, values)
+
+
+def _values(name: str, expected: Tensor, actual: Tensor, allowed: Allowance | None) -> Values:
+    found = Values(name, expected, allowed)
+    if expected.stored.kind in "biufc" and expected.size:
+        found.max_abs = 0.0
+    # Strings can be wide.
+    count = max(1, CHUNK * 16 // max(16, expected.stored.itemsize, actual.stored.itemsize))
+    pairs = zip(expected.chunks(count), actual.chunks(count), strict=True)
+    for number, (wanted, got) in enumerate(pairs):
+        equal = wanted == got
+        if equal.all():
+            continue
+        with np.errstate(all="ignore"):
+            if allowed:
+                excess = _float_excess(wanted, got, allowed, found)
+            else:
+                excess = _exact_excess(wanted, got, equal, found)
+        found.outside += int(np.count_nonzero(excess > 0))
+        at = int(excess.argmax())
+        if excess[at] > (found.worst.excess if found.worst else 0):
+            index = tuple(map(int, np.unravel_index(number * count + at, expected.shape)))
+            found.worst = Worst(index, wanted[at], got[at], excess[at])
+    return found
+
+
+def _float_excess(wanted: Array, got: Array, allowed: Allowance, found: Values) -> Array:
+    """How far each value is beyond its allowance. In float64, where float32 cannot overflow."""
+    wide = np.promote_types(wanted.dtype, np.float64)
+    error = np.abs(np.subtract(got, wanted, dtype=wide))
+    magnitude = np.abs(wanted.astype(wide, copy=False))
+    excess: Array = error - allowed.at(magnitude)
+    if not np.isfinite(excess).all():
+        special = ~(np.isfinite(wanted) & np.isfinite(got))
+        same = _identical(wanted.real, got.real) & _identical(wanted.imag, got.imag)
+        # What is left as NaN is an overflow on both sides, which proves nothing.
+        excess[special | np.isnan(excess)] = np.inf
+        excess[same] = 0
+        error[special] = magnitude[special] = 0
+        if (special & ~same).any():
+            found.atol_needed = found.rtol_needed = math.inf
+    found.max_abs = max(found.max_abs or 0.0, float(error.max()))
+    if (outside := (excess > 0) & (error > 0)).any():
+        error, magnitude = error[outside], magnitude[outside]
+        found.atol_needed = max(found.atol_needed, float((error - allowed.rtol * magnitude).max()))
+        found.rtol_needed = max(
+            found.rtol_needed, float(((error - allowed.atol) / magnitude).max())
+        )
+    return excess
+
+
+def _exact_excess(wanted: Array, got: Array, equal: Array, found: Values) -> Array:
+    if wanted.dtype.kind in "Mm":
+        equal = _identical(wanted, got)
+    if wanted.dtype.kind not in "biu":
+        return (~equal).astype(np.uint8)
+    # Unsigned arithmetic wraps to the true distance, even between 64-bit extremes.
+    high, low = np.maximum(wanted, got), np.minimum(wanted, got)
+    distance: Array = high.astype(np.uint64) - low.astype(np.uint64)
+    found.max_abs = max(found.max_abs or 0.0, float(distance.max()))
+    return distance
+
+
+def _identical(wanted: Array, got: Array) -> Array:
+    same: Array = (wanted == got) | (np.isnan(wanted) & np.isnan(got))
+    return same

@@ -1,0 +1,184 @@
+"""The `environments:` section."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import InvalidWheelFilename, parse_wheel_filename
+from packaging.version import Version
+
+from crossload.config.names import checked_name
+from crossload.config.nodes import Node
+from crossload.environments import catalogue, platforms
+from crossload.environments.locks import Locks
+from crossload.environments.requirements import read_requirements
+from crossload.environments.versions import parse_version
+from crossload.matrix import Environment
+
+_KEYS = ("versions", "python", "packages", "conda", "requirements", "variables", "memory")
+# A name, and the version if there is just one: `a=1.2=build`, `a ==1.2 build` or `a 1.2.*`.
+_CONDA_SPEC = re.compile(r"(?:conda-forge::)?(\w[\w.-]*)(?:[\s=]+(\d\w*(?:\.\w+)*)|$|[\s=<>!~\[])")
+_Declared = dict[str, Version | None]
+
+
+def read_environments(section: Node, locks: Locks) -> tuple[Environment, ...]:
+    found: dict[str, Environment] = {}
+    for key, node in section.pairs():
+        settings = node.keys(_KEYS)
+        if not settings:
+            key.fail(f"`{key.text()}` needs `versions:`, `packages:` or `requirements:`.")
+        own = _environment(checked_name(key), settings)
+        family = "versions" in settings
+        for environment in _family(own, settings, locks) if family else [own]:
+            if environment.name in found:
+                key.fail(f"two environments are named {environment.name}.")
+            if environment.name == "expected":
+                key.fail("the name `expected` is reserved for golden outputs.")
+            found[environment.name] = environment
+    if not found:
+        section.fail("`environments` is empty.")
+    return tuple(found.values())
+
+
+def _environment(name: str, settings: dict[str, Node]) -> Environment:
+    packages, conda, paths = list[str](), list[str](), list[Path]()
+    requirements = None
+    declared: list[tuple[str, Version | None]] = []
+    for key, node in settings.items():
+        if key == "requirements":
+            requirements = node.path()
+            declared += map(_pin, read_requirements(requirements).named)
+        for item in node.each() if key in ("packages", "conda") else []:
+            if key == "conda":
+                conda.append(item.text())
+                declared.append(_conda_pin(item))
+            elif _is_path(item.text()):
+                paths.append(item.path())
+                declared += _wheel_pin(item)
+            else:
+                packages.append(item.text())
+                declared.append(_pin(_requirement(item)))
+    pins: _Declared = {}
+    for project, version in declared:
+        pins[project] = pins.get(project) or version
+    return Environment(
+        name=name,
+        python=_python(settings["python"]) if "python" in settings else _default_python(pins),
+        packages=tuple(packages),
+        conda=tuple(conda),
+        paths=tuple(paths),
+        requirements=requirements,
+        declared=pins,
+        variables=_variables(settings["variables"]) if "variables" in settings else {},
+        memory=_bytes(settings["memory"]) if "memory" in settings else None,
+    )
+
+
+def _family(own: Environment, settings: dict[str, Node], locks: Locks) -> list[Environment]:
+    """One environment for each version: the catalogue's pins, unless the user has their own."""
+    framework, platform = catalogue.framework(own.name), platforms.current().name
+    unavailable = None
+    if framework.platforms and platform not in framework.platforms:
+        unavailable = f"the catalogue has no build of {framework.name} for {platform}"
+    members = []
+    for version in _versions(own.name, settings["versions"], locks):
+        release = framework.release(version)
+        overridden = own.declared.keys() - {framework.name}
+        packages = [p for p in release.packages if _pin(Requirement(p))[0] not in overridden]
+        pins = {framework.name: Version(version)}
+        members.append(
+            replace(
+                own,
+                name=f"{own.name}-{version}",
+                family=own.name,
+                python=own.python if "python" in settings else release.python,
+                packages=(*packages, *own.packages),
+                conda=(*release.conda, *own.conda),
+                declared=pins | {name: own.declared[name] for name in overridden},
+                unavailable=unavailable,
+            )
+        )
+    return members
+
+
+def _versions(family: str, node: Node, locks: Locks) -> list[str]:
+    if node.is_mapping:
+        settings = node.keys(["last"])
+        node.require(settings, "last")
+        return locks.latest(family, settings["last"].integer(1, 100))
+    if not node.each():
+        node.fail("`versions` is empty.")
+    for item in node.each():
+        if parse_version(item.text()) is None:
+            item.fail(f"`{item.text()}` is not a version. List exact releases, or use {{last: 3}}.")
+    return [checked_name(item) for item in node.each()]
+
+
+def _default_python(pins: _Declared) -> str:
+    """What the first pinned framework needs. numpy is in most environments, so it counts last."""
+    for name in sorted(pins, key=lambda name: name == "numpy"):
+        if name in catalogue.FRAMEWORKS and pins[name]:
+            return catalogue.FRAMEWORKS[name].release(str(pins[name])).python
+    return catalogue.DEFAULT_PYTHON
+
+
+def _python(node: Node) -> str:
+    match = re.fullmatch(r"3\.(\d+)(\.\d+)?", node.text())
+    if not match or int(match[1]) < 6:
+        node.fail(f"`python` must be 3.6 or later, written as 3.11, not `{node.text()}`.")
+    return node.text()
+
+
+def _is_path(text: str) -> bool:
+    return "://" not in text and (text[0] in "./~" or "/" in text or text.endswith(".whl"))
+
+
+def _requirement(node: Node) -> Requirement:
+    try:
+        requirement = Requirement(node.text())
+    except InvalidRequirement:
+        hint = 'Write it as pip does: "numpy==1.26.4".'
+        if node.text()[0] in "<>=!~":
+            hint = 'Inside [ ], quote a requirement that holds a comma: "numpy>=1,<2".'
+        node.fail(f"`{node.text()}` is not a requirement. {hint}")
+    if requirement.url:
+        node.fail(f"a lock holds no URL. Download {requirement.name}, and give its path.")
+    return requirement
+
+
+def _pin(requirement: Requirement) -> tuple[str, Version | None]:
+    exact = [spec.version for spec in requirement.specifier if spec.operator in ("==", "===")]
+    version = parse_version(exact[0].removesuffix(".*")) if exact else None
+    return catalogue.project(requirement.name), version
+
+
+def _conda_pin(node: Node) -> tuple[str, Version | None]:
+    match = _CONDA_SPEC.match(node.text())
+    if not match:
+        node.fail(f'`{node.text()}` is not a conda-forge spec, such as "pytorch=2.6.0=cpu*".')
+    return catalogue.project(match[1]), parse_version(match[2] or "")
+
+
+def _wheel_pin(node: Node) -> list[tuple[str, Version | None]]:
+    if node.path().is_dir():
+        return []
+    try:
+        name, version, _, _ = parse_wheel_filename(node.path().name)
+    except InvalidWheelFilename:
+        node.fail(f"{node.text()} is neither a wheel nor a project's folder.")
+    return [(catalogue.project(name), version)]
+
+
+def _variables(node: Node) -> dict[str, str]:
+    for key, value in node.pairs():
+        if not re.fullmatch(r"[A-Za-z_]\w*", key.text()) or not isinstance(value.raw.value, str):
+            key.fail('`variables` maps names to single values, as in TZ: "UTC".')
+    return {key.text(): value.raw.value for key, value in node.pairs()}
+
+
+def _bytes(node: Node) -> int:
+    match = re.fullmatch(r"(\d+(?:\.\d+)?) ?([MG])(i?B)?", node.text(), re.IGNORECASE)
+    if not match or not float(match[1]):
+        node.fail(f"`memory` must be a size such as 512M or 4G, not `{node.text()}`.")
+    return int(float(match[1]) * (1 << (20 if match[2] in "Mm" else 30)))

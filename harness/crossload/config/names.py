@@ -1,0 +1,15 @@
+"""Names become parts of cell ids, folders and image tags, so they are kept plain."""
+
+import re
+
+from crossload.config.nodes import Node
+
+
+def checked_name(node: Node) -> str:
+    name = node.text()
+    if not re.fullmatch(r"[A-Za-z0-9_][A-Za-z0-9._-]{0,99}", name):
+        node.fail(
+            f"`{name}` is not a valid name. Use up to 100 letters, digits, `.`, `_` and `-`, "
+            "and do not start with `.` or `-`."
+        )
+    return name

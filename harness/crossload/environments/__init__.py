@@ -1,0 +1,1 @@
+"""From a line in matrix.yaml to installed packages: catalogue, lock, install."""

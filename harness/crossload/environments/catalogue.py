@@ -1,0 +1,67 @@
+"""Reads catalogue.toml, which says what each framework's releases need."""
+
+import tomllib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from importlib.resources import files
+from typing import Any
+
+from packaging.specifiers import SpecifierSet
+from packaging.utils import canonicalize_name
+from packaging.version import Version
+
+DEFAULT_PYTHON = "3.11"
+
+
+@dataclass(frozen=True)
+class Release:
+    python: str
+    packages: tuple[str, ...]
+    conda: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Framework:
+    name: str
+    releases: Sequence[Mapping[str, Any]]
+    aliases: Sequence[str] = ()
+    modules: Sequence[str] = ()
+    platforms: Sequence[str] = ()
+    packages: Sequence[str] = ()
+    conda: Sequence[str] = ()
+
+    def release(self, version: str) -> Release:
+        final = Version(version).base_version
+        row = next(row for row in self.releases if final in SpecifierSet(row["versions"]))
+
+        def pins(common: Sequence[str], key: str) -> tuple[str, ...]:
+            return tuple(pin.format(version=version) for pin in (*common, *row.get(key, ())))
+
+        return Release(row["python"], pins(self.packages, "packages"), pins(self.conda, "conda"))
+
+
+@dataclass(frozen=True)
+class Format:
+    framework: str
+    portable: bool = False
+
+
+_DATA = tomllib.loads(files(__package__).joinpath("catalogue.toml").read_text("utf-8"))
+FRAMEWORKS = {name: Framework(name, **entry) for name, entry in _DATA["frameworks"].items()}
+FORMATS = {name: Format(**entry) for name, entry in _DATA["formats"].items()}
+_ALIASES = {alias: entry.name for entry in FRAMEWORKS.values() for alias in entry.aliases}
+
+
+def project(distribution: str) -> str:
+    """The one name for a package, whatever it is distributed as: `pytorch` gives `torch`."""
+    name = canonicalize_name(distribution)
+    return _ALIASES.get(name, name)
+
+
+def framework(name: str) -> Framework:
+    """A catalogue entry, or for any other name that of a plain package from PyPI."""
+    return FRAMEWORKS.get(project(name)) or Framework(
+        project(name),
+        releases=[{"versions": "", "python": DEFAULT_PYTHON}],
+        packages=[name + "=={version}"],
+    )

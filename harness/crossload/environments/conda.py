@@ -1,0 +1,114 @@
+"""Solves and installs Python and conda-forge packages, with py-rattler."""
+
+import asyncio
+import os
+from collections.abc import Callable, Coroutine, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+import rattler
+
+from crossload.environments import network
+from crossload.environments.lock import CondaPackage
+from crossload.environments.platforms import Platform
+from crossload.errors import EnvError
+from crossload.folders import cache_folder
+
+T = TypeVar("T")
+
+
+def solve(python: str, specs: Sequence[str], platform: Platform) -> tuple[CondaPackage, ...]:
+    system = [
+        rattler.GenericVirtualPackage(
+            rattler.PackageName(name), rattler.Version(version), rattler.BuildString("0")
+        )
+        for name, version in platform.system.items()
+    ]
+    records = _call(
+        "conda-forge cannot supply the packages",
+        lambda client: rattler.solve(
+            [network.conda_channel()],
+            # MatchSpec is lenient, as conda is; solve() would parse bare strings strictly.
+            [rattler.MatchSpec(spec) for spec in (f"python={python}", *specs)],
+            gateway=_gateway(client),
+            platforms=_subdirs(platform),
+            virtual_packages=system,
+        ),
+    )
+    return tuple(sorted(map(_package, records), key=lambda package: package.name))
+
+
+def versions(spec: str, platform: Platform) -> set[str]:
+    """Every version that has a build matching `spec`."""
+    found = _call(
+        f"cannot list the releases of {spec}",
+        lambda client: _gateway(client).query(
+            [network.conda_channel()], _subdirs(platform), [rattler.MatchSpec(spec)], False
+        ),
+    )
+    return {str(record.version) for records in found for record in records}
+
+
+def install(packages: Sequence[CondaPackage], prefix: Path, downloads: Path, final: str) -> None:
+    """Install into `prefix`, with the paths inside the files set to `final`."""
+    channel = rattler.Channel(network.conda_channel()).base_url
+    _call(
+        "cannot install the conda packages",
+        lambda client: rattler.install(
+            [_record(package, channel) for package in packages],
+            prefix,
+            cache_dir=downloads,
+            client=client,
+            show_progress=False,
+            alternative_target_prefix=final,
+        ),
+    )
+
+
+def _call(failure: str, start: Callable[[rattler.Client], Coroutine[Any, Any, T]]) -> T:
+    # rattler takes its CA bundle from this variable and from nowhere else.
+    if bundle := network.ca_bundle():
+        os.environ.setdefault("SSL_CERT_FILE", bundle)
+    try:
+        return asyncio.run(start(rattler.Client.default_client()))
+    except Exception as error:  # Its exceptions share no base class.
+        raise EnvError(network.redact(f"{failure}: {error}")) from None
+
+
+def _gateway(client: rattler.Client) -> rattler.Gateway:
+    return rattler.Gateway(cache_dir=cache_folder() / "downloads" / "repodata", client=client)
+
+
+def _subdirs(platform: Platform) -> list[rattler.Subdir]:
+    return [rattler.Subdir(platform.name), rattler.Subdir("noarch")]
+
+
+def _package(record: rattler.RepoDataRecord) -> CondaPackage:
+    name = record.name.normalized
+    if record.sha256 is None:
+        raise EnvError(f"the channel gives no SHA-256 for {record.file_name}.")
+    needs_python = any(depends.split()[0] == "python" for depends in record.depends)
+    return CondaPackage(
+        name=name,
+        version=str(record.version),
+        build=str(record.build),
+        subdir=record.subdir,
+        file=record.file_name,
+        sha256=record.sha256.hex(),
+        python=needs_python and name != "python_abi",
+    )
+
+
+def _record(package: CondaPackage, channel: str) -> rattler.RepoDataRecord:
+    noarch = package.subdir == "noarch" and package.python
+    record = rattler.PackageRecord(
+        package.name,
+        package.version,
+        rattler.BuildString.new_unchecked(package.build),
+        0,
+        package.subdir,
+        noarch="python" if noarch else None,
+        sha256=bytes.fromhex(package.sha256),
+    )
+    url = f"{channel.rstrip('/')}/{package.subdir}/{package.file}"
+    return rattler.RepoDataRecord(record, package.file, url, channel)

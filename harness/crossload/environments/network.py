@@ -1,0 +1,58 @@
+"""Carries a machine's index and CA settings, which are usually pip's, over to uv and rattler."""
+
+import configparser
+import os
+import re
+import sys
+from pathlib import Path
+
+import platformdirs
+
+
+def uv_variables() -> dict[str, str]:
+    """The environment for uv. Proxy variables, netrc and uv's own settings reach it as they are."""
+    pip = _pip_settings()
+    inferred = {
+        "UV_DEFAULT_INDEX": None if "UV_INDEX_URL" in os.environ else pip.get("index-url"),
+        "UV_EXTRA_INDEX_URL": " ".join(pip.get("extra-index-url", "").split()),
+        "UV_INSECURE_HOST": " ".join(pip.get("trusted-host", "").split()),
+        "SSL_CERT_FILE": ca_bundle(),
+        "UV_SYSTEM_CERTS": "true",
+    }
+    settings = {name: value for name, value in inferred.items() if value}
+    return {**settings, **os.environ, "UV_PYTHON_DOWNLOADS": "never", "NO_COLOR": "1"}
+
+
+def ca_bundle() -> str | None:
+    names = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
+    return next(filter(None, map(os.environ.get, names)), None) or _pip_settings().get("cert")
+
+
+def conda_channel() -> str:
+    return os.environ.get("CROSSLOAD_CONDA_CHANNEL") or "conda-forge"
+
+
+def redact(text: str) -> str:
+    """Hide the credentials in any URL: user and password, a conda token, a signed query."""
+    text = re.sub(r"(?<=://)[^/\s]+@", "***@", text)
+    text = re.sub(r"(://[^/\s]+/t/)[^/\s]+", r"\1***", text)
+    return re.sub(r"(://[^\s?]+\?)[^\s)`'\"]+", r"\1***", text)
+
+
+def _pip_settings() -> dict[str, str]:
+    """pip's files, from the weakest to the strongest, and then its variables."""
+    chosen = os.environ.get("PIP_CONFIG_FILE")
+    paths = [
+        platformdirs.site_config_path("pip") / "pip.conf",
+        Path("/etc/pip.conf"),
+        Path.home() / ".pip" / "pip.conf",
+        platformdirs.user_config_path("pip") / "pip.conf",
+        Path(sys.prefix, "pip.conf"),
+        *([Path(chosen)] if chosen else []),
+    ]
+    parser = configparser.RawConfigParser(strict=False)
+    parser.read([] if chosen == os.devnull else paths, encoding="utf-8-sig")
+    sections = filter(parser.has_section, ("global", "install"))
+    pairs = [pair for section in sections for pair in parser.items(section)]
+    pairs += [(name[4:], value) for name, value in os.environ.items() if name.startswith("PIP_")]
+    return {name.lower().replace("_", "-"): value for name, value in pairs}

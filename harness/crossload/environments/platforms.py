@@ -1,0 +1,33 @@
+"""The platforms that can be locked for, under conda's names."""
+
+import platform
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from crossload.errors import UsageError
+
+
+@dataclass(frozen=True)
+class Platform:
+    name: str
+    # uv's name for it.
+    triple: str
+    # What a lock may assume of the machine. Fixed, so that it does not depend on who made it.
+    system: Mapping[str, str]
+
+
+_LINUX = {"__unix": "0", "__linux": "4.18", "__glibc": "2.28"}
+_MACOS = {"__unix": "0", "__osx": "13.0"}
+_PLATFORMS = {
+    ("Linux", "x86_64"): Platform("linux-64", "x86_64-manylinux_2_28", _LINUX),
+    ("Linux", "aarch64"): Platform("linux-aarch64", "aarch64-manylinux_2_28", _LINUX),
+    ("Darwin", "x86_64"): Platform("osx-64", "x86_64-apple-darwin", _MACOS),
+    ("Darwin", "arm64"): Platform("osx-arm64", "aarch64-apple-darwin", _MACOS),
+}
+
+
+def current() -> Platform:
+    system, machine = platform.system(), platform.machine()
+    if (system, machine) not in _PLATFORMS:
+        raise UsageError(f"crossload does not run on {system} {machine}. On Windows, use WSL 2.")
+    return _PLATFORMS[system, machine]

@@ -1,0 +1,55 @@
+"""What crossload must know of a requirements file. uv reads the file itself when it locks."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from packaging.requirements import InvalidRequirement, Requirement
+
+from crossload.errors import UsageError
+
+_INCLUDE = re.compile(r"(-r|--requirement|-c|--constraint)[\s=]*(.+)")
+_INDEX = re.compile(r"(-i|--index-url|--extra-index-url|-f|--find-links|--no-index)[\s=]*(.*)")
+
+
+@dataclass
+class Requirements:
+    # Every line that means something, of the file and of those it includes.
+    lines: list[str] = field(default_factory=list)
+    # The packages that it asks for by name.
+    named: list[Requirement] = field(default_factory=list)
+    # Where to download from. A lock leaves that out, so installing needs these again.
+    index_options: list[str] = field(default_factory=list)
+
+
+def read_requirements(path: Path) -> Requirements:
+    found = Requirements()
+    _read(path, found, seen=set(), constraints=False)
+    return found
+
+
+def _read(path: Path, found: Requirements, seen: set[Path], constraints: bool) -> None:
+    if path.resolve() in seen:
+        return
+    seen.add(path.resolve())
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except (OSError, UnicodeError) as error:
+        raise UsageError(f"Cannot read {path} as UTF-8 text: {error}") from error
+    for raw in text.replace("\\\n", " ").splitlines():
+        line = re.sub(r"(^|\s)#.*", "", raw).strip()
+        if not line:
+            continue
+        found.lines.append(line)
+        if include := _INCLUDE.fullmatch(line):
+            limits = constraints or include[1] in ("-c", "--constraint")
+            _read(path.parent / include[2], found, seen, limits)
+        elif option := _INDEX.fullmatch(line):
+            local = path.parent / option[2]
+            is_folder = option[1] in ("-f", "--find-links") and local.exists()
+            found.index_options.append(f"-f {local.absolute().as_uri()}" if is_folder else line)
+        elif not constraints:
+            try:
+                found.named.append(Requirement(re.split(r"\s--", line)[0]))
+            except InvalidRequirement:
+                continue  # A path or an option. uv reports it if it is neither.

@@ -1,0 +1,30 @@
+"""Exit statuses, and the errors that carry them to the command line."""
+
+from enum import IntEnum
+
+
+class Exit(IntEnum):
+    OK = 0
+    FAILURE = 1
+    USAGE = 2
+    NO_ANSWER = 3
+
+
+class CrossloadError(Exception):
+    """Something that the user can act on. The text gives the place, the cause and the fix."""
+
+    status = Exit.NO_ANSWER
+
+
+class UsageError(CrossloadError):
+    """The command line or the matrix is wrong."""
+
+    status = Exit.USAGE
+
+
+class EnvError(CrossloadError):
+    """An environment cannot be made or trusted. It costs that environment's cells, not the run."""
+
+
+class UnreadableError(CrossloadError):
+    """A file does not hold what it should."""

@@ -1,0 +1,221 @@
+"""Brings steps to their outcomes: from the store where it can, and from workers where it must."""
+
+import tempfile
+import threading
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+from functools import partial
+from pathlib import Path
+
+from crossload import __version__
+from crossload.attempt import Attempt, attempt, unusable
+from crossload.environments.install import Locked
+from crossload.errors import EnvError, UnreadableError
+from crossload.keys import conditions_key, request_key
+from crossload.matrix import Environment, Known
+from crossload.pool import Pool, Stopped
+from crossload.reports.progress import Progress
+from crossload.snapshot import Snapshot, read_modules
+from crossload.steps import Action, Bundle, Fault, Outcome, Step
+from crossload.store.folder import FolderStore
+from crossload.store.manifest import Manifest
+from crossload.verdicts import Verdict
+from crossload.worker import Worker
+
+
+class Reuse(Enum):
+    """Which stored outcome will do for a step. An artifact always does."""
+
+    # Whatever was recorded last. The step is never run.
+    LAST = auto()
+    # A repeatable outcome, from any machine.
+    ANYWHERE = auto()
+    # A repeatable outcome, under the conditions of this run.
+    HERE = auto()
+    NONE = auto()
+
+
+@dataclass(frozen=True)
+class Engine:
+    store: FolderStore
+    # Each environment with its lock, or why it has none.
+    environments: Mapping[Environment, Locked | EnvError]
+    known: Sequence[Known]
+    progress: Progress
+    # A folder on the store's disk.
+    scratch: Path
+    # Both are absent when nothing is to be run.
+    pool: Pool | None = None
+    runtime: str = ""
+
+
+def execute(steps: Mapping[Step, Reuse], engine: Engine) -> dict[Step, Outcome]:
+    """`steps` must include all that they need."""
+    return _Execution(steps, engine).finish()
+
+
+class _Execution:
+    def __init__(self, steps: Mapping[Step, Reuse], engine: Engine) -> None:
+        self._reuse = steps
+        self._engine = engine
+        self._outcomes: dict[Step, Outcome] = {}
+        self._futures: deque[Future[None]] = deque()
+        self._mutex = threading.RLock()
+        self._dependants: dict[Step, list[Step]] = defaultdict(list)
+        for step in steps:
+            for source in {part.source for part in step.needs.values()}:
+                self._dependants[source].append(step)
+        codes = {step.case.code for step in steps}
+        beside = {folder: read_modules(folder) for folder in {c.recipe.parent for c in codes}}
+        self._snapshots = {code: Snapshot(code, beside[code.recipe.parent]) for code in codes}
+
+    def finish(self) -> dict[Step, Outcome]:
+        self._engine.progress.expect(len(self._reuse))
+        self._begin(step for step in self._reuse if not step.needs)
+        # A task queues what it unblocks before it ends, so the queue empties only when all is done.
+        while self._futures:
+            self._futures.popleft().result()
+        return self._outcomes
+
+    def _begin(self, steps: Iterable[Step]) -> None:
+        """Settle the steps that need no worker, and queue the rest."""
+        batches: dict[object, list[Step]] = defaultdict(list)
+        settled = {}
+        for step in steps:
+            if outcome := self._blocked(step) or self._stored(step):
+                settled[step] = outcome
+            else:  # A model saved in several formats is trained once.
+                writing = step.action is Action.WRITE
+                batches[(step.case, step.environment) if writing else step].append(step)
+        for batch in batches.values():
+            assert self._engine.pool
+            task = partial(self._run, batch)
+            self._futures.append(self._engine.pool.submit(batch[0].environment, task))
+        if settled:
+            self._settle(settled)
+
+    def _settle(self, outcomes: Mapping[Step, Outcome]) -> None:
+        with self._mutex:
+            self._outcomes.update(outcomes)
+            unblocked = [
+                step
+                for step in dict.fromkeys(s for done in outcomes for s in self._dependants[done])
+                if all(part.source in self._outcomes for part in step.needs.values())
+            ]
+        self._engine.progress.advance(len(outcomes))
+        self._begin(unblocked)
+
+    def _blocked(self, step: Step) -> Outcome | None:
+        if reason := step.environment.unavailable:
+            return Outcome(Fault(Verdict.SKIPPED, reason))
+        if isinstance(error := self._engine.environments[step.environment], EnvError):
+            return Outcome(_no_environment(step, error))
+        needed = (self._outcomes[part.source] for part in step.needs.values())
+        return next((outcome for outcome in needed if isinstance(outcome.result, Fault)), None)
+
+    def _stored(self, step: Step) -> Outcome | None:
+        store, reuse, blank = self._engine.store, self._reuse[step], self._manifest(step)
+        snapshot = self._snapshots[step.case.code]
+
+        def same_code(manifest: Manifest) -> bool:
+            return snapshot.fingerprints(manifest.imports) == manifest.imports
+
+        def fits(manifest: Manifest) -> bool:
+            elsewhere = reuse is Reuse.HERE and manifest.conditions != blank.conditions
+            return not elsewhere and same_code(manifest)
+
+        if step.action is Action.WRITE and (artifact := store.artifact(step, blank.key, same_code)):
+            return artifact
+        outcome = None if reuse is Reuse.NONE else store.latest(step, blank.key, fits)
+        if reuse is Reuse.LAST:
+            return outcome or Outcome(_never_run(step))
+        return outcome if outcome and self._repeatable(step, outcome.result) else None
+
+    def _repeatable(self, step: Step, result: Bundle | Fault) -> bool:
+        if isinstance(result, Bundle):
+            return True
+        if result.verdict is Verdict.CRASH and not result.transient:
+            entries = (entry for entry in self._engine.known if not entry.expired)
+            waived = any(e.covers(step.address, result.verdict, result.message) for e in entries)
+            return waived or step.is_decoy
+        return result.verdict in (Verdict.LOAD_ERROR, Verdict.INFER_ERROR) and not result.transient
+
+    def _run(self, batch: Sequence[Step], get_worker: Callable[[], Worker]) -> None:
+        pending, provenance = list(batch), dict[str, object]()
+        while pending:
+            first = pending[0]
+            needs = {n: b.folder / first.needs[n].folder for n, b in self._needs(first).items()}
+            try:
+                worker = get_worker()
+                provenance = dict(worker.inventory)
+                with self._engine.progress.doing(_label(pending)):
+                    tried = attempt(pending, needs, self._snapshots[first.case.code], worker)
+            except EnvError as error:
+                tried = Attempt(dict.fromkeys(pending, _no_environment(first, error)), {}, "", 0.0)
+            if self._engine.pool and self._engine.pool.closed:
+                raise Stopped
+            self._settle({step: self._publish(step, tried, provenance) for step in tried.results})
+            pending = [step for step in pending if step not in tried.results]
+
+    def _publish(self, step: Step, tried: Attempt, provenance: Mapping[str, object]) -> Outcome:
+        manifest = replace(
+            self._manifest(step),
+            imports=tried.imports,
+            seconds=tried.seconds,
+            log=tried.log,
+            provenance={
+                "crossload": __version__,
+                "case": step.case.name,
+                "format": step.format,
+                "seed": step.case.seed,
+                "environment": step.environment.name,
+                "lock": self._locked(step).lock.digest,
+                "runtime": self._engine.runtime,
+                **provenance,
+            },
+        )
+        result = tried.results[step]
+        if isinstance(result, Path):
+            try:
+                return self._engine.store.publish(step, manifest, result)
+            except UnreadableError as error:
+                result = unusable(step, str(error))
+        nothing = Path(tempfile.mkdtemp(dir=self._engine.scratch), "bundle")
+        nothing.mkdir()
+        return self._engine.store.publish(step, replace(manifest, fault=result), nothing)
+
+    def _manifest(self, step: Step) -> Manifest:
+        snapshot = self._snapshots[step.case.code]
+        key = request_key(step, self._locked(step).lock, snapshot, self._needs(step))
+        return Manifest(key, conditions_key(step, self._engine.runtime))
+
+    def _needs(self, step: Step) -> dict[str, Bundle]:
+        results = {name: self._outcomes[part.source].result for name, part in step.needs.items()}
+        return {name: result for name, result in results.items() if isinstance(result, Bundle)}
+
+    def _locked(self, step: Step) -> Locked:
+        locked = self._engine.environments[step.environment]
+        assert isinstance(locked, Locked)
+        return locked
+
+
+def _no_environment(step: Step, error: EnvError) -> Fault:
+    return Fault(Verdict.ENV_ERROR, f"{step.environment.name}: {error}", transient=True)
+
+
+def _never_run(step: Step) -> Fault:
+    if step.action is Action.WRITE:
+        message = "there is no artifact for today's recipe and lock. Run `crossload write`."
+        return Fault(Verdict.WRITE_ERROR, message, transient=True)
+    message = f"it has not been run. Run `crossload {'write' if step.is_decoy else 'read'}`."
+    return Fault(Verdict.ENV_ERROR, message, transient=True)
+
+
+def _label(steps: Sequence[Step]) -> str:
+    first = steps[0]
+    if first.action is Action.WRITE:
+        return f"write {first.case.name} in {first.environment.name}"
+    return f"read {first.address}"

@@ -1,0 +1,96 @@
+"""The cache folder, scratch folders that survive no crash, and whole-file writes."""
+
+import os
+import shutil
+import stat
+import tempfile
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import platformdirs
+from filelock import FileLock, Timeout
+
+
+def cache_folder() -> Path:
+    chosen = os.environ.get("CROSSLOAD_CACHE") or platformdirs.user_cache_path("crossload")
+    return Path(chosen).expanduser().absolute()
+
+
+def exclusive(name: str) -> FileLock:
+    """A lock on something in the cache, against other threads and other runs."""
+    return FileLock(cache_folder() / "mutexes" / name)
+
+
+@contextmanager
+def scratch(parent: Path) -> Iterator[Path]:
+    """A temporary folder in `parent`. Those that killed runs left there are removed first."""
+    parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(parent / "sweep.lock"):
+        for old in filter(Path.is_dir, parent.iterdir()):
+            with suppress(Timeout, OSError), FileLock(old / "owner.lock", timeout=0):
+                remove(old)
+        folder = Path(tempfile.mkdtemp(dir=parent))
+        owner = FileLock(folder / "owner.lock", thread_local=False)
+        owner.acquire()
+    try:
+        yield folder
+    finally:
+        with FileLock(parent / "sweep.lock"):
+            owner.release()
+            remove(folder)
+
+
+def remove(path: Path) -> None:
+    """Delete whatever is at `path`, read-only folders included. Links are not followed."""
+    if path.is_symlink() or not path.is_dir():
+        path.unlink(missing_ok=True)
+        return
+    path.chmod(stat.S_IRWXU)
+    for parent, names, _ in os.walk(path):
+        for child in (Path(parent, name) for name in names):
+            if not child.is_symlink():
+                child.chmod(stat.S_IRWXU)
+    shutil.rmtree(path)
+
+
+def empty(folder: Path) -> None:
+    """Delete a folder's content but not the folder, which may be mounted in a container."""
+    folder.chmod(0o755)
+    for child in folder.iterdir():
+        remove(child)
+
+
+def write_whole(path: Path, content: str) -> None:
+    """Write a text file so that nobody ever sees a part of it."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+    try:
+        partial.write_text(content, encoding="utf-8")
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def own_files(root: Path, enter: Callable[[str], bool] = bool) -> Iterator[Path]:
+    """The files below `root` that its author wrote: nothing hidden, installed or generated."""
+    seen = {root.resolve()}
+    for parent, names, files in os.walk(root, followlinks=True):
+        entering = []
+        for name in sorted(names):
+            real = Path(parent, name).resolve()
+            if real not in seen and enter(name) and _is_own(Path(parent, name)):
+                seen.add(real)
+                entering.append(name)
+        names[:] = entering
+        paths = (Path(parent, name) for name in sorted(files) if not name.startswith("."))
+        yield from filter(Path.is_file, paths)
+
+
+def _is_own(folder: Path) -> bool:
+    if folder.name.startswith(".") or folder.name in ("__pycache__", "node_modules"):
+        return False
+    # These mark a virtual environment, a conda environment, a cache and an artifacts folder.
+    marks = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", ".scratch")
+    return not any(os.path.exists(folder / mark) for mark in marks)

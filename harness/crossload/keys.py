@@ -1,0 +1,48 @@
+"""What makes two steps the same, so that work is never repeated and stale work never reused."""
+
+import platform
+from collections.abc import Mapping
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
+
+from crossload import worker
+from crossload.environments.lock import Lock
+from crossload.hashing import hash_value
+from crossload.snapshot import Snapshot
+from crossload.steps import Bundle, Step
+
+
+def request_key(step: Step, lock: Lock, snapshot: Snapshot, needs: Mapping[str, Bundle]) -> str:
+    """Artifacts are found by this. It must stay the same from one crossload to the next."""
+    return hash_value(
+        {
+            "action": step.action,
+            "format": step.format,
+            "seed": step.case.seed,
+            "environment": lock.digest,
+            "variables": step.environment.variables,
+            "code": snapshot.key,
+            "needs": {name: bundle.digest for name, bundle in needs.items()},
+        }
+    )
+
+
+def conditions_key(step: Step, runtime: str) -> str:
+    """What else could change the outcome of a read."""
+    limits = [step.case.timeout, step.environment.memory]
+    return hash_value([_machine(), runtime, worker.variables(step.environment), limits])
+
+
+@cache
+def _machine() -> str:
+    source = {name: sha256(content).hexdigest() for name, content in worker.source().items()}
+    return hash_value([source, _processor()])
+
+
+def _processor() -> list[str]:
+    """Frameworks choose their kernels by its features."""
+    info = Path("/proc/cpuinfo")
+    lines = info.read_text(errors="replace").splitlines() if info.exists() else []
+    wanted = ("vendor_id", "flags", "Features")
+    return [platform.machine(), *sorted({line for line in lines if line.startswith(wanted)})]

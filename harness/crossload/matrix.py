@@ -1,0 +1,101 @@
+"""What a matrix.yaml says, as plain frozen values."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import date
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from packaging.version import Version
+
+from crossload.verdicts import Verdict
+
+CUSTOM = "custom"
+
+
+@dataclass(frozen=True, eq=False)
+class Environment:
+    """A Python version and the packages that are asked for. Its lock says which are installed."""
+
+    name: str
+    python: str
+    packages: tuple[str, ...] = ()
+    conda: tuple[str, ...] = ()
+    # Local wheels and projects.
+    paths: tuple[Path, ...] = ()
+    requirements: Path | None = None
+    family: str | None = None
+    # The frameworks and packages that it names, the first one first, each with its pin if any.
+    declared: Mapping[str, Version | None] = field(default_factory=dict)
+    variables: Mapping[str, str] = field(default_factory=dict)
+    memory: int | None = None
+    # Why this machine cannot run it.
+    unavailable: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Tolerance:
+    """The user's tolerances. Where one is None, the default for the output's dtype holds."""
+
+    rtol: float | None = None
+    atol: float | None = None
+    outputs: Mapping[str, "Tolerance"] = field(default_factory=dict)
+    # From `defaults:`, where it may name outputs that only some cases have.
+    shared: bool = False
+
+
+@dataclass(frozen=True)
+class Code:
+    """The user's files that a step can see."""
+
+    # The matrix's folder, which a step's working directory mirrors.
+    root: Path
+    recipe: Path
+    modules: tuple[Path, ...] = ()
+    files: tuple[Path, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    name: str
+    code: Code
+    formats: tuple[str, ...]
+    writers: tuple[Environment, ...]
+    readers: tuple[Environment, ...]
+    # Readers that were named exactly, and so are planned in either direction.
+    named_readers: frozenset[str]
+    rollback: bool
+    tolerance: Tolerance
+    timeout: float
+    seed: int
+    place: str
+
+
+@dataclass(frozen=True)
+class Known:
+    """An accepted break."""
+
+    cells: tuple[str, ...]
+    verdict: Verdict
+    reason: str
+    place: str
+    message: str = ""
+    until: date | None = None
+
+    def names(self, cell_id: str) -> bool:
+        return any(fnmatchcase(cell_id, pattern) for pattern in self.cells)
+
+    def covers(self, cell_id: str, verdict: Verdict, message: str) -> bool:
+        return verdict == self.verdict and self.message in message and self.names(cell_id)
+
+    @property
+    def expired(self) -> bool:
+        return self.until is not None and self.until < date.today()
+
+
+@dataclass(frozen=True)
+class Matrix:
+    path: Path
+    environments: tuple[Environment, ...]
+    cases: tuple[Case, ...]
+    known: tuple[Known, ...]

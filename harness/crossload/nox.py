@@ -1,0 +1,57 @@
+"""Import this in a noxfile to get the sessions `matrix`, `build`, `write` and `read`.
+
+They work on the matrix.yaml beside the noxfile, and pass on whatever follows `--`.
+"""
+
+import re
+from pathlib import Path
+
+import nox
+
+from crossload import cli, config
+from crossload.errors import CrossloadError
+from crossload.plan import plan
+
+__all__ = ["matrix"]
+
+
+@nox.session(venv_backend="none")
+def matrix(session: nox.Session) -> None:
+    """Build, write, read and report the whole matrix."""
+    _crossload(session, "run")
+
+
+def _crossload(session: nox.Session, *arguments: str) -> None:
+    if status := cli.main([*arguments, *session.posargs]):
+        session.error(f"crossload exited with status {status}")
+
+
+def _session_id(name: str) -> str:
+    # nox reads an id as Python, and would take torch-2.1 and torch-2.10 for the same.
+    return re.sub(r"(?<![\d.])(\d+\.\d+)(?![\d.])", r"\1.0", name)
+
+
+def _add_stage(stage: str, summary: str, flags: dict[str, str]) -> None:
+    """A session for each environment. `flags` has the flag that selects it."""
+
+    def run(session: nox.Session, environment: str) -> None:
+        _crossload(session, stage, flags[environment], environment)
+
+    run.__doc__ = summary
+    each = nox.parametrize("environment", [nox.param(name, id=_session_id(name)) for name in flags])
+    nox.session(name=stage, venv_backend="none", default=False)(each(run))
+
+
+def _add_stages() -> None:
+    try:
+        cells = plan(config.load(Path("matrix.yaml")))
+    except CrossloadError:
+        return  # `nox -s matrix` reports it. The noxfile's other sessions must still work.
+    writers = {cell.writer.name: "--writer" for cell in cells}
+    readers = {cell.reader.name: "--reader" for cell in cells}
+    _add_stage("build", "Build one environment.", writers | readers)
+    _add_stage("write", "Train and save in one environment.", writers)
+    _add_stage("read", "Load, infer and compare in one environment.", readers)
+
+
+_add_stages()

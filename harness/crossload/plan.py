@@ -1,0 +1,139 @@
+"""Turns a matrix into cells, and picks those that the command line asks for."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+
+from packaging.version import Version
+
+from crossload.config.nodes import nearest
+from crossload.environments.catalogue import FORMATS
+from crossload.environments.lock import Lock
+from crossload.environments.versions import parse_version
+from crossload.errors import UsageError
+from crossload.matrix import CUSTOM, Case, Environment, Matrix
+from crossload.steps import Action, Cell, Direction, Part, Step
+
+MAX_CELLS = 200_000
+
+
+def plan(matrix: Matrix) -> list[Cell]:
+    most = sum(len(c.formats) * len(c.writers) * len(c.readers) for c in matrix.cases)
+    if most > MAX_CELLS:
+        raise UsageError(f"{matrix.path.name} pairs up {most:,} cells; the limit is {MAX_CELLS:,}.")
+    cells = []
+    for case in matrix.cases:
+        own = [c for name in case.formats for w in case.writers for c in _cells(case, name, w)]
+        if not any(cell.reader in case.readers for cell in own):
+            raise UsageError(
+                f"{case.place}: case `{case.name}` has no reader, as all are older than its "
+                "writers.\nAdd `rollback: true`, or name a reader exactly."
+            )
+        cells += own
+    ids = [cell.id for cell in cells]
+    for known in matrix.known:
+        for pattern in known.cells:
+            if not any(fnmatchcase(cell_id, pattern) for cell_id in ids):
+                hint = nearest(pattern, ids)
+                raise UsageError(f"{known.place}: `{pattern}` matches no cell. {hint}")
+    return cells
+
+
+def with_locked_directions(cells: Sequence[Cell], locks: Mapping[Environment, Lock]) -> list[Cell]:
+    """Where the matrix pins no version, the locks tell an upgrade from a rollback."""
+    return [
+        replace(cell, direction=_direction(cell.format, cell.writer, cell.reader, locks))
+        if cell.direction is Direction.CROSS
+        else cell
+        for cell in cells
+    ]
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Globs. A cell must match one of each kind that is given."""
+
+    case: Sequence[str] = ()
+    writer: Sequence[str] = ()
+    reader: Sequence[str] = ()
+    cell: Sequence[str] = ()
+
+    def apply(self, cells: Sequence[Cell]) -> list[Cell]:
+        chosen = list(cells)
+        for kind, patterns in vars(self).items():
+            if not patterns:
+                continue
+            names = dict.fromkeys(name for cell in cells for name in _names(cell, kind))
+            matching = set[str]()
+            for pattern in patterns:
+                if not (found := [name for name in names if fnmatchcase(name, pattern)]):
+                    raise UsageError(
+                        f"--{kind} {pattern} matches nothing. {nearest(pattern, names)}"
+                    )
+                matching.update(found)
+            chosen = [cell for cell in chosen if matching.intersection(_names(cell, kind))]
+        if not chosen:
+            raise UsageError(
+                "No cell matches all of the selectors. `crossload plan` lists the cells."
+            )
+        return chosen
+
+
+def _names(cell: Cell, kind: str) -> list[str]:
+    if kind in ("case", "cell"):
+        return [cell.id if kind == "cell" else cell.case.name]
+    environment = cell.writer if kind == "writer" else cell.reader
+    return [environment.name, environment.family or environment.name]
+
+
+def _cells(case: Case, format_name: str, writer: Environment) -> Iterator[Cell]:
+    """Every cell of one artifact."""
+    address = f"{case.name}/{format_name}/{writer.name}"
+    write = Step(Action.WRITE, writer, case, format_name, address)
+
+    def read(reader: Environment, slot: str, *folders: str) -> Part:
+        needs = {folder: Part(write, folder) for folder in folders}
+        step = Step(Action.READ, reader, case, format_name, f"{address}/{slot}", needs)
+        return Part(step, "outputs")
+
+    control = decoy = None
+    if _can_load(writer, format_name) or writer in case.readers:
+        control = read(writer, writer.name, "model", "inputs")
+        decoy = read(writer, "@empty-folder", "inputs")
+    unlisted = [writer] if control and writer not in case.readers else []
+    for reader in (*unlisted, *case.readers):
+        direction = _direction(format_name, writer, reader, {})
+        if (
+            direction is not Direction.ROLLBACK
+            or case.rollback
+            or reader.name in case.named_readers
+        ):
+            own = control if reader is writer else None
+            actual = own or read(reader, reader.name, "model", "inputs")
+            expected = Part(write, "outputs")
+            yield Cell(
+                case, format_name, writer, reader, direction, expected, actual, control, decoy
+            )
+
+
+def _can_load(writer: Environment, format_name: str) -> bool:
+    entry = FORMATS.get(format_name)
+    return entry is None or not entry.portable or entry.framework in writer.declared
+
+
+def _direction(
+    format_name: str, writer: Environment, reader: Environment, locks: Mapping[Environment, Lock]
+) -> Direction:
+    if writer is reader:
+        return Direction.SAME
+
+    def measure(environment: Environment) -> tuple[str, Version | None]:
+        first = next(iter(environment.declared), "")
+        name = first if format_name == CUSTOM else FORMATS[format_name].framework
+        locked = locks[environment].versions.get(name) if environment in locks else None
+        return name, environment.declared.get(name) or parse_version(locked or "")
+
+    (project, old), (other, new) = measure(writer), measure(reader)
+    if project != other or old is None or new is None or old == new:
+        return Direction.CROSS
+    return Direction.UPGRADE if old < new else Direction.ROLLBACK

@@ -1,0 +1,63 @@
+"""junit.xml, valid against Jenkins's junit-10.xsd."""
+
+from collections import defaultdict
+from xml.etree import ElementTree
+
+from junit_xml import TestCase, TestSuite
+
+from crossload.reports import text
+from crossload.results import Report, Result
+from crossload.verdicts import Verdict
+
+_LOG_LINES = 60
+_LOG_CHARACTERS = 6000
+
+
+def render(report: Report) -> str:
+    suites = defaultdict(list)
+    for result in report.results:
+        suites[result.cell.case.name].append(_test(report, result))
+    for entry in report.obsolete:
+        test = TestCase(text.printable(", ".join(entry.cells)), "known.obsolete")
+        test.add_failure_info(text.printable(text.obsolete(entry)), failure_type="obsolete-known")
+        suites["known"].append(test)
+    root = ElementTree.Element("testsuites", name="crossload")
+    for name, tests in suites.items():
+        suite = TestSuite(name, tests).build_xml_doc()
+        # The schema has no `disabled`, and allows three decimals.
+        del suite.attrib["disabled"]
+        suite.set("time", f"{float(suite.get('time')):.3f}")
+        root.append(suite)
+    for total in ("tests", "failures", "errors"):
+        root.set(total, str(sum(int(suite.attrib[total]) for suite in root)))
+    ElementTree.indent(root)
+    return f'<?xml version="1.0" encoding="utf-8"?>\n{ElementTree.tostring(root, "unicode")}\n'
+
+
+def _test(report: Report, result: Result) -> TestCase:
+    cell = result.cell
+    # Jenkins takes what is before the last dot as a package.
+    parts = (part.replace(".", "_") for part in (cell.case.name, cell.format))
+    test = TestCase(f"{cell.writer.name} -> {cell.reader.name}", ".".join(parts), result.seconds)
+    # This is never empty: junit-xml would write a failure with no text as a pass.
+    message = f"{result.verdict}: {text.headline(result.message)}"
+    if result.waiver:
+        reason = text.printable(f"known {result.verdict}: {result.waiver.reason}")
+        test.add_skipped_info(reason, _details(report, result))
+    elif result.verdict is Verdict.SKIPPED:
+        test.add_skipped_info(message)
+    elif result.verdict.is_error:
+        test.add_error_info(message, _details(report, result), result.verdict)
+    elif result.verdict.is_failure:
+        test.add_failure_info(message, _details(report, result), result.verdict)
+    else:
+        test.stdout = text.printable("\n".join([result.message, *text.remarks(result)]).strip())
+    return test
+
+
+def _details(report: Report, result: Result) -> str:
+    lines = [result.message, *text.remarks(result), "", f"rerun: {text.rerun(report, result)}"]
+    if log := text.printable(result.log).strip():
+        tail = "\n".join(text.shorten(line, 500) for line in log.splitlines()[-_LOG_LINES:])
+        lines += ["", "end of the log:", tail[-_LOG_CHARACTERS:]]
+    return text.printable("\n".join(lines))

@@ -1,0 +1,136 @@
+"""A writer-by-reader grid for each case, then the failures grouped by cause."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import TypeVar
+
+from rich.console import Console
+from rich.text import Text
+
+from crossload.matrix import Environment
+from crossload.reports import text
+from crossload.results import Report, Result
+from crossload.verdicts import Verdict
+
+K = TypeVar("K", bound=Hashable)
+_MOST_CELLS = 8
+_MOST_LINES = 14
+
+
+def show(report: Report) -> None:
+    console = _console()
+    by_grid = _group(report.results, lambda result: (result.cell.case.name, result.cell.format))
+    for (case, format_name), results in by_grid.items():
+        console.print(_grid(f"{case}/{format_name}", results), end="\n\n")
+    for entry, results in _group(report.results, lambda result: result.waiver).items():
+        if entry:
+            count = f"{len(results)} cell{'s' * (len(results) > 1)}"
+            heading = Text.assemble(
+                (f"known {entry.verdict}", "yellow"), f"  {count}, {entry.place}"
+            )
+            console.print(heading, _indent(entry.reason), sep="\n", end="\n\n")
+    for caveat, results in _group(report.results, _caveat).items():
+        if caveat:
+            console.print(Text(text.printable(caveat), "yellow"))
+            console.print(_indent(_ids(results)), end="\n\n")
+    show_problems(report)
+    console.print(_summary(report))
+
+
+def show_problems(report: Report) -> None:
+    console = _console()
+    problems = (result for result in report.results if result.is_problem)
+    for results in _group(problems, lambda r: (text.cause(r), r.lapsed, r.control)).values():
+        first = results[0]
+        lines = [text.shorten(line, 400) for line in text.printable(first.message).splitlines()]
+        if len(lines) > _MOST_LINES:
+            lines[_MOST_LINES // 2 : -_MOST_LINES // 2] = ["[...]"]
+        lines += dict.fromkeys(remark for r in results[:_MOST_CELLS] for remark in text.remarks(r))
+        if len(results) > 1:
+            lines.append(f"likewise:\n{_indent(_ids(results[1:]))}")
+        lines.append(f"rerun: {text.rerun(report, first)}")
+        console.print(Text.assemble((first.verdict, _style(first)), "  ", (first.cell.id, "bold")))
+        console.print(_indent("\n".join(lines)), end="\n\n")
+    for entry in report.obsolete:
+        heading = Text("obsolete waiver", "bold red")
+        console.print(heading, _indent(text.obsolete(entry)), sep="\n", end="\n\n")
+
+
+def _grid(title: str, results: Sequence[Result]) -> Text:
+    """Laid out by hand: a table library would wrap or cut the verdicts in a CI log."""
+    found = {(result.cell.writer, result.cell.reader): result for result in results}
+    case = results[0].cell.case
+    writers = list(dict.fromkeys(writer for writer, _ in found))
+    shown = {reader for _, reader in found}
+    readers = [e for e in dict.fromkeys((*case.readers, *case.writers)) if e in shown]
+    family = readers[0].family if len({e.family for e in (*writers, *readers)}) == 1 else None
+
+    def label(environment: Environment) -> Text:
+        return Text(environment.name.removeprefix(f"{family}-" if family else ""), "bold")
+
+    rows = [[Text("writer \\ reader", "dim"), *map(label, readers)]]
+    for writer in writers:
+        rows.append([label(writer), *(_mark(found.get((writer, reader))) for reader in readers)])
+    widths = [max(len(row[column]) for row in rows) for column in range(len(readers) + 1)]
+    lines = [Text.assemble((title, "bold"), (f"  ({family})" if family else "", "dim"))]
+    for row in rows:
+        padded = (cell + " " * (width - len(cell)) for cell, width in zip(row, widths, strict=True))
+        lines.append(Text("  ") + Text("  ").join(padded))
+        lines[-1].rstrip()
+    return Text("\n").join(lines)
+
+
+def _mark(result: Result | None) -> Text:
+    if result is None:
+        return Text("-", "dim")
+    if result.waiver:
+        return Text(f"({result.verdict})", _style(result))
+    return Text("weak match" if result.weak else result.verdict, _style(result))
+
+
+def _style(result: Result) -> str:
+    if result.is_problem:
+        return "bold red" if result.verdict.is_failure else "bold magenta"
+    return "green" if result.verdict is Verdict.MATCH and not result.weak else "yellow"
+
+
+def _caveat(result: Result) -> str:
+    """What is worth saying about a cell that did not fail."""
+    if result.verdict is Verdict.SKIPPED:
+        return f"skipped: {result.message}"
+    if result.verdict is Verdict.MATCH:
+        return "\n".join([result.message, *text.remarks(result)]).strip()
+    return ""
+
+
+def _summary(report: Report) -> Text:
+    counts = Counter("known" if result.waiver else _mark(result).plain for result in report.results)
+    parts = [f"{count} {name}" for name, count in counts.most_common()]
+    if report.obsolete:
+        parts.append(f"and {len(report.obsolete)} obsolete under `known`")
+    total, cached = len(report.results), sum(result.cached for result in report.results)
+    line = f"{total} cell{'s' * (total != 1)}: {', '.join(parts)}"
+    line += f" ({cached} cached)" if cached else ""
+    return Text(line, "bold red" if report.status else "bold green")
+
+
+def _ids(results: Sequence[Result]) -> str:
+    ids = [result.cell.id for result in results]
+    if len(ids) > _MOST_CELLS:
+        ids[_MOST_CELLS:] = [f"and {len(ids) - _MOST_CELLS} more"]
+    return "\n".join(ids)
+
+
+def _indent(block: str) -> str:
+    return "\n".join(f"  {line}".rstrip() for line in text.printable(block).splitlines())
+
+
+def _group(results: Iterable[Result], key: Callable[[Result], K]) -> dict[K, list[Result]]:
+    groups = defaultdict(list)
+    for result in results:
+        groups[key(result)].append(result)
+    return groups
+
+
+def _console() -> Console:
+    return Console(markup=False, highlight=False, emoji=False, soft_wrap=True)

@@ -1,0 +1,64 @@
+"""The sentences that reports share, and the cleaning of what frameworks print."""
+
+import re
+import shlex
+
+from crossload.matrix import Known
+from crossload.results import Report, Result
+from crossload.verdicts import Verdict
+
+_ESCAPES = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(\x07|\x1b\\)|[@-Z\\-_])")
+# What XML cannot hold, and what a terminal would act on.
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+_VARYING = re.compile(r"(?<![\w.])/[^\s'\":,)]+|0x[0-9a-f]+|\d+(\.\d+)*(e[-+]?\d+)?")
+
+
+def printable(text: str) -> str:
+    text = re.sub(r"\r\n?", "\n", _ESCAPES.sub("", text))
+    return _UNPRINTABLE.sub("\N{REPLACEMENT CHARACTER}", text)
+
+
+def shorten(text: str, most: int) -> str:
+    """Cut from the middle, as a framework's cause may come first or last."""
+    return text if len(text) <= most else f"{text[: most // 2]} [...] {text[-most // 2 :]}"
+
+
+def headline(message: str) -> str:
+    return shorten(printable(message).strip().partition("\n")[0], 300)
+
+
+def cause(result: Result) -> tuple[Verdict, str]:
+    """The same for failures that differ only in paths, times, addresses and sizes."""
+    if result.verdict is Verdict.ENV_ERROR:
+        return result.verdict, result.message
+    if result.verdict is Verdict.MISMATCH:  # Each cell's figures are worth seeing.
+        return result.verdict, f"{result.cell.case.name} {headline(result.message)}"
+    lines = printable(result.message).strip().splitlines() or [""]
+    return result.verdict, _VARYING.sub("#", f"{lines[0][:120]} {lines[-1][-120:]}")
+
+
+def remarks(result: Result) -> list[str]:
+    """What else a reader of a failure should know."""
+    found = []
+    if result.control and result.cell.writer is not result.cell.reader:
+        if result.control.is_failure:
+            found.append(
+                f"the control failed ({result.control}): the model never worked, "
+                f"even in {result.cell.writer.name}"
+            )
+        elif result.control is Verdict.MATCH and result.verdict.is_failure:
+            found.append("the control matched")
+    if result.lapsed:
+        found.append(f"its waiver at {result.lapsed.place} expired on {result.lapsed.until}")
+    return found
+
+
+def rerun(report: Report, result: Result) -> str:
+    return shlex.join([*report.rerun, result.cell.id])
+
+
+def obsolete(entry: Known) -> str:
+    return (
+        f"{entry.place}: every cell of {', '.join(entry.cells)} now matches. "
+        "Remove the entry from `known`."
+    )

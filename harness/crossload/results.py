@@ -1,0 +1,48 @@
+"""What a run found. Reports know nothing else."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from crossload.errors import Exit
+from crossload.matrix import Known
+from crossload.steps import Cell
+from crossload.verdicts import Verdict
+
+
+@dataclass(frozen=True)
+class Result:
+    cell: Cell
+    verdict: Verdict
+    message: str = ""
+    max_abs: float | None = None
+    # The verdict of the writer on its own artifact.
+    control: Verdict | None = None
+    weak: bool = False
+    waiver: Known | None = None
+    # An entry that would waive it, had it not expired.
+    lapsed: Known | None = None
+    cached: bool = False
+    seconds: float = 0.0
+    log: str = ""
+
+    @property
+    def is_problem(self) -> bool:
+        return (self.verdict.is_failure or self.verdict.is_error) and not self.waiver
+
+
+@dataclass(frozen=True)
+class Report:
+    results: Sequence[Result]
+    # Entries under `known` whose cells all ran and matched.
+    obsolete: Sequence[Known]
+    # The command that runs a cell again, but for the cell's id.
+    rerun: Sequence[str]
+
+    @property
+    def status(self) -> Exit:
+        problems = [result.verdict for result in self.results if result.is_problem]
+        if self.obsolete or any(verdict.is_failure for verdict in problems):
+            return Exit.FAILURE
+        if problems or not any(result.verdict.is_answer for result in self.results):
+            return Exit.NO_ANSWER
+        return Exit.OK

@@ -1,0 +1,52 @@
+"""What a runtime must supply."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from crossload.environments.install import Locked
+
+
+@dataclass(frozen=True)
+class Mounts:
+    """The only folders of the host that a worker is given."""
+
+    worker: Path
+    inbox: Path
+    outbox: Path
+    temporary: Path
+
+
+class Process(Protocol):
+    """A worker's Python, with its standard input and output."""
+
+    def send(self, data: bytes) -> None: ...
+
+    def receive(self, timeout: float) -> bytes:
+        """Some standard output, or nothing at its end. Raises TimeoutError."""
+
+    def stop(self) -> str:
+        """End it and all that it started, and give the end of its standard error."""
+
+
+class Runtime(Protocol):
+    name: str
+
+    def identity(self) -> str:
+        """Changes when something beneath the environments does, such as the C library."""
+
+    def location(self, locked: Locked) -> str:
+        """Where the environment is, in words."""
+
+    def is_built(self, locked: Locked) -> bool: ...
+
+    def build(self, locked: Locked) -> None: ...
+
+    def view(self, mounts: Mounts) -> Mounts:
+        """Where a worker finds these folders."""
+
+    def start(
+        self, locked: Locked, mounts: Mounts, arguments: Sequence[str], variables: Mapping[str, str]
+    ) -> Process:
+        """Run the environment's Python with these arguments, and with no other variables."""

@@ -1,0 +1,93 @@
+"""Builds an environment's image from its lock. images/Dockerfile says how."""
+
+import tarfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import docker
+
+from crossload.environments.install import Locked, compile_bytecode, install_conda, install_pypi
+from crossload.errors import EnvError
+from crossload.folders import cache_folder, exclusive, remove, scratch
+from crossload.hashing import hash_value
+from crossload.runtimes.base_image import image_id
+
+PREFIX = "/opt/env"
+
+
+def image_name(locked: Locked, base: str) -> str:
+    tag = hash_value([base, locked.lock.digest])[:16]
+    return f"crossload/env:{locked.environment.name[:100]}-{tag}"
+
+
+def build_image(client: docker.DockerClient, locked: Locked, base: str) -> None:
+    name = image_name(locked, base)
+    shared = "crossload/conda:" + hash_value([base, locked.lock.conda_digest])[:16]
+    with exclusive(f"image-{hash_value(name)}"), scratch(cache_folder() / "builds") as work:
+        if image_id(client, name):
+            return
+        # The image is the cache. Keeping the downloads as well would double the disk.
+        conda, pypi, downloads = work / "conda", work / "pypi", work / "downloads"
+        python = conda / "bin" / "python"
+        install_conda(locked, conda, downloads, PREFIX)
+        pypi.mkdir()
+        install_pypi(locked, python, pypi, downloads, PREFIX)
+        remove(downloads)
+        compile_bytecode(python, pypi, PREFIX)
+        with exclusive(f"image-{hash_value(shared)}"):
+            if not image_id(client, shared):
+                compile_bytecode(python, conda, PREFIX)
+                # It records each download's URL, which may hold a credential.
+                remove(conda / "conda-meta")
+                _add_layer(client, base, conda, shared)
+        _add_layer(client, shared, pypi, name)
+
+
+def _add_layer(client: docker.DockerClient, parent: str, folder: Path, name: str) -> None:
+    # One tar file goes through the daemon far faster than the files in it would.
+    layer = folder.with_suffix(".tar")
+    with tarfile.open(layer, "w", format=tarfile.GNU_FORMAT, copybufsize=1 << 20) as archive:
+        archive.add(folder, ".", filter=_for_any_user)
+    remove(folder)
+    events = client.api.build(
+        fileobj=_context({"Dockerfile": _dockerfile(), "layer.tar": layer}),  # type: ignore[arg-type]
+        custom_context=True,
+        tag=name,
+        buildargs={"PARENT": parent},
+        network_mode="none",
+        use_config_proxy=False,
+        forcerm=True,
+        decode=True,
+    )
+    errors = [event["error"] for event in events if "error" in event]
+    layer.unlink()
+    if errors:
+        raise EnvError(f"Docker could not build {name}: {errors[-1]}")
+
+
+def _for_any_user(member: tarfile.TarInfo) -> tarfile.TarInfo:
+    member.uid = member.gid = 0
+    member.uname = member.gname = ""
+    member.mode = 0o755 if member.isdir() or member.mode & 0o100 else 0o644
+    return member
+
+
+def _context(files: dict[str, Path]) -> Iterator[bytes]:
+    """A build context, streamed, since a layer can be gigabytes."""
+    for name, path in files.items():
+        header = tarfile.TarInfo(name)
+        header.size = path.stat().st_size
+        yield header.tobuf()
+        with path.open("rb") as file:
+            while chunk := file.read(1 << 20):
+                yield chunk
+        if padding := -header.size % tarfile.BLOCKSIZE:
+            yield bytes(padding)
+    yield bytes(2 * tarfile.BLOCKSIZE)
+
+
+def _dockerfile() -> Path:
+    # A wheel carries the file beside this module; a checkout has it in images/.
+    here = Path(__file__).parent
+    carried = here / "Dockerfile"
+    return carried if carried.exists() else here.parents[2] / "images" / "Dockerfile"

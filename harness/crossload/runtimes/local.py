@@ -1,0 +1,103 @@
+"""Environments as folders in the cache. This needs no daemon and no root, and is no sandbox."""
+
+import os
+import platform
+import select
+import subprocess
+import tempfile
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from crossload.environments.install import Locked, compile_bytecode, install_conda, install_pypi
+from crossload.errors import EnvError
+from crossload.folders import cache_folder, exclusive, remove
+from crossload.runtimes.base import Mounts
+
+_COMPLETE = ".crossload-complete"
+
+
+class LocalRuntime:
+    name = "local"
+
+    def identity(self) -> str:
+        return " ".join(["local", platform.system(), *platform.libc_ver(), platform.mac_ver()[0]])
+
+    def location(self, locked: Locked) -> str:
+        return f"the folder {_prefix(locked)}"
+
+    def is_built(self, locked: Locked) -> bool:
+        return (_prefix(locked) / _COMPLETE).exists()
+
+    def build(self, locked: Locked) -> None:
+        prefix, downloads = _prefix(locked), cache_folder() / "downloads"
+        python = prefix / "bin" / "python"
+        with exclusive(f"prefix-{prefix.name}"):
+            if self.is_built(locked):
+                return
+            remove(prefix)
+            try:
+                install_conda(locked, prefix, downloads, str(prefix))
+                install_pypi(locked, python, prefix, downloads, str(prefix))
+                compile_bytecode(python, prefix, str(prefix))
+            except EnvError:
+                remove(prefix)
+                raise
+            (prefix / _COMPLETE).touch()
+
+    def view(self, mounts: Mounts) -> Mounts:
+        return mounts
+
+    def start(
+        self, locked: Locked, mounts: Mounts, arguments: Sequence[str], variables: Mapping[str, str]
+    ) -> "LocalProcess":
+        programs = _prefix(locked) / "bin"
+        command = [str(programs / "python"), *arguments]
+        return LocalProcess(command, {"PATH": f"{programs}:/usr/bin:/bin", **variables}, mounts)
+
+
+class LocalProcess:
+    def __init__(
+        self, command: Sequence[str], variables: Mapping[str, str], mounts: Mounts
+    ) -> None:
+        self._errors = tempfile.TemporaryFile()  # noqa: SIM115
+        self._process = subprocess.Popen(
+            command,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._errors,
+            env=variables,
+            cwd=mounts.temporary,
+            # Ctrl-C must reach the host alone, or it would be recorded as the step's crash.
+            start_new_session=True,
+        )
+        assert self._process.stdin
+        assert self._process.stdout
+        self._stdin, self._stdout = self._process.stdin, self._process.stdout
+
+    def send(self, data: bytes) -> None:
+        self._stdin.write(data)
+        self._stdin.flush()
+
+    def receive(self, timeout: float) -> bytes:
+        if not select.select([self._stdout], [], [], timeout)[0]:
+            raise TimeoutError
+        return os.read(self._stdout.fileno(), 1 << 16)
+
+    def stop(self) -> str:
+        # The end of its input is the worker's signal to kill its descendants and exit.
+        with suppress(OSError):
+            self._stdin.close()
+        try:
+            self._process.wait(10)
+        except subprocess.TimeoutExpired:
+            self._process.kill()
+            self._process.wait()
+        self._stdout.close()
+        with self._errors as errors:
+            errors.seek(max(0, errors.seek(0, os.SEEK_END) - 8192))
+            return errors.read().decode(errors="replace")
+
+
+def _prefix(locked: Locked) -> Path:
+    return cache_folder() / "environments" / locked.lock.digest[:16]

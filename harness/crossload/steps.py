@@ -1,0 +1,92 @@
+"""The engine's values: steps that make bundles of files, and cells that compare two of them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from pathlib import Path
+
+from crossload.hashing import hash_value
+from crossload.matrix import Case, Environment
+from crossload.verdicts import Verdict
+
+
+class Action(StrEnum):
+    WRITE = "write"
+    READ = "read"
+
+
+class Direction(StrEnum):
+    SAME = "same"
+    UPGRADE = "upgrade"
+    ROLLBACK = "rollback"
+    CROSS = "cross"
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    action: Action
+    environment: Environment
+    case: Case
+    format: str
+    # Where its outcome is stored, and what it is called in progress reports.
+    address: str
+    needs: Mapping[str, "Part"] = field(default_factory=dict)
+
+    @property
+    def is_decoy(self) -> bool:
+        """A read that is given no model, and so must not match."""
+        return self.action is Action.READ and "model" not in self.needs
+
+
+@dataclass(frozen=True)
+class Part:
+    """One folder of what a step makes: model, inputs or outputs."""
+
+    source: Step
+    folder: str
+
+
+@dataclass(frozen=True, eq=False)
+class Cell:
+    case: Case
+    format: str
+    writer: Environment
+    reader: Environment
+    direction: Direction
+    expected: Part
+    actual: Part
+    # The outputs of the writer when it reads its own artifact, and when it reads an empty folder.
+    control: Part | None
+    decoy: Part | None
+
+    @property
+    def id(self) -> str:
+        return f"{self.case.name}/{self.format}/{self.writer.name}/{self.reader.name}"
+
+
+@dataclass(frozen=True)
+class Bundle:
+    """Files that never change, each with its hash."""
+
+    folder: Path
+    files: Mapping[str, str]
+
+    @property
+    def digest(self) -> str:
+        return hash_value(self.files)
+
+
+@dataclass(frozen=True)
+class Fault:
+    verdict: Verdict
+    message: str
+    # The machine was at fault, so it says nothing about the next try.
+    transient: bool = False
+
+
+@dataclass(frozen=True)
+class Outcome:
+    result: Bundle | Fault
+    log: str = ""
+    seconds: float = 0.0
+    cached: bool = False

@@ -1,0 +1,148 @@
+"""The artifacts folder.
+
+models/CASE/FORMAT/WRITER/ID/            artifacts: published once, and never changed or removed
+outcomes/CASE/FORMAT/WRITER/READER/ID/   reads and failed writes: a cache, which is safe to delete
+"""
+
+import os
+import stat
+import time
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from crossload.errors import UnreadableError
+from crossload.folders import remove
+from crossload.hashing import hash_files, hash_value
+from crossload.steps import Action, Bundle, Fault, Outcome, Step
+from crossload.store.manifest import NAME, Manifest
+from crossload.verdicts import Verdict
+
+# A superseded outcome stays this long, since a run beside this one may be comparing it.
+_GRACE_SECONDS = 6 * 3600
+
+
+@dataclass(frozen=True)
+class Stored:
+    folder: Path
+    manifest: Manifest
+
+    def outcome(self, cached: bool) -> Outcome:
+        result = self.manifest.fault or Bundle(self.folder, self.manifest.files)
+        return Outcome(result, self.manifest.log, self.manifest.seconds, cached)
+
+    def verify(self) -> None:
+        found, listed = _hash_content(self.folder), self.manifest.files
+        for name in sorted(found.keys() | listed.keys()):
+            if found.get(name) != listed.get(name):
+                what = "is missing" if name not in found else "does not have its recorded hash"
+                raise UnreadableError(f"{name} {what if name in listed else 'was added'}")
+
+
+class FolderStore:
+    def __init__(self, root: Path) -> None:
+        self._root = root
+
+    def artifact(self, step: Step, key: str, fits: Callable[[Manifest], bool]) -> Outcome | None:
+        """A write's artifact. A damaged one is a fault: it may be the only one of its kind."""
+        damaged = None
+        for folder in _entries(self._root / "models" / step.address, key):
+            try:
+                stored = Stored(folder, Manifest.read(folder))
+                if folder.name != _artifact_name(stored.manifest):
+                    raise UnreadableError("its manifest was edited")
+                if fits(stored.manifest):
+                    stored.verify()
+                    return stored.outcome(cached=True)
+            except UnreadableError as error:
+                message = (
+                    f"the artifact is damaged: {error}.\n"
+                    f"Restore {os.path.relpath(folder)}, or delete it to write a new one."
+                )
+                damaged = Outcome(Fault(Verdict.WRITE_ERROR, message))
+        return damaged
+
+    def latest(self, step: Step, key: str, fits: Callable[[Manifest], bool]) -> Outcome | None:
+        """The newest read or failed write that fits. A damaged one is as good as none."""
+        found = [stored for stored in self._outcomes(step, key) if fits(stored.manifest)]
+        with suppress(UnreadableError):
+            if newest := max(found, key=lambda stored: stored.manifest.created, default=None):
+                newest.verify()
+                return newest.outcome(cached=True)
+        return None
+
+    def publish(self, step: Step, manifest: Manifest, staged: Path) -> Outcome:
+        """Move a folder into the store, whole or not at all. The first artifact for a key wins."""
+        manifest = replace(manifest, files=_hash_content(staged))
+        (staged / NAME).write_text(manifest.text(), encoding="utf-8")
+        if step.action is Action.WRITE and not manifest.fault:
+            target = self._root / "models" / step.address / _artifact_name(manifest)
+            _flush(staged)
+        else:
+            self._prune(step, manifest)
+            target = self._shelf(step) / f"{manifest.key[:16]}-{uuid.uuid4().hex[:8]}"
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            staged.rename(target)
+        except OSError:
+            first = self.artifact(step, manifest.key, lambda m: m.imports == manifest.imports)
+            if first is None:
+                raise
+            return first
+        return Stored(target, manifest).outcome(cached=False)
+
+    def _shelf(self, step: Step) -> Path:
+        slot = "@write" if step.action is Action.WRITE else ""
+        return self._root / "outcomes" / step.address / slot
+
+    def _outcomes(self, step: Step, key: str) -> Iterator[Stored]:
+        for folder in _entries(self._shelf(step), key):
+            with suppress(UnreadableError):
+                if (manifest := Manifest.read(folder)).key == key:
+                    yield Stored(folder, manifest)
+
+    def _prune(self, step: Step, new: Manifest) -> None:
+        for old in list(self._outcomes(step, new.key)):
+            same = (old.manifest.conditions, old.manifest.imports) == (new.conditions, new.imports)
+            with suppress(OSError):
+                if same and old.folder.stat().st_mtime < time.time() - _GRACE_SECONDS:
+                    remove(old.folder)
+
+
+def _entries(parent: Path, key: str) -> list[Path]:
+    return sorted(parent.glob(f"{key[:16]}-*"))
+
+
+def _artifact_name(manifest: Manifest) -> str:
+    return f"{manifest.key[:16]}-{hash_value([manifest.key, manifest.imports])[:12]}"
+
+
+def _hash_content(folder: Path) -> dict[str, str]:
+    """A worker made these files, so a link among them could point at anything on the host."""
+    files = []
+
+    def refuse(error: OSError) -> None:
+        raise error
+
+    try:
+        for parent, folders, names in os.walk(folder, onerror=refuse):
+            for path in (Path(parent, name) for name in (*folders, *names)):
+                mode = path.lstat().st_mode
+                if not stat.S_ISREG(mode) and not stat.S_ISDIR(mode):
+                    raise UnreadableError(f"{path.relative_to(folder)} is a link or a special file")
+            files += [Path(parent, name) for name in names]
+        return hash_files(folder, (path for path in files if path != folder / NAME))
+    except OSError as error:
+        raise UnreadableError(f"{error.filename}: {error.strerror}") from error
+
+
+def _flush(folder: Path) -> None:
+    """An artifact that is published must survive a power cut."""
+    for path in (*folder.rglob("*"), folder):
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

@@ -1,0 +1,119 @@
+"""Reads .npy data that may be hostile or huge: never unpickled, and never held whole."""
+
+import json
+import math
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from tokenize import TokenError
+from typing import IO, Any
+
+import numpy as np
+from numpy.lib import format as npy
+from numpy.typing import NDArray
+
+from crossload.errors import UnreadableError
+
+Array = NDArray[Any]
+_Opener = Callable[[], AbstractContextManager[IO[bytes]]]
+_BAD_FILE = (OSError, ValueError, EOFError, TypeError, TokenError, zipfile.BadZipFile, zlib.error)
+# Small enough for a chunk and its temporaries to stay in the processor's cache.
+CHUNK = 1 << 16
+
+
+@dataclass(frozen=True)
+class Tensor:
+    shape: tuple[int, ...]
+    stored: np.dtype[Any]
+    # As reports show and compare it: with no byte order or string width, and maybe `bfloat16`.
+    dtype: str
+    _fortran: bool
+    _open: _Opener
+    _offset: int
+    _label: str
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    def chunks(self, count: int = CHUNK) -> Iterator[Array]:
+        """The values in C order, `count` at a time."""
+        with _reading(self._label), self._open() as file:
+            file.seek(self._offset)
+            if self._fortran:  # Only in users' own files. Workers write C order.
+                whole = self._take(file, self.size).reshape(self.shape, order="F").ravel()
+                yield from (whole[start : start + count] for start in range(0, self.size, count))
+                return
+            for start in range(0, self.size, count):
+                yield self._take(file, min(count, self.size - start))
+
+    def _take(self, file: IO[bytes], count: int) -> Array:
+        values = np.frombuffer(file.read(count * self.stored.itemsize), self.stored, count)
+        return values.astype(self.stored.newbyteorder("="), copy=False)
+
+
+def open_folder(folder: Path) -> dict[str, Tensor]:
+    """The named arrays that a worker stored."""
+    tensors = {}
+    with _reading("index.json"):
+        try:
+            for entry in json.loads((folder / "index.json").read_bytes())["arrays"]:
+                name, path = str(entry["name"]), folder / Path(entry["file"]).name
+                bfloat16 = entry["dtype"] == "bfloat16"
+                tensors[name] = _tensor(
+                    partial(path.open, "rb"), path.stat().st_size, name, bfloat16
+                )
+        except (KeyError, RecursionError) as error:
+            raise ValueError(f"it is malformed ({error!r})") from error
+    return tensors
+
+
+def open_file(path: Path) -> dict[str, Tensor] | Tensor:
+    """A .npz file's arrays by name, or a .npy file's one array."""
+    with _reading(str(path)):
+        with path.open("rb") as file:
+            if file.read(2) != b"PK":
+                return _tensor(partial(path.open, "rb"), path.stat().st_size, str(path))
+        with zipfile.ZipFile(path) as archive:
+            return {
+                member.filename.removesuffix(".npy"): _tensor(
+                    partial(_member, path, member), member.file_size, f"{path}: {member.filename}"
+                )
+                for member in archive.infolist()
+            }
+
+
+def _tensor(opener: _Opener, size: int, label: str, bfloat16: bool = False) -> Tensor:
+    with _reading(label), opener() as file:
+        if file.read(len(npy.MAGIC_PREFIX)) != npy.MAGIC_PREFIX:
+            raise ValueError("it is not in numpy's .npy or .npz format")
+        major = file.read(2)[:1]
+        read_header = npy.read_array_header_1_0 if major == b"\x01" else npy.read_array_header_2_0
+        shape, fortran, stored = read_header(file)
+        offset = file.tell()
+        if stored.kind not in "biufcSUMm" or not stored.itemsize:
+            raise ValueError(f"its dtype is {stored}; pickles, records and raw bytes are not read")
+        if min(shape, default=0) < 0 or math.prod(shape) * stored.itemsize != size - offset:
+            raise ValueError(f"its header says {stored} {shape}, but {size - offset} bytes follow")
+    names = {"U": "str", "S": "bytes"}
+    dtype = "bfloat16" if bfloat16 and stored.kind == "f" else names.get(stored.kind, stored.name)
+    return Tensor(shape, stored, dtype, fortran and len(shape) > 1, opener, offset, label)
+
+
+@contextmanager
+def _member(path: Path, member: zipfile.ZipInfo) -> Iterator[IO[bytes]]:
+    with zipfile.ZipFile(path) as archive, archive.open(member) as file:
+        yield file
+
+
+@contextmanager
+def _reading(label: str) -> Iterator[None]:
+    try:
+        yield
+    except _BAD_FILE as error:
+        reason = error.strerror if isinstance(error, OSError) else error
+        raise UnreadableError(f"Cannot read {label}: {reason}.") from error

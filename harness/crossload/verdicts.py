@@ -1,0 +1,30 @@
+"""What can happen in a cell."""
+
+from enum import StrEnum
+
+
+class Verdict(StrEnum):
+    MATCH = "match"
+    MISMATCH = "mismatch"
+    LOAD_ERROR = "load-error"
+    INFER_ERROR = "infer-error"
+    CONVERT_ERROR = "convert-error"
+    CACHE_ERROR = "cache-error"
+    CRASH = "crash"
+    TIMEOUT = "timeout"
+    WRITE_ERROR = "write-error"
+    ENV_ERROR = "env-error"
+    SKIPPED = "skipped"
+
+    @property
+    def is_error(self) -> bool:
+        """The cell has no answer: its artifact or environment could not be made or trusted."""
+        return self in (Verdict.WRITE_ERROR, Verdict.ENV_ERROR)
+
+    @property
+    def is_answer(self) -> bool:
+        return not self.is_error and self is not Verdict.SKIPPED
+
+    @property
+    def is_failure(self) -> bool:
+        return self.is_answer and self is not Verdict.MATCH

@@ -1,0 +1,162 @@
+"""The host's end of a worker: starts it, checks it against its lock, and asks it for steps."""
+
+import json
+import os
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from crossload.environments.catalogue import FRAMEWORKS
+from crossload.environments.install import Locked
+from crossload.environments.versions import discrepancies
+from crossload.errors import EnvError
+from crossload.folders import empty
+from crossload.matrix import Environment
+from crossload.runtimes.base import Mounts, Process, Runtime
+
+PACKAGE = "crossload_worker"
+_IMPORT_SECONDS = 600
+# How long past a step's timeout its worker may take to say so.
+_GRACE_SECONDS = 30
+_MAX_REPLY = 8 << 20
+_THREADS = (
+    "OMP_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "TF_NUM_INTRAOP_THREADS",
+    "TF_NUM_INTEROP_THREADS",
+)
+# Some machines set these because old OpenBLAS builds misjudge their processor.
+_FROM_HOST = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
+
+
+@cache
+def source() -> dict[str, bytes]:
+    """The worker's files. They are mounted, so that a new crossload never rebuilds an image."""
+    spec = find_spec(PACKAGE)
+    assert spec
+    assert spec.origin
+    root = Path(spec.origin).parent
+    return {path.relative_to(root).as_posix(): path.read_bytes() for path in root.rglob("*.py")}
+
+
+def variables(environment: Environment) -> dict[str, str]:
+    """All that a worker's environment holds, but for its paths."""
+    return {
+        # Parallelism is more workers, and a fixed count keeps sums in one order.
+        **dict.fromkeys(_THREADS, environment.variables.get("OMP_NUM_THREADS", "1")),
+        **{name: os.environ[name] for name in _FROM_HOST if name in os.environ},
+        "CUDA_VISIBLE_DEVICES": "-1",
+        "LC_ALL": "C.UTF-8",
+        "ORT_DISABLE_TELEMETRY": "1",
+        "PYTHONHASHSEED": "0",
+        "TF_CPP_MIN_LOG_LEVEL": "1",
+        "TZ": "UTC",
+        "USER": "crossload",
+        **environment.variables,
+    }
+
+
+@dataclass(frozen=True)
+class Ending:
+    """How a step's process ended."""
+
+    # Its exit status, or minus its signal. None if it overran or took the worker with it.
+    status: int | None
+    log: str
+    timed_out: bool = False
+    out_of_memory: bool = False
+
+
+class Worker:
+    def __init__(self, runtime: Runtime, locked: Locked, folder: Path) -> None:
+        self.locked = locked
+        self.folder = folder
+        self.mounts = Mounts(folder / "worker", folder / "in", folder / "out", folder / "tmp")
+        self.view = runtime.view(self.mounts)
+        # What it reported: Python's version and every package's.
+        self.inventory: Mapping[str, object] = {}
+        self._runtime = runtime
+        self._process: Process | None = None
+        self._unread = b""
+
+    @property
+    def alive(self) -> bool:
+        return self._process is not None
+
+    def start(self) -> None:
+        for path in vars(self.mounts).values():
+            path.mkdir(parents=True)
+        for name, content in source().items():
+            (self.mounts.worker / PACKAGE / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.mounts.worker / PACKAGE / name).write_bytes(content)
+        environment = self.locked.environment
+        frameworks = [name for name in environment.declared if name in self.locked.lock.versions]
+        preload = [m for name in frameworks if name in FRAMEWORKS for m in FRAMEWORKS[name].modules]
+        settings = json.dumps({"preload": [*preload, "numpy"]})
+        temporary = str(self.view.temporary)
+        paths = {"HOME": temporary, "TMPDIR": temporary, "PYTHONPATH": str(self.view.worker)}
+        self._process = self._runtime.start(
+            self.locked,
+            self.mounts,
+            ["-B", "-s", "-u", "-m", PACKAGE, settings],
+            variables(environment) | paths,
+        )
+        try:
+            self._greet(self._reply(_IMPORT_SECONDS))
+        except EnvError:
+            self.stop()
+            raise
+        except (OSError, EOFError, ValueError, KeyError, TypeError, AttributeError) as error:
+            why = "it hung" if isinstance(error, TimeoutError) else "it died"
+            raise EnvError(f"the worker did not start: {why}.\n{self.stop()}".strip()) from error
+
+    def run(self, request: Mapping[str, object], timeout: float) -> Ending:
+        """Run one step. When this returns, none of the step's processes is left."""
+        assert self._process
+        try:
+            self._process.send(json.dumps({**request, "timeout": timeout}).encode() + b"\n")
+            reply = self._reply(timeout + _GRACE_SECONDS)
+            status = None if reply["status"] is None else int(reply["status"])
+            return Ending(status, str(reply["log"]), status is None, bool(reply["out_of_memory"]))
+        except (OSError, EOFError, ValueError, KeyError, TypeError) as error:
+            return Ending(None, self.stop(), timed_out=isinstance(error, TimeoutError))
+
+    def clear(self) -> None:
+        for path in (self.mounts.inbox, self.mounts.outbox, self.mounts.temporary):
+            empty(path)
+
+    def stop(self) -> str:
+        """End it, and give the end of what it printed."""
+        process, self._process = self._process, None
+        return process.stop() if process else ""
+
+    def _greet(self, hello: Mapping[str, Any]) -> None:
+        if "error" in hello:
+            raise EnvError(
+                f"the framework does not import: {hello['error']}\n{hello['log']}".strip()
+            )
+        wrong = discrepancies(
+            self.locked.lock, hello["python"], hello["packages"], hello["modules"]
+        )
+        if wrong:
+            raise EnvError(
+                f"the environment is not what its lock says: {'; '.join(wrong)}.\n"
+                f"Remove {self._runtime.location(self.locked)}, and it will be built again."
+            )
+        self.inventory = {"python": hello["python"], "packages": hello["packages"]}
+
+    def _reply(self, timeout: float) -> Any:
+        deadline = time.monotonic() + timeout
+        while b"\n" not in self._unread:
+            process = self._process
+            data = process.receive(max(0, deadline - time.monotonic())) if process else b""
+            if not data or len(self._unread) > _MAX_REPLY:
+                raise EOFError
+            self._unread += data
+        line, _, self._unread = self._unread.partition(b"\n")
+        return json.loads(line)

@@ -1,0 +1,44 @@
+"""Gluon blocks and, before 2.0, Modules."""
+
+from contextlib import suppress
+from typing import Any, Callable, Dict, Optional, Tuple
+
+import mxnet as mx
+
+# From 2.0 on, Gluon takes numpy-style arrays, and Module is gone.
+_HAS_MODULE = hasattr(mx, "mod")
+_array = mx.nd.array if _HAS_MODULE else mx.np.array
+
+
+def owns(model: Any) -> bool:
+    return isinstance(model, mx.gluon.Block) or (_HAS_MODULE and isinstance(model, mx.mod.Module))
+
+
+def infer(model: Any, inputs: Dict[str, Any]) -> Any:
+    arrays = {name: _array(value, dtype=value.dtype) for name, value in inputs.items()}
+    if isinstance(model, mx.gluon.Block):
+        return model(*arrays.values())
+    if not model.binded:
+        model.bind([(name, arrays[name].shape) for name in model.data_names], for_training=False)
+    model.forward(mx.io.DataBatch([arrays[name] for name in model.data_names]), is_train=False)
+    return dict(zip(model.output_names, model.get_outputs()))
+
+
+def scramble(model: Any, noise: Callable[[Any], Any]) -> None:
+    if isinstance(model, mx.gluon.Block):
+        for parameter in model.collect_params().values():
+            # One that is not initialised yet has no values to hide behind.
+            with suppress(RuntimeError, mx.MXNetError):
+                values = noise(parameter.data().asnumpy())
+                parameter.set_data(_array(values, dtype=values.dtype))
+    elif model.binded and model.params_initialized:
+        groups = model.get_params()
+        model.set_params(*({k: _array(noise(v.asnumpy())) for k, v in g.items()} for g in groups))
+
+
+def seed(value: int) -> None:
+    mx.random.seed(value)
+
+
+def to_numpy(value: Any) -> Optional[Tuple[Any, Optional[str]]]:
+    return (value.asnumpy(), None) if isinstance(value, mx.nd.NDArray) else None

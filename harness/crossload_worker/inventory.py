@@ -1,0 +1,29 @@
+"""What is really installed here, for the host to check against the lock."""
+
+import glob
+import importlib
+import os
+import platform
+import sys
+from email.parser import BytesHeaderParser
+from typing import Any, Dict, Sequence
+
+
+def take(preload: Sequence[str]) -> Dict[str, Any]:
+    modules = {name: importlib.import_module(name) for name in preload}
+    return {
+        "python": platform.python_version(),
+        "modules": {name: str(getattr(m, "__version__", "")) for name, m in modules.items()},
+        "packages": _packages(),
+    }
+
+
+def _packages() -> Dict[str, str]:
+    found: Dict[str, str] = {}
+    for folder in sys.path:
+        for pattern in ("*.dist-info/METADATA", "*.egg-info/PKG-INFO"):
+            for path in glob.glob(os.path.join(glob.escape(folder), pattern)):
+                with open(path, "rb") as file:
+                    metadata = BytesHeaderParser().parse(file)
+                found.setdefault(str(metadata["Name"]), str(metadata["Version"]))
+    return found

@@ -1,0 +1,56 @@
+"""Overwrites a model's weights before a load, so that a load that misses some cannot match."""
+
+from functools import wraps
+from types import ModuleType
+from typing import Any, Callable, Set
+
+import numpy as np
+
+from crossload_worker import frameworks
+
+_RANDOM = np.random.RandomState(0xC0DE)
+
+
+def add_to_constructors(recipe: ModuleType) -> None:
+    """Patch the module, since a recipe's own load() calls these by name."""
+    for name in ("skeleton", "build"):
+        if callable(getattr(recipe, name, None)):
+            setattr(recipe, name, _scrambling(getattr(recipe, name)))
+
+
+def like(values: Any) -> Any:
+    """Other values of the same shape and dtype."""
+    if values.dtype.kind == "b":
+        return np.array(~values)
+    if values.dtype.kind in "iu":
+        return np.array(values ^ 1, values.dtype)
+    # Positive, as some of these are variances.
+    return np.array(_RANDOM.uniform(0.25, 0.75, values.shape), values.dtype)
+
+
+def _scrambling(construct: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(construct)
+    def scrambled(*arguments: Any, **keywords: Any) -> Any:
+        model = construct(*arguments, **keywords)
+        _scramble(model, set())
+        return model
+
+    return scrambled
+
+
+def _scramble(model: Any, seen: Set[int]) -> None:
+    """A model can be a framework's, or plain arrays, or a container or object that holds either."""
+    if id(model) in seen or isinstance(model, (type, ModuleType)):
+        return
+    seen.add(id(model))
+    framework = frameworks.owner(model)
+    if framework:
+        framework.scramble(model, like)
+    elif isinstance(model, np.ndarray):
+        if model.dtype.kind in "biufc" and model.flags.writeable:
+            model[...] = like(model)
+    elif isinstance(model, (list, tuple, dict)):
+        for item in list(model.values() if isinstance(model, dict) else model):
+            _scramble(item, seen)
+    elif hasattr(model, "__dict__"):
+        _scramble(vars(model), seen)
