@@ -37,7 +37,8 @@ def scratch(parent: Path) -> Iterator[Path]:
     try:
         yield folder
     finally:
-        with FileLock(parent / "sweep.lock"):
+        # After Ctrl-C, a thread may still be writing there. The next run then removes it.
+        with suppress(OSError), FileLock(parent / "sweep.lock"):
             owner.release()
             remove(folder)
 
@@ -73,7 +74,7 @@ def write_whole(path: Path, content: str) -> None:
         partial.unlink(missing_ok=True)
 
 
-def own_files(root: Path, enter: Callable[[str], bool] = bool) -> Iterator[Path]:
+def own_files(root: Path, enter: Callable[[str], bool] = bool, suffix: str = "") -> Iterator[Path]:
     """The files below `root` that its author wrote: nothing hidden, installed or generated."""
     seen = {root.resolve()}
     for parent, names, files in os.walk(root, followlinks=True):
@@ -84,8 +85,8 @@ def own_files(root: Path, enter: Callable[[str], bool] = bool) -> Iterator[Path]
                 seen.add(real)
                 entering.append(name)
         names[:] = entering
-        paths = (Path(parent, name) for name in sorted(files) if not name.startswith("."))
-        yield from filter(Path.is_file, paths)
+        wanted = sorted(name for name in files if name.endswith(suffix) and name[0] != ".")
+        yield from filter(Path.is_file, (Path(parent, name) for name in wanted))
 
 
 def _is_own(folder: Path) -> bool:

@@ -18,8 +18,7 @@ MAX_MODULES = 20_000
 
 def read_modules(folder: Path) -> dict[Path, bytes]:
     """Every Python file that a recipe in this folder could import."""
-    found = own_files(folder, str.isidentifier)
-    paths = list(islice((path for path in found if path.suffix == ".py"), MAX_MODULES + 1))
+    paths = list(islice(own_files(folder, str.isidentifier, ".py"), MAX_MODULES + 1))
     if len(paths) > MAX_MODULES:
         raise UsageError(
             f"{folder} holds over {MAX_MODULES:,} Python files, and a recipe is sent to workers "

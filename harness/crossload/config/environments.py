@@ -95,7 +95,8 @@ def _family(own: Environment, settings: dict[str, Node], locks: Locks) -> list[E
                 python=own.python if "python" in settings else release.python,
                 packages=(*packages, *own.packages),
                 conda=(*release.conda, *own.conda),
-                declared=pins | {name: own.declared[name] for name in overridden},
+                declared=pins | dict(own.declared) | pins,
+                variables={**release.variables, **own.variables},
                 unavailable=unavailable,
             )
         )

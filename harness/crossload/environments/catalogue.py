@@ -18,6 +18,7 @@ class Release:
     python: str
     packages: tuple[str, ...]
     conda: tuple[str, ...]
+    variables: Mapping[str, str]
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,8 @@ class Framework:
         def pins(common: Sequence[str], key: str) -> tuple[str, ...]:
             return tuple(pin.format(version=version) for pin in (*common, *row.get(key, ())))
 
-        return Release(row["python"], pins(self.packages, "packages"), pins(self.conda, "conda"))
+        packages, conda = pins(self.packages, "packages"), pins(self.conda, "conda")
+        return Release(row["python"], packages, conda, row.get("variables", {}))
 
 
 @dataclass(frozen=True)

@@ -49,12 +49,12 @@ class Locks:
         provided = {catalogue.project(p.name): p.version for p in solved if p.python}
         _refuse_overlap(environment, provided)
         # The worker needs numpy.
-        lines = [*environment.packages, "numpy"]
+        lines = [*environment.packages, *([] if "numpy" in provided else ["numpy"])]
         lines += [local.resolve().as_uri() for local in environment.paths]
         if environment.requirements:
             lines.append(f"-r {environment.requirements.resolve().as_uri()}")
         pins = {name: version for name, version in provided.items() if parse_version(version)}
-        resolved = pypi.resolve(lines, _python(solved), platform, self.root, pins)
+        resolved = pypi.resolve(lines, _python(solved), platform, self.root, pins) if lines else ()
         lock = Lock(platform.name, self._request(environment), solved, resolved)
         lock.save(path)
         return lock

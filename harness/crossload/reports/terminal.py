@@ -42,9 +42,13 @@ def show_problems(report: Report) -> None:
     problems = (result for result in report.results if result.is_problem)
     for results in _group(problems, lambda r: (text.cause(r), r.lapsed, r.control)).values():
         first = results[0]
-        lines = [text.shorten(line, 400) for line in text.printable(first.message).splitlines()]
+        lines = [text.shorten(line, 400) for line in text.gist(first.message)]
         if len(lines) > _MOST_LINES:
             lines[_MOST_LINES // 2 : -_MOST_LINES // 2] = ["[...]"]
+        if first.verdict in (Verdict.CRASH, Verdict.TIMEOUT):  # Only the log can say why.
+            lines += [
+                f"| {text.shorten(line, 200)}" for line in text.gist(first.log)[-_MOST_LINES:]
+            ]
         lines += dict.fromkeys(remark for r in results[:_MOST_CELLS] for remark in text.remarks(r))
         if len(results) > 1:
             lines.append(f"likewise:\n{_indent(_ids(results[1:]))}")

@@ -10,6 +10,7 @@ from crossload.verdicts import Verdict
 _ESCAPES = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(\x07|\x1b\\)|[@-Z\\-_])")
 # What XML cannot hold, and what a terminal would act on.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+_NOISE = re.compile(r"\s*($|\[bt\]|Stack trace)")
 _VARYING = re.compile(r"(?<![\w.])/[^\s'\":,)]+|0x[0-9a-f]+|\d+(\.\d+)*(e[-+]?\d+)?")
 
 
@@ -23,18 +24,24 @@ def shorten(text: str, most: int) -> str:
     return text if len(text) <= most else f"{text[: most // 2]} [...] {text[-most // 2 :]}"
 
 
+def gist(message: str) -> list[str]:
+    """A message's lines, without the blank ones and without native stack frames."""
+    return [line for line in printable(message).splitlines() if not _NOISE.match(line)]
+
+
 def headline(message: str) -> str:
-    return shorten(printable(message).strip().partition("\n")[0], 300)
+    return shorten("; ".join(map(str.strip, gist(message))).replace(":; ", ": "), 400)
 
 
 def cause(result: Result) -> tuple[Verdict, str]:
     """The same for failures that differ only in paths, times, addresses and sizes."""
     if result.verdict is Verdict.ENV_ERROR:
         return result.verdict, result.message
-    if result.verdict is Verdict.MISMATCH:  # Each cell's figures are worth seeing.
-        return result.verdict, f"{result.cell.case.name} {headline(result.message)}"
-    lines = printable(result.message).strip().splitlines() or [""]
-    return result.verdict, _VARYING.sub("#", f"{lines[0][:120]} {lines[-1][-120:]}")
+    lines = gist(result.message) or [""]
+    if result.verdict is Verdict.MISMATCH:  # Other figures are another fault.
+        return result.verdict, f"{result.cell.case.name} {lines[0]} {result.max_abs or 0:.2g}"
+    first, last = (_VARYING.sub("#", line) for line in (lines[0], lines[-1]))
+    return result.verdict, f"{first[:100]} {last[-100:]}"
 
 
 def remarks(result: Result) -> list[str]:

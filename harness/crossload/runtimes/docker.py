@@ -19,8 +19,8 @@ from requests import RequestException
 from crossload.environments.install import Locked
 from crossload.errors import EnvError
 from crossload.runtimes.base import Mounts
-from crossload.runtimes.base_image import find_base, image_id
-from crossload.runtimes.image import PREFIX, build_image, image_name
+from crossload.runtimes.base_image import find_base
+from crossload.runtimes.image import PREFIX, build_image, find_image
 
 LABEL = "crossload.worker"
 _INSIDE = Mounts(Path("/worker"), Path("/in"), Path("/out"), Path("/tmp"))
@@ -54,11 +54,10 @@ class DockerRuntime:
         return f"docker {self._base}"
 
     def location(self, locked: Locked) -> str:
-        return f"the image {image_name(locked, self._base)}"
+        return f"the image {self._image(locked)}"
 
     def is_built(self, locked: Locked) -> bool:
-        with _daemon("Docker could not look for the image"):
-            return image_id(self._client, image_name(locked, self._base)) is not None
+        return self._image(locked) is not None
 
     def build(self, locked: Locked) -> None:
         with _daemon("Docker could not build the image"):
@@ -73,7 +72,7 @@ class DockerRuntime:
         memory = locked.environment.memory or self._memory * 3 // 4
         with _daemon("Docker could not start a container"):
             container = self._client.containers.create(
-                image_name(locked, self._base),
+                str(self._image(locked)),
                 list(arguments),
                 entrypoint=[f"{PREFIX}/bin/python"],
                 environment={"PATH": f"{PREFIX}/bin:/usr/bin:/bin", **variables},
@@ -107,6 +106,10 @@ class DockerRuntime:
             except BaseException:
                 _remove(container)
                 raise
+
+    def _image(self, locked: Locked) -> str | None:
+        with _daemon("Docker could not look for the image"):
+            return find_image(self._client, locked, self._base)
 
     def _remove_unstarted(self) -> None:
         """A run that is killed between creating a container and starting it leaves it behind."""

@@ -15,16 +15,19 @@ from crossload.runtimes.base_image import image_id
 PREFIX = "/opt/env"
 
 
-def image_name(locked: Locked, base: str) -> str:
-    tag = hash_value([base, locked.lock.digest])[:16]
-    return f"crossload/env:{locked.environment.name[:100]}-{tag}"
+def find_image(client: docker.DockerClient, locked: Locked, base: str) -> str | None:
+    """An image of this lock, whatever the environment was called when it was built."""
+    ending = _tag(locked, base)
+    found = client.api.images(filters={"reference": f"crossload/env:*-{ending}"})
+    tags = (tag for image in found for tag in image["RepoTags"] or [])
+    return min((tag for tag in tags if tag.endswith(ending)), default=None)
 
 
 def build_image(client: docker.DockerClient, locked: Locked, base: str) -> None:
-    name = image_name(locked, base)
+    name = f"crossload/env:{locked.environment.name[:100]}-{_tag(locked, base)}"
     shared = "crossload/conda:" + hash_value([base, locked.lock.conda_digest])[:16]
-    with exclusive(f"image-{hash_value(name)}"), scratch(cache_folder() / "builds") as work:
-        if image_id(client, name):
+    with exclusive(f"image-{_tag(locked, base)}"), scratch(cache_folder() / "builds") as work:
+        if find_image(client, locked, base):
             return
         # The image is the cache. Keeping the downloads as well would double the disk.
         conda, pypi, downloads = work / "conda", work / "pypi", work / "downloads"
@@ -41,6 +44,10 @@ def build_image(client: docker.DockerClient, locked: Locked, base: str) -> None:
                 remove(conda / "conda-meta")
                 _add_layer(client, base, conda, shared)
         _add_layer(client, shared, pypi, name)
+
+
+def _tag(locked: Locked, base: str) -> str:
+    return hash_value([base, locked.lock.digest])[:16]
 
 
 def _add_layer(client: docker.DockerClient, parent: str, folder: Path, name: str) -> None:

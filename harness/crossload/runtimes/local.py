@@ -53,7 +53,13 @@ class LocalRuntime:
     ) -> "LocalProcess":
         programs = _prefix(locked) / "bin"
         command = [str(programs / "python"), *arguments]
-        return LocalProcess(command, {"PATH": f"{programs}:/usr/bin:/bin", **variables}, mounts)
+        try:
+            return LocalProcess(command, {"PATH": f"{programs}:/usr/bin:/bin", **variables}, mounts)
+        except OSError as error:
+            raise EnvError(
+                f"its Python does not start: {error.strerror}.\n"
+                f"Remove {self.location(locked)}, and it will be built again."
+            ) from error
 
 
 class LocalProcess:

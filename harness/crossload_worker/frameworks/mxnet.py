@@ -18,8 +18,15 @@ def infer(model: Any, inputs: Dict[str, Any]) -> Any:
     arrays = {name: _array(value, dtype=value.dtype) for name, value in inputs.items()}
     if isinstance(model, mx.gluon.Block):
         return model(*arrays.values())
-    if not model.binded:
-        model.bind([(name, arrays[name].shape) for name in model.data_names], for_training=False)
+    shapes = [(name, arrays[name].shape) for name in model.data_names]
+    if model.binded:
+        # It is bound to the shapes of training, labels included. Leave it so, and use a copy.
+        trained = model
+        model = mx.mod.Module(trained.symbol, trained.data_names, trained.label_names)
+        model.bind(shapes, for_training=False)
+        model.set_params(*trained.get_params())
+    else:
+        model.bind(shapes, for_training=False)
     model.forward(mx.io.DataBatch([arrays[name] for name in model.data_names]), is_train=False)
     return dict(zip(model.output_names, model.get_outputs()))
 

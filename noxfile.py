@@ -1,0 +1,57 @@
+# /// script
+# requires-python = ">=3.11"
+# # crossload's own, so that nox alone is enough in a fresh clone. A test holds them to pyproject.toml.
+# dependencies = [
+#   "docker>=7.2",
+#   "filelock>=3.16",
+#   "junit-xml>=1.9",
+#   "nox>=2026.10",
+#   "numpy>=2",
+#   "packaging>=24",
+#   "platformdirs>=4",
+#   "py-rattler>=0.30,<0.31",
+#   "pyyaml>=6",
+#   "requests>=2.32",
+#   "rich>=14",
+#   "uv>=0.13",
+# ]
+# ///
+"""`nox -s matrix` runs the default matrix. `nox --list` shows the other sessions."""
+
+import sys
+from pathlib import Path
+
+import nox
+
+sys.path.insert(0, str(Path(__file__).parent / "harness"))
+
+import crossload.nox  # noqa: F401  (adds matrix, build, write and read)
+
+PROJECT = nox.project.load_toml("pyproject.toml")
+
+
+def _install(session: nox.Session, group: str) -> None:
+    session.install("-e", ".", *nox.project.dependency_groups(PROJECT, group))
+
+
+@nox.session(default=False, reuse_venv=True)
+def tests(session: nox.Session) -> None:
+    """Unit tests, and real cells in Docker and locally."""
+    _install(session, "test")
+    session.run("pytest", *session.posargs)
+
+
+@nox.session(default=False, reuse_venv=True)
+def slow(session: nox.Session) -> None:
+    """Tests that need TensorFlow or PyTorch, and the default matrix in both runtimes."""
+    _install(session, "test")
+    session.run("pytest", "tests/slow", *session.posargs)
+
+
+@nox.session(default=False, reuse_venv=True)
+def lint(session: nox.Session) -> None:
+    """ruff on everything, and strict mypy on the source."""
+    _install(session, "lint")
+    session.run("ruff", "check", ".")
+    session.run("ruff", "format", "--check", ".")
+    session.run("mypy")
