@@ -1,6 +1,6 @@
 # /// script
 # requires-python = ">=3.11"
-# # crossload's own, so that nox alone is enough in a fresh clone. A test holds them to pyproject.toml.
+# # The same as in pyproject.toml, so that nox alone is enough in a fresh clone.
 # dependencies = [
 #   "docker>=7.2",
 #   "filelock>=3.16",

@@ -8,7 +8,7 @@ import torch_tools
 from torch import nn
 
 
-class Classifier(nn.Module):
+class Classifier(nn.Module):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__()
         self.embedding = nn.Embedding(synthetic.WORDS, 16)

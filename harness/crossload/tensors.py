@@ -64,9 +64,7 @@ def open_folder(folder: Path) -> dict[str, Tensor]:
             for entry in json.loads((folder / "index.json").read_bytes())["arrays"]:
                 name, path = str(entry["name"]), folder / Path(entry["file"]).name
                 bfloat16 = entry["dtype"] == "bfloat16"
-                tensors[name] = _tensor(
-                    partial(path.open, "rb"), path.stat().st_size, name, bfloat16
-                )
+                tensors[name] = _tensor(partial(_binary, path), path.stat().st_size, name, bfloat16)
         except (KeyError, RecursionError) as error:
             raise ValueError(f"it is malformed ({error!r})") from error
     return tensors
@@ -77,7 +75,7 @@ def open_file(path: Path) -> dict[str, Tensor] | Tensor:
     with _reading(str(path)):
         with path.open("rb") as file:
             if file.read(2) != b"PK":
-                return _tensor(partial(path.open, "rb"), path.stat().st_size, str(path))
+                return _tensor(partial(_binary, path), path.stat().st_size, str(path))
         with zipfile.ZipFile(path) as archive:
             return {
                 member.filename.removesuffix(".npy"): _tensor(
@@ -102,6 +100,10 @@ def _tensor(opener: _Opener, size: int, label: str, bfloat16: bool = False) -> T
     names = {"U": "str", "S": "bytes"}
     dtype = "bfloat16" if bfloat16 and stored.kind == "f" else names.get(stored.kind, stored.name)
     return Tensor(shape, stored, dtype, fortran and len(shape) > 1, opener, offset, label)
+
+
+def _binary(path: Path) -> IO[bytes]:
+    return path.open("rb")
 
 
 @contextmanager

@@ -61,9 +61,8 @@ def _bootstrap(work: Path) -> Path:
         (work / folder).mkdir(parents=True)
     (work / "status").touch()
     # Hooks would refresh the host's own caches.
-    hooks = ("APT::Update::Pre-Invoke", "APT::Update::Post-Invoke", "DPkg::Pre-Install-Pkgs")
-    hooks += ("APT::Update::Post-Invoke-Success",)
-    (work / "apt.conf").write_text("".join(f"#clear {hook};\n" for hook in hooks))
+    hooks = ("Pre-Invoke", "Post-Invoke", "Post-Invoke-Success")
+    (work / "apt.conf").write_text("".join(f"#clear APT::Update::{hook};\n" for hook in hooks))
     settings = {
         "Dir::State::lists": work / "lists",
         "Dir::State::status": work / "status",

@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any, cast
 
 import docker
 from docker.errors import DockerException
@@ -126,7 +127,7 @@ class ContainerProcess:
         self._container = container
         self._errors = b""
         streams = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
-        self._stream = container.attach_socket(params=streams)
+        self._stream = cast(Any, container.attach_socket(params=streams))
         # The SDK gives a socket over TLS, and otherwise a file that wraps one.
         self._socket: socket.socket = getattr(self._stream, "_sock", self._stream)
         container.start()

@@ -53,7 +53,7 @@ def _tag(locked: Locked, base: str) -> str:
 def _add_layer(client: docker.DockerClient, parent: str, folder: Path, name: str) -> None:
     # One tar file goes through the daemon far faster than the files in it would.
     layer = folder.with_suffix(".tar")
-    with tarfile.open(layer, "w", format=tarfile.GNU_FORMAT, copybufsize=1 << 20) as archive:
+    with tarfile.TarFile(layer, "w", format=tarfile.GNU_FORMAT, copybufsize=1 << 20) as archive:
         archive.add(folder, ".", filter=_for_any_user)
     remove(folder)
     events = client.api.build(

@@ -1,0 +1,66 @@
+import os
+
+import docker
+import pytest
+from docker.errors import DockerException
+from hypothesis import settings
+
+from crossload.folders import remove
+from support import Project
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def project(tmp_path):
+    """An empty folder for a matrix and its recipes."""
+    return Project(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def daemon():
+    """The Docker client. The environment images that the tests build are removed afterwards."""
+    try:
+        client = docker.from_env()
+        client.ping()
+    except DockerException as error:
+        if os.environ.get("CI"):
+            raise
+        pytest.skip(f"no Docker daemon answers: {error}")
+
+    def built():
+        names = ("crossload/env", "crossload/conda")
+        return [tag for name in names for image in client.images.list(name) for tag in image.tags]
+
+    before = set(built())
+    yield client
+    for tag in dict.fromkeys(built()):
+        if tag not in before:
+            client.api.remove_image(tag, force=True)
+    client.close()
+
+
+@pytest.fixture(scope="session", params=["docker", "local"])
+def runtime(request):
+    if request.param == "docker":
+        request.getfixturevalue("daemon")
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def new_project(tmp_path_factory):
+    """Makes projects that run real environments. They share a cache of their own, and locks."""
+    cache, locks = tmp_path_factory.mktemp("cache"), tmp_path_factory.mktemp("locks")
+
+    def new_project(runtime="local", own_locks=False):
+        # A space and an accent, as users' folders have.
+        project = Project(tmp_path_factory.mktemp("project") / "my café", runtime)
+        project.root.mkdir()
+        project.variables["CROSSLOAD_CACHE"] = str(cache)
+        if not own_locks:
+            (project.root / "images").symlink_to(locks)
+        return project
+
+    yield new_project
+    remove(cache)

@@ -1,0 +1,154 @@
+"""Builds small projects as a user would write them, and runs crossload on them."""
+
+import json
+import os
+import subprocess
+import sys
+import textwrap
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+ROOT = Path(__file__).parents[1]
+SHARED = ROOT.parent / "shared"
+
+# Two real environments. A recipe tells them apart by ROLE, and so misbehaves in only one.
+ENVIRONMENTS = """\
+environments:
+  old: {python: "3.6", packages: ["numpy==1.13.3"], variables: {ROLE: old}}
+  new: {python: "3.11", packages: ["numpy==2.2.6"], variables: {ROLE: new}, memory: 512M}
+defaults: {writers: old, readers: new}
+"""
+
+# A sound recipe. Tests append definitions that replace some of these.
+RECIPE = """\
+import os
+import sys
+
+import numpy as np
+
+NEW = os.environ.get("ROLE") == "new"
+
+
+def inputs():
+    return {"x": np.random.RandomState(1).normal(size=(8, 4)).astype("float32")}
+
+
+def skeleton():
+    random = np.random.RandomState(2)
+    return {name: random.normal(size=(4, 4)).astype("float32") for name in ("frozen", "head")}
+
+
+def build():
+    model = skeleton()
+    model["head"] += 1
+    return model
+
+
+def save(model, path):
+    np.savez(os.path.join(path, "model.npz"), **model)
+
+
+def load(path):
+    return dict(np.load(os.path.join(path, "model.npz")))
+
+
+def infer(model, inputs):
+    hidden = inputs["x"].dot(model["frozen"])
+    return {"hidden": hidden, "y": hidden.dot(model["head"])}
+
+
+sound_load, sound_infer, sound_build, sound_save = load, infer, build, save
+"""
+
+
+def in_new_load(*lines):
+    """Recipe code that runs these lines in the new environment, once `model` is loaded."""
+    body = "".join(f"        {line}\n" for line in lines)
+    return f"def load(path):\n    model = sound_load(path)\n    if NEW:\n{body}    return model\n"
+
+
+def in_new_infer(*lines):
+    """Recipe code that runs these lines in the new environment, once `out` is computed."""
+    body = "".join(f"        {line}\n" for line in lines)
+    head = "def infer(model, inputs):\n    out = sound_infer(model, inputs)\n    if NEW:\n"
+    return f"{head}{body}    return out\n"
+
+
+@dataclass
+class Run:
+    status: int
+    stdout: str
+    stderr: str
+    # results.json's cells by id, if it was written.
+    cells: dict
+
+    def __repr__(self):
+        return f"<exit {self.status}\n{self.stderr[-3000:]}\n{self.stdout[-5000:]}>"
+
+    @property
+    def verdicts(self):
+        return {name: cell["verdict"] for name, cell in self.cells.items()}
+
+    @property
+    def started_a_worker(self):
+        return "] start " in self.stderr
+
+
+class Project:
+    def __init__(self, root, runtime="local"):
+        self.root = root
+        self.runtime = runtime
+        self.variables = {}
+        self.program = [sys.executable, "-m", "crossload"]
+
+    def write(self, name, text):
+        path = self.root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(textwrap.dedent(text), encoding="utf-8")
+        return path
+
+    def cases(self, recipes, settings=None, extra="", environments=ENVIRONMENTS):
+        """A case for each entry, whose recipe is the sound one with that code appended."""
+        lines = []
+        for name, code in recipes.items():
+            file = f"case_{name.replace('-', '_')}.py"
+            self.write(file, f"{RECIPE}\n\n{textwrap.dedent(code)}")
+            lines.append(f"  {name}: {{recipe: {file}, {(settings or {}).get(name, '')}}}\n")
+        self.write("matrix.yaml", f"{environments}cases:\n{''.join(lines)}{textwrap.dedent(extra)}")
+        return self
+
+    def start(self, command, *arguments):
+        chosen = ["--runtime", self.runtime] if self.runtime else []
+        variables = {k: v for k, v in (os.environ | self.variables).items() if v is not None}
+        return subprocess.Popen(
+            [*self.program, command, *chosen, *map(str, arguments)],
+            cwd=self.root,
+            env=variables,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            encoding="utf-8",
+        )
+
+    def __call__(self, command, *arguments):
+        process = self.start(command, *arguments)
+        stdout, stderr = process.communicate()
+        assert "Traceback (most recent call last)" not in stderr or process.returncode == 3, stderr
+        results = self.root / "artifacts" / "reports" / "results.json"
+        cells = json.loads(results.read_bytes())["cells"] if results.exists() else []
+        return Run(process.returncode, stdout, stderr, {cell["id"]: cell for cell in cells})
+
+
+def processes_with(*words):
+    """The live processes, in containers or not, that have one of these on their command line."""
+    found = psutil.process_iter(["cmdline"])
+    return [process for process in found if set(words) & set(process.info["cmdline"] or [])]
+
+
+def eventually(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (held := condition()) and time.monotonic() < deadline:
+        time.sleep(0.1)
+    return held

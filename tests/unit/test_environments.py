@@ -1,0 +1,96 @@
+import os
+import platform
+
+import pytest
+
+from crossload.cli import main
+from crossload.environments import network
+from crossload.environments.lock import CondaPackage, Lock, PypiPackage
+from crossload.environments.versions import discrepancies
+from crossload.errors import UsageError
+
+LOCK = Lock(
+    "linux-64",
+    "request",
+    (
+        CondaPackage("python", "3.11.9", "h0", "linux-64", "python.conda", "00", python=False),
+        CondaPackage("pytorch", "2.5.1", "cpu_0", "linux-64", "pytorch.conda", "01", python=True),
+    ),
+    (PypiPackage("mxnet", "2.0.0b1", ["02"]), PypiPackage("typing-extensions", "4.1", ["03"])),
+)
+REPORTED = {
+    "python": "3.11.9",
+    "packages": {"mxnet": "2.0.0b1", "typing_extensions": "4.1.0"},
+    "modules": {"torch": "2.5.1.post108", "mxnet": "2.0.0beta1"},
+}
+
+
+@pytest.mark.parametrize(
+    ("change", "found"),
+    [
+        ({}, []),
+        ({"python": "3.11.10"}, ["python is 3.11.10, but the lock has 3.11.9"]),
+        ({"modules": {"torch": "2.6.0"}}, ["torch is 2.6.0, but the lock has 2.5.1"]),
+        (
+            {"packages": {"mxnet": "2.0.0b1"}},
+            ["typing-extensions is missing, but the lock has 4.1"],
+        ),
+        (
+            {"packages": {"mxnet": "2.0.0", "typing-extensions": "4.1"}},
+            ["mxnet is 2.0.0, but the lock has 2.0.0b1"],
+        ),
+    ],
+)
+def test_a_workers_versions_are_held_to_the_lock(change, found):
+    assert discrepancies(LOCK, **(REPORTED | change)) == found
+
+
+def test_a_lock_is_read_back_whole(tmp_path):
+    LOCK.save(tmp_path / "a.lock")
+    assert Lock.load(tmp_path / "a.lock") == LOCK
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [("<<<<<<< HEAD", "not a valid"), ('{"schema": 1}', "not a valid"), ('{"schema": 2}', "newer")],
+)
+def test_a_lock_that_cannot_be_read_is_never_remade_in_silence(tmp_path, text, said):
+    (tmp_path / "a.lock").write_text(text)
+    with pytest.raises(UsageError, match=said):
+        Lock.load(tmp_path / "a.lock")
+
+
+def test_locked_refuses_before_anything_is_made(project, capsys):
+    project.cases({"a": ""})
+    assert main(["run", "--locked", "-f", str(project.root / "matrix.yaml")]) == 2
+    assert "is missing, and --locked forbids" in capsys.readouterr().err
+    assert not (project.root / "images").exists()
+
+
+def test_a_framework_with_no_build_here_is_skipped_and_the_run_has_no_answer(
+    project, monkeypatch, capsys
+):
+    monkeypatch.setattr(platform, "machine", lambda: "aarch64")
+    environments = "environments: {mxnet: {versions: 1.9.1}}\n"
+    project.cases({"a": ""}, {"a": "writers: mxnet, readers: mxnet"}, environments=environments)
+    assert main(["run", "--runtime", "local", "-f", str(project.root / "matrix.yaml")]) == 3
+    assert "skipped: the catalogue has no build of mxnet for " in capsys.readouterr().out
+
+
+def test_pips_index_reaches_uv_unless_uv_has_its_own(project, monkeypatch):
+    settings = project.write("pip.conf", "[global]\nindex-url = https://file.test/%40/simple\n")
+    monkeypatch.setattr(os, "environ", {"PIP_CONFIG_FILE": str(settings)})
+    assert network.uv_variables()["UV_DEFAULT_INDEX"] == "https://file.test/%40/simple"
+    for name in ("PIP_INDEX_URL", "UV_DEFAULT_INDEX"):
+        os.environ[name] = f"https://{name}.test"
+        assert network.uv_variables()["UV_DEFAULT_INDEX"] == f"https://{name}.test"
+
+
+@pytest.mark.parametrize(
+    "url", ["https://me:se@cret@a.test/x", "https://a.test/t/secret/x", "https://a.test/x?k=secret"]
+)
+def test_credentials_are_hidden_in_errors(url):
+    hidden = network.redact(f"cannot fetch ({url}): 401")
+    assert "cret" not in hidden
+    assert "a.test" in hidden
+    assert hidden.endswith("): 401")
