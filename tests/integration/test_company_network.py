@@ -1,0 +1,125 @@
+"""Builds behind a proxy, a private index, a private conda mirror and a private CA."""
+
+import base64
+import hashlib
+import io
+import shutil
+import ssl
+import threading
+import zipfile
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+import rattler
+import requests
+import trustme
+
+from crossload.environments import network
+
+PASSWORD = "hunter2hunter2"
+WHEEL = "inhouse-1.0-py3-none-any.whl"
+ENVIRONMENT = """\
+environments: {inside: {python: "3.6", conda: [numpy], packages: [inhouse]}}
+defaults: {writers: inside, readers: inside}
+"""
+
+
+def make_wheel():
+    files = {
+        "inhouse.py": "def main(): print('hello')",
+        "inhouse-1.0.dist-info/METADATA": "Metadata-Version: 2.1\nName: inhouse\nVersion: 1.0\n",
+        "inhouse-1.0.dist-info/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n",
+        "inhouse-1.0.dist-info/entry_points.txt": "[console_scripts]\ninhouse = inhouse:main\n",
+        "inhouse-1.0.dist-info/RECORD": "",
+    }
+    with zipfile.ZipFile(data := io.BytesIO(), "w") as archive:
+        for name, text in files.items():
+            archive.writestr(zipfile.ZipInfo(name), text)
+    return data.getvalue()
+
+
+class Company(BaseHTTPRequestHandler):
+    """An index with one wheel, and a mirror of conda-forge. Both want a password."""
+
+    def do_GET(self):
+        token = base64.b64encode(f"builder:{PASSWORD}".encode()).decode()
+        headers, status, body = {}, 200, make_wheel()
+        if self.headers.get("Authorization") != f"Basic {token}":
+            status, body = 401, b""
+        elif self.path.startswith("/conda/"):
+            status, body = 302, b""
+            headers["Location"] = self.server.channel + self.path.removeprefix("/conda/")
+        elif self.path.endswith("/inhouse/"):
+            link = f'<a href="{WHEEL}#sha256={hashlib.sha256(body).hexdigest()}">{WHEEL}</a>'
+            headers["Content-Type"], body = "text/html", link.encode()
+        elif not self.path.endswith(WHEEL):
+            status, body = 404, b""
+        self.send_response(status)
+        for name, value in (headers | {"Content-Length": len(body)}).items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        if self.command == "GET":
+            self.wfile.write(body)
+
+    do_HEAD = do_GET
+
+    def log_message(self, *_):
+        pass
+
+
+@contextmanager
+def serving(authority=None):
+    with ThreadingHTTPServer(("127.0.0.1", 0), Company) as server:
+        server.channel = rattler.Channel(network.conda_channel()).base_url.rstrip("/") + "/"
+        if authority:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            authority.issue_cert("127.0.0.1").configure_cert(context)
+            server.socket = context.wrap_socket(server.socket, server_side=True)
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+@pytest.fixture
+def inside(new_project):
+    recipe = "import subprocess\nassert subprocess.check_output(['inhouse']) == b'hello\\n'"
+    project = new_project(own_locks=True).cases({"a": recipe}, environments=ENVIRONMENT)
+    names = ("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
+    project.variables |= dict.fromkeys([*names, "UV_DEFAULT_INDEX", "UV_INDEX_URL"])
+    bundle = project.root.parent / "bundle.pem"
+    shutil.copyfile(network.ca_bundle() or requests.certs.where(), bundle)
+    project.variables["PIP_CERT"] = str(bundle)
+    return project
+
+
+def test_a_private_index_mirror_and_ca_leave_no_credential_behind(inside, daemon):
+    authority = trustme.CA()
+    with serving(authority) as address:
+        inside.variables |= {
+            "PIP_INDEX_URL": f"https://builder:{PASSWORD}@{address}/simple",
+            "CROSSLOAD_CONDA_CHANNEL": f"https://builder:{PASSWORD}@{address}/conda",
+        }
+        untrusted = inside("run", "--runtime", "docker")
+        authority.cert_pem.write_to_path(inside.variables["PIP_CERT"], append=True)
+        run = inside("run", "--runtime", "docker")
+    assert (untrusted.status, run.status) == (3, 0), run
+    assert PASSWORD not in untrusted.stdout + untrusted.stderr + run.stdout + run.stderr
+    for path in filter(lambda path: path.is_file(), inside.root.rglob("*")):
+        assert PASSWORD.encode() not in path.read_bytes(), path
+    (image,) = [i for i in daemon.images.list("crossload/env") if ":inside-" in i.tags[0]]
+    saved = b"".join(image.save())
+    assert b"Name: inhouse" in saved
+    assert PASSWORD.encode() not in saved
+    assert address.encode() not in saved
+
+
+def test_an_index_that_only_the_proxy_can_reach(inside):
+    with serving() as address:
+        inside.variables |= {
+            "PIP_INDEX_URL": f"http://builder:{PASSWORD}@index.invalid/simple",
+            "HTTP_PROXY": f"http://{address}",
+            "http_proxy": None,
+        }
+        run = inside("run")
+    assert run.status == 0, run
