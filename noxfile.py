@@ -49,6 +49,20 @@ def slow(session: nox.Session) -> None:
 
 
 @nox.session(default=False, reuse_venv=True)
+def breaks(session: nox.Session) -> None:
+    """Real cross-version breaks from ../shared/breaks, held to their known verdicts."""
+    _install(session, "test")
+    session.run("pytest", "tests/breaks", *session.posargs)
+
+
+@nox.session(default=False, reuse_venv=True)
+def catalogue(session: nox.Session) -> None:
+    """One release from each row of the catalogue, which must train, save and load."""
+    _install(session, "test")
+    session.run("pytest", "tests/catalogue", *session.posargs)
+
+
+@nox.session(default=False, reuse_venv=True)
 def lint(session: nox.Session) -> None:
     """ruff on everything, and strict mypy on the source."""
     _install(session, "lint")

@@ -135,7 +135,7 @@ class Project:
     def __call__(self, command, *arguments):
         process = self.start(command, *arguments)
         stdout, stderr = process.communicate()
-        assert "Traceback (most recent call last)" not in stderr or process.returncode == 3, stderr
+        assert "Traceback (most recent call last)" not in stderr, stderr
         results = self.root / "artifacts" / "reports" / "results.json"
         cells = json.loads(results.read_bytes())["cells"] if results.exists() else []
         return Run(process.returncode, stdout, stderr, {cell["id"]: cell for cell in cells})

@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from crossload.printable import printable
 from crossload.snapshot import Snapshot
 from crossload.steps import Action, Fault, Step
 from crossload.verdicts import Verdict
@@ -126,7 +127,7 @@ def _read_journal(path: Path) -> _Journal:
             case {"event": "phase", "name": str(name)}:
                 journal.phase = name
             case {"event": "error", "message": str(message), "transient": bool(transient)}:
-                journal.errors[journal.phase] = message, transient
+                journal.errors[journal.phase] = printable(message), transient
             case {"event": "import", "stem": str(stem)}:
                 journal.imports.add(stem)
             case {"event": "done"}:

@@ -17,7 +17,7 @@ from crossload.errors import EnvError, UnreadableError
 from crossload.keys import conditions_key, request_key
 from crossload.matrix import Environment, Known
 from crossload.pool import Pool, Stopped
-from crossload.reports.progress import Progress
+from crossload.progress import Progress
 from crossload.snapshot import Snapshot, read_modules
 from crossload.steps import Action, Bundle, Fault, Outcome, Step
 from crossload.store.folder import FolderStore

@@ -12,7 +12,7 @@ from crossload.environments.install import Locked
 from crossload.errors import EnvError
 from crossload.folders import remove
 from crossload.matrix import Environment
-from crossload.reports.progress import Progress
+from crossload.progress import Progress
 from crossload.runtimes.base import Runtime
 from crossload.worker import Worker
 

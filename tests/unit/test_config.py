@@ -91,6 +91,7 @@ def test_scalars_are_read_as_written_however_the_file_was_saved(load, saved):
         ("rtol: 1e-5", "rtol: 0,5", 14, "with a point, not a comma"),
         ("timeout: 30", "timeout: 5m", 7, "must be a number"),
         ("2027-06-30", "06/07/2027", 19, "YYYY-MM-DD"),
+        ("writers: ", "writers:\N{NO-BREAK SPACE}", 12, "no-break space"),
         ("    recipe", "\trecipe", 10, "tab"),
     ],
 )
@@ -155,6 +156,8 @@ def test_a_users_pin_replaces_the_catalogues(load):
     environment = _environment(load, stanza)
     assert environment.python == "3.10"
     assert environment.packages == ("tensorflow-cpu==2.18.1", "keras==3.8.0")
+    environment = _environment(load, "torch: {versions: 2.1.2, conda: numpy=2}")
+    assert [spec for spec in environment.conda if "numpy" in spec] == ["numpy=2"]
 
 
 def test_a_family_outside_the_catalogue_is_a_plain_package(load):

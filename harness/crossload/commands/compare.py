@@ -7,7 +7,7 @@ from crossload.compare import compare
 from crossload.describe import describe
 from crossload.errors import CrossloadError, Exit, UnreadableError, UsageError
 from crossload.matrix import Tolerance
-from crossload.reports.text import printable
+from crossload.printable import printable
 from crossload.tensors import Tensor, open_file
 
 

@@ -15,7 +15,7 @@ from crossload.folders import scratch
 from crossload.matrix import Environment
 from crossload.plan import Selection, plan, with_locked_directions
 from crossload.pool import Pool
-from crossload.reports.progress import Progress
+from crossload.progress import Progress
 from crossload.steps import Cell, Outcome, Step
 from crossload.store.folder import FolderStore
 

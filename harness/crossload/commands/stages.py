@@ -14,9 +14,9 @@ from crossload.folders import write_whole
 from crossload.judge import Judge, obsolete
 from crossload.matrix import Environment
 from crossload.pool import ensure_built
+from crossload.printable import printable
+from crossload.progress import Progress
 from crossload.reports import json, junit, terminal
-from crossload.reports.progress import Progress
-from crossload.reports.text import printable
 from crossload.results import Report
 from crossload.steps import Cell, Step
 

@@ -51,8 +51,8 @@ def _environment(name: str, settings: dict[str, Node]) -> Environment:
             declared += map(_pin, read_requirements(requirements).named)
         for item in node.each() if key in ("packages", "conda") else []:
             if key == "conda":
-                conda.append(item.text())
-                declared.append(_conda_pin(item))
+                conda.append(_conda_spec(item))
+                declared.append(_conda_pin(item.text()))
             elif _is_path(item.text()):
                 paths.append(item.path())
                 declared += _wheel_pin(item)
@@ -86,6 +86,7 @@ def _family(own: Environment, settings: dict[str, Node], locks: Locks) -> list[E
         release = framework.release(version)
         overridden = own.declared.keys() - {framework.name}
         packages = [p for p in release.packages if _pin(Requirement(p))[0] not in overridden]
+        conda = [spec for spec in release.conda if _conda_pin(spec)[0] not in overridden]
         pins = {framework.name: Version(version)}
         members.append(
             replace(
@@ -94,7 +95,7 @@ def _family(own: Environment, settings: dict[str, Node], locks: Locks) -> list[E
                 family=own.name,
                 python=own.python if "python" in settings else release.python,
                 packages=(*packages, *own.packages),
-                conda=(*release.conda, *own.conda),
+                conda=(*conda, *own.conda),
                 declared=pins | dict(own.declared) | pins,
                 variables={**release.variables, **own.variables},
                 unavailable=unavailable,
@@ -154,10 +155,16 @@ def _pin(requirement: Requirement) -> tuple[str, Version | None]:
     return catalogue.project(requirement.name), version
 
 
-def _conda_pin(node: Node) -> tuple[str, Version | None]:
-    match = _CONDA_SPEC.match(node.text())
-    if not match:
+def _conda_spec(node: Node) -> str:
+    if not _CONDA_SPEC.match(node.text()):
         node.fail(f'`{node.text()}` is not a conda-forge spec, such as "pytorch=2.6.0=cpu*".')
+    # The channel may be a mirror, under another name.
+    return node.text().removeprefix("conda-forge::")
+
+
+def _conda_pin(spec: str) -> tuple[str, Version | None]:
+    match = _CONDA_SPEC.match(spec)
+    assert match
     return catalogue.project(match[1]), parse_version(match[2] or "")
 
 

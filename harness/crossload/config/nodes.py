@@ -147,8 +147,10 @@ def parse(path: Path) -> Node:
         _check_size(data, shown)
         raw = yaml.compose(data, yaml.BaseLoader)
     except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise UsageError(f"{shown}:{line}: {_explain(error)}") from None
+        # A line that lacks its colon is noticed only on the next.
+        mark = error.context_mark if "simple key" in str(error.context) else error.problem_mark
+        line, text = (mark.line + 1, mark.get_snippet(max_length=1000)) if mark else (1, None)
+        raise UsageError(f"{shown}:{line}: {_explain(error, text or '')}") from None
     except yaml.YAMLError as error:
         cause = str(error).splitlines()[0]
         raise UsageError(f"{shown} is not UTF-8 text ({cause}). Save it as UTF-8.") from None
@@ -175,8 +177,10 @@ def _check_size(data: bytes, shown: str) -> None:
             raise UsageError(f"{shown} is nested more than {MAX_DEPTH} deep.")
 
 
-def _explain(error: yaml.MarkedYAMLError) -> str:
+def _explain(error: yaml.MarkedYAMLError, line: str) -> str:
     said = ", ".join(filter(None, (error.context, error.problem)))
+    if "\N{NO-BREAK SPACE}" in line:
+        return "this line holds a no-break space, as pasted text often does. Use a plain space."
     if "'\\t'" in said:
         return "YAML does not allow a tab here. Use spaces."
     if "alias" in said or "block scalar" in said or "'>'" in said:

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 
-from crossload.reports import text
+from crossload.printable import printable
 from crossload.results import Report, Result
 from crossload.steps import Cell
 
@@ -38,7 +38,7 @@ def _cell(cell: Cell) -> dict[str, object]:
 def _outcome(result: Result) -> dict[str, object]:
     return {
         "verdict": result.verdict,
-        "message": text.printable(result.message),
+        "message": printable(result.message),
         "max_abs": result.max_abs,
         "control": result.control,
         "weak": result.weak,

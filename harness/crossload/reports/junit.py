@@ -5,6 +5,7 @@ from xml.etree import ElementTree
 
 from junit_xml import TestCase, TestSuite
 
+from crossload.printable import printable
 from crossload.reports import text
 from crossload.results import Report, Result
 from crossload.verdicts import Verdict
@@ -18,8 +19,8 @@ def render(report: Report) -> str:
     for result in report.results:
         suites[result.cell.case.name].append(_test(report, result))
     for entry in report.obsolete:
-        test = TestCase(text.printable(", ".join(entry.cells)), "known.obsolete")
-        test.add_failure_info(text.printable(text.obsolete(entry)), failure_type="obsolete-known")
+        test = TestCase(printable(", ".join(entry.cells)), "known.obsolete")
+        test.add_failure_info(printable(text.obsolete(entry)), failure_type="obsolete-known")
         suites["known"].append(test)
     root = ElementTree.Element("testsuites", name="crossload")
     for name, tests in suites.items():
@@ -42,7 +43,7 @@ def _test(report: Report, result: Result) -> TestCase:
     # This is never empty: junit-xml would write a failure with no text as a pass.
     message = f"{result.verdict}: {text.headline(result.message)}"
     if result.waiver:
-        reason = text.printable(f"known {result.verdict}: {result.waiver.reason}")
+        reason = printable(f"known {result.verdict}: {result.waiver.reason}")
         test.add_skipped_info(reason, _details(report, result))
     elif result.verdict is Verdict.SKIPPED:
         test.add_skipped_info(message)
@@ -51,13 +52,13 @@ def _test(report: Report, result: Result) -> TestCase:
     elif result.verdict.is_failure:
         test.add_failure_info(message, _details(report, result), result.verdict)
     else:
-        test.stdout = text.printable("\n".join([result.message, *text.remarks(result)]).strip())
+        test.stdout = printable("\n".join([result.message, *text.remarks(result)]).strip())
     return test
 
 
 def _details(report: Report, result: Result) -> str:
     lines = [result.message, *text.remarks(result), "", f"rerun: {text.rerun(report, result)}"]
-    if log := text.printable(result.log).strip():
+    if log := printable(result.log).strip():
         tail = "\n".join(text.shorten(line, 500) for line in log.splitlines()[-_LOG_LINES:])
         lines += ["", "end of the log:", tail[-_LOG_CHARACTERS:]]
-    return text.printable("\n".join(lines))
+    return printable("\n".join(lines))

@@ -8,6 +8,7 @@ from rich.console import Console
 from rich.text import Text
 
 from crossload.matrix import Environment
+from crossload.printable import printable
 from crossload.reports import text
 from crossload.results import Report, Result
 from crossload.verdicts import Verdict
@@ -31,7 +32,7 @@ def show(report: Report) -> None:
             console.print(heading, _indent(entry.reason), sep="\n", end="\n\n")
     for caveat, results in _group(report.results, _caveat).items():
         if caveat:
-            console.print(Text(text.printable(caveat), "yellow"))
+            console.print(Text(printable(caveat), "yellow"))
             console.print(_indent(_ids(results)), end="\n\n")
     show_problems(report)
     console.print(_summary(report))
@@ -126,7 +127,7 @@ def _ids(results: Sequence[Result]) -> str:
 
 
 def _indent(block: str) -> str:
-    return "\n".join(f"  {line}".rstrip() for line in text.printable(block).splitlines())
+    return "\n".join(f"  {line}".rstrip() for line in printable(block).splitlines())
 
 
 def _group(results: Iterable[Result], key: Callable[[Result], K]) -> dict[K, list[Result]]:

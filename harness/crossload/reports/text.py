@@ -1,22 +1,15 @@
-"""The sentences that reports share, and the cleaning of what frameworks print."""
+"""The sentences that reports share."""
 
 import re
 import shlex
 
 from crossload.matrix import Known
+from crossload.printable import printable
 from crossload.results import Report, Result
 from crossload.verdicts import Verdict
 
-_ESCAPES = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(\x07|\x1b\\)|[@-Z\\-_])")
-# What XML cannot hold, and what a terminal would act on.
-_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 _NOISE = re.compile(r"\s*($|\[bt\]|Stack trace)")
 _VARYING = re.compile(r"(?<![\w.])/[^\s'\":,)]+|0x[0-9a-f]+|\d+(\.\d+)*(e[-+]?\d+)?")
-
-
-def printable(text: str) -> str:
-    text = re.sub(r"\r\n?", "\n", _ESCAPES.sub("", text))
-    return _UNPRINTABLE.sub("\N{REPLACEMENT CHARACTER}", text)
 
 
 def shorten(text: str, most: int) -> str:
@@ -55,6 +48,11 @@ def remarks(result: Result) -> list[str]:
             )
         elif result.control is Verdict.MATCH and result.verdict.is_failure:
             found.append("the control matched")
+    if result.verdict is Verdict.MISMATCH and result.cell.writer is result.cell.reader:
+        found.append(
+            "the writer does not match itself: loading may restore only some weights (a skeleton "
+            "is filled with noise first), or inference may not be deterministic"
+        )
     if result.lapsed:
         found.append(f"its waiver at {result.lapsed.place} expired on {result.lapsed.until}")
     return found

@@ -13,7 +13,7 @@ def owns(model: Any) -> bool:
 def infer(model: Any, inputs: Dict[str, Any]) -> Any:
     tensors = {name: tf.constant(value) for name, value in inputs.items()}
     if isinstance(model, tf.keras.layers.Layer):
-        return model(_arrange(tensors, getattr(model, "input", None)), training=False)
+        return model(_arrange(tensors, _input(model)), training=False)
     if hasattr(model, "serve"):
         arguments, _ = model.serve.concrete_functions[0].structured_input_signature
         return model.serve(_arrange(tensors, arguments[0]))
@@ -33,6 +33,13 @@ def seed(value: int) -> None:
 
 def to_numpy(value: Any) -> Optional[Tuple[Any, Optional[str]]]:
     return (value.numpy(), None) if isinstance(value, (tf.Tensor, tf.Variable)) else None
+
+
+def _input(model: Any) -> Any:
+    try:
+        return model.input
+    except (AttributeError, ValueError):  # Only a functional model is sure to have one.
+        return None
 
 
 def _arrange(tensors: Dict[str, Any], wanted: Any) -> Any:
