@@ -17,6 +17,7 @@ from crossload.worker import Ending, Worker
 
 _MAX_JOURNAL = 16 << 20
 _LOG_CHARACTERS = 16_000
+_LOADING = ("start", "import", "load")
 # A lost worker may be a lost daemon, SIGKILL a lack of memory, and SIGBUS a full disk.
 _MACHINES_FAULT = (None, -signal.SIGKILL, -signal.SIGBUS)
 
@@ -82,19 +83,17 @@ def _faults(steps: Sequence[Step], journal: _Journal, ending: Ending) -> dict[St
     writing = steps[0].action is Action.WRITE
     found = {}
     for phase, (message, transient) in journal.errors.items():
-        verdict = (
-            Verdict.LOAD_ERROR if phase in ("start", "import", "load") else Verdict.INFER_ERROR
-        )
         if writing:
-            verdict, message = Verdict.WRITE_ERROR, f"{phase} raised {message}"
-        found[phase] = Fault(verdict, message, transient)
+            found[phase] = Fault(Verdict.WRITE_ERROR, f"{phase} raised {message}", transient)
+        else:
+            verdict = Verdict.LOAD_ERROR if phase in _LOADING else Verdict.INFER_ERROR
+            found[phase] = Fault(verdict, message, transient)
     if not journal.done or ending.status != 0:
         verdict = Verdict.TIMEOUT if ending.timed_out else Verdict.CRASH
+        verdict = Verdict.WRITE_ERROR if writing else verdict
         message = f"{_death(ending, steps[0].case.timeout)} during {journal.phase}"
         transient = not ending.timed_out and ending.status in _MACHINES_FAULT
-        found[journal.phase] = Fault(
-            Verdict.WRITE_ERROR if writing else verdict, message, transient
-        )
+        found[journal.phase] = Fault(verdict, message, transient)
     saves = {f"save {step.format}": step for step in steps}
     if common := [fault for phase, fault in found.items() if phase not in saves]:
         return {step: found.get(phase, common[0]) for phase, step in saves.items()}

@@ -10,11 +10,13 @@ from typing import Any, Dict, Sequence
 
 
 def take(preload: Sequence[str]) -> Dict[str, Any]:
+    # First, since an import can add a folder of vendored packages to the path.
+    packages = _packages()
     modules = {name: importlib.import_module(name) for name in preload}
     return {
         "python": platform.python_version(),
         "modules": {name: str(getattr(m, "__version__", "")) for name, m in modules.items()},
-        "packages": _packages(),
+        "packages": packages,
     }
 
 

@@ -8,6 +8,7 @@ from crossload.environments import network
 from crossload.environments.lock import CondaPackage, Lock, PypiPackage
 from crossload.environments.versions import discrepancies
 from crossload.errors import UsageError
+from crossload_worker import inventory
 
 LOCK = Lock(
     "linux-64",
@@ -94,3 +95,11 @@ def test_credentials_are_hidden_in_errors(url):
     assert "cret" not in hidden
     assert "a.test" in hidden
     assert hidden.endswith("): 401")
+
+
+def test_a_vendored_package_is_not_taken_for_the_installed_one(project, monkeypatch):
+    project.write("six-1.0.dist-info/METADATA", "Name: six\nVersion: 1.0\n")
+    project.write("vendor/six-2.0.dist-info/METADATA", "Name: six\nVersion: 2.0\n")
+    project.write("vendoring.py", "import sys; sys.path.insert(0, sys.path[0] + '/vendor')")
+    monkeypatch.syspath_prepend(project.root)
+    assert inventory.take(["vendoring"])["packages"]["six"] == "1.0"
