@@ -16,7 +16,7 @@ class Net(torch.nn.Module):
 
     def forward(self, a, b):
         y = self.head(self.frozen(a - b)) * self.unsaved + self.shift
-        return {"y": y, "half": y.bfloat16()}
+        return {"y": y, "half": y.to(torch.bfloat16)}
 
 def inputs():
     return {name: np.random.normal(size=(4, 3)).astype("float32") for name in "ab"}
