@@ -186,3 +186,9 @@ def test_a_requirements_file_declares_its_pins_but_not_its_constraints(load, pro
     (project.root / "requirements.txt").write_bytes(text.encode("utf-8-sig"))
     environment = _environment(load, "a: {requirements: requirements.txt}")
     assert environment.declared == {"xgboost": Version("2.1.1"), "scipy": None}
+
+
+def test_an_empty_requirements_file_is_not_taken_for_an_environment(load, project):
+    project.write("requirements.txt", "# exported\n")
+    with pytest.raises(UsageError, match=r"requirements\.txt lists no package"):
+        _environment(load, "a: {requirements: requirements.txt}")

@@ -48,7 +48,9 @@ def _environment(name: str, settings: dict[str, Node]) -> Environment:
     for key, node in settings.items():
         if key == "requirements":
             requirements = node.path()
-            declared += map(_pin, read_requirements(requirements).named)
+            if not (listed := read_requirements(requirements)).lines:
+                node.fail(f"{node.text()} lists no package. Did its export fail?")
+            declared += map(_pin, listed.named)
         for item in node.each() if key in ("packages", "conda") else []:
             if key == "conda":
                 conda.append(_conda_spec(item))
