@@ -66,9 +66,9 @@ def _add_layer(client: docker.DockerClient, parent: str, folder: Path, name: str
         forcerm=True,
         decode=True,
     )
-    errors = [event["error"] for event in events if "error" in event]
+    # The daemon has it now, and is about to make three copies of its own.
     layer.unlink()
-    if errors:
+    if errors := [event["error"] for event in events if "error" in event]:
         raise EnvError(f"Docker could not build {name}: {errors[-1]}")
 
 
