@@ -1,4 +1,5 @@
 import os
+import uuid
 
 import docker
 import pytest
@@ -6,6 +7,7 @@ from docker.errors import DockerException
 from hypothesis import settings
 
 from crossload.folders import remove
+from crossload.runtimes.base_image import find_base
 from support import Project
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -39,6 +41,20 @@ def daemon():
         if tag not in before:
             client.api.remove_image(tag, force=True)
     client.close()
+
+
+@pytest.fixture(scope="session")
+def own_base(daemon):
+    """Variables that name a new base image, with /etc/company in it. Nothing is built on it yet."""
+    name = f"crossload-test/company:{uuid.uuid4().hex}"
+    command = ["touch", "/etc/company"]
+    container = daemon.containers.create(find_base(daemon, print), command, network_mode="none")
+    container.start()
+    container.wait()
+    container.commit(*name.split(":"))
+    container.remove()
+    yield {"CROSSLOAD_BASE_IMAGE": name}
+    daemon.api.remove_image(name, force=True)
 
 
 @pytest.fixture(scope="session", params=["docker", "local"])

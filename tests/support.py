@@ -141,6 +141,10 @@ class Project:
         return Run(process.returncode, stdout, stderr, {cell["id"]: cell for cell in cells})
 
 
+def environment_images(daemon):
+    return {tag for image in daemon.images.list("crossload/env") for tag in image.tags}
+
+
 def processes_with(*words):
     """The live processes, in containers or not, that have one of these on their command line."""
     found = psutil.process_iter(["cmdline"])

@@ -16,6 +16,7 @@ import requests
 import trustme
 
 from crossload.environments import network
+from support import environment_images
 
 PASSWORD = "hunter2hunter2"
 WHEEL = "inhouse-1.0-py3-none-any.whl"
@@ -93,7 +94,9 @@ def inside(new_project):
     return project
 
 
-def test_a_private_index_mirror_and_ca_leave_no_credential_behind(inside, daemon):
+def test_a_private_index_mirror_and_ca_leave_no_credential_behind(inside, daemon, own_base):
+    inside.variables |= own_base
+    before = environment_images(daemon)
     authority = trustme.CA()
     with serving(authority) as address:
         inside.variables |= {
@@ -107,8 +110,8 @@ def test_a_private_index_mirror_and_ca_leave_no_credential_behind(inside, daemon
     assert PASSWORD not in untrusted.stdout + untrusted.stderr + run.stdout + run.stderr
     for path in filter(lambda path: path.is_file(), inside.root.rglob("*")):
         assert PASSWORD.encode() not in path.read_bytes(), path
-    (image,) = [i for i in daemon.images.list("crossload/env") if ":inside-" in i.tags[0]]
-    saved = b"".join(image.save())
+    (tag,) = environment_images(daemon) - before
+    saved = b"".join(daemon.images.get(tag).save())
     assert b"Name: inhouse" in saved
     assert PASSWORD.encode() not in saved
     assert address.encode() not in saved

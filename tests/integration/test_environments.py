@@ -6,7 +6,7 @@ from pathlib import Path
 
 from packaging.version import Version
 
-from support import in_new_load
+from support import environment_images, in_new_load
 
 PYPROJECT = """
     [build-system]
@@ -39,20 +39,20 @@ def test_a_local_environment_with_the_wrong_version_gives_no_answer(new_project)
     assert project("run").status == 0
 
 
-def test_an_image_with_the_wrong_version_gives_no_answer(new_project, daemon):
-    new_project("docker").cases({"a": ""})("build")
-    environments = one("{python: '3.11', packages: [numpy==2.2.5]}")
-    project = new_project("docker", own_locks=True).cases({"a": ""}, environments=environments)
-    before = {tag for image in daemon.images.list("crossload/env") for tag in image.tags}
-    assert project("build").status == 0
-    after = {tag for image in daemon.images.list("crossload/env") for tag in image.tags}
-    (tag,) = after - before
-    other = next(tag for tag in before if tag.startswith("crossload/env:old-"))
-    daemon.api.remove_image(tag)
-    daemon.images.get(other).tag(tag)
+def test_an_image_with_the_wrong_version_gives_no_answer(new_project, daemon, own_base):
+    project = new_project("docker", own_locks=True)
+    project.variables |= own_base
+    tags = []
+    for version in ("2.2.4", "2.2.5"):
+        before = environment_images(daemon)
+        project.cases({"a": ""}, environments=one(f"{{packages: numpy=={version}}}"))("build")
+        tags += environment_images(daemon) - before
+    wrong, right = tags
+    daemon.api.remove_image(right)
+    daemon.images.get(wrong).tag(right)
     run = project("run")
     assert (run.status, run.verdicts) == (3, {"a/custom/new/new": "env-error"})
-    assert "numpy is 1.13.3, but the lock has 2.2.5" in run.stdout
+    assert "numpy is 2.2.4, but the lock has 2.2.5" in run.stdout
 
 
 def test_an_environment_that_cannot_be_made_costs_only_its_cells(new_project):
@@ -137,19 +137,8 @@ def test_auto_says_why_it_runs_locally_and_docker_refuses(new_project):
     assert (run.status, run.stderr.startswith("Cannot run in Docker")) == (3, True)
 
 
-def test_auto_picks_docker_and_the_base_image_that_is_named(new_project, daemon):
-    project = new_project("auto").cases({"a": "assert os.path.exists('/etc/company')"})
-    assert project("build", "--reader", "new").status == 0
-    names = ("crossload/base", "debian:12-slim")
-    base = next(image for name in names for image in daemon.images.list(name))
-    container = daemon.containers.create(base, ["touch", "/etc/company"], network_mode="none")
-    container.start()
-    container.wait()
-    container.commit("crossload-test/company", "1")
-    container.remove()
+def test_auto_picks_docker_and_the_base_image_that_is_named(new_project, own_base):
+    project = new_project("auto")
+    project.variables |= own_base
     project.cases({"a": "assert os.path.exists('/etc/company')"}, {"a": "writers: new"})
-    project.variables["CROSSLOAD_BASE_IMAGE"] = "crossload-test/company:1"
-    try:
-        assert project("run").status == 0
-    finally:
-        daemon.api.remove_image("crossload-test/company:1", force=True)
+    assert project("run").status == 0

@@ -38,12 +38,14 @@ def installed(request, tmp_path_factory):
     shutil.rmtree(folder)
 
 
-def test_a_users_own_matrix(installed, new_project, runtime):
+def test_a_users_own_matrix(installed, new_project, runtime, request):
     program, source = installed
     # A package of its own, so that this installation has to build an image.
     extra = {"wheel": "six==1.14.0", "git": "six==1.13.0"}[source]
     environments = ENVIRONMENTS.replace('"numpy==2.2.6"', f'"numpy==2.2.6", "{extra}"')
     project = new_project(runtime, own_locks=True)
+    if runtime == "docker":
+        project.variables |= request.getfixturevalue("own_base")
     project.cases({"a": "", "b": in_new_load("model['head'] *= -1")}, environments=environments)
     project.program = [program]
     run = project("run")
