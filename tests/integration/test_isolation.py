@@ -50,7 +50,10 @@ def test_running_out_of_memory_costs_one_cell(new_project, daemon):
 def test_nothing_outlives_the_host(new_project, runtime, ending, request):
     hang = "import subprocess; subprocess.call(['sleep', '987652'], start_new_session=True)"
     project = new_project(runtime).cases({"a": in_new_load(hang)})
+    # A shell's background jobs ignore SIGINT, and their children would inherit that.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
     host = project.start("run")
+    signal.signal(signal.SIGINT, inherited)
     assert eventually(lambda: processes_with("987652"), seconds=300)
     host.send_signal(ending)
     host.communicate()
