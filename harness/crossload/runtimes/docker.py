@@ -150,7 +150,9 @@ class ContainerProcess:
 
     def stop(self) -> str:
         _remove(self._container)
-        self._stream.close()
+        # The SDK keeps the HTTP response that owns the stream here. Closed after its stream, that
+        # prints a traceback on newer Pythons.
+        getattr(self._stream, "_response", self._stream).close()
         self._socket.close()
         return self._errors.decode(errors="replace")
 
