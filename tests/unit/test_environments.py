@@ -4,7 +4,7 @@ import platform
 import pytest
 
 from crossload.cli import main
-from crossload.environments import network
+from crossload.environments import network, pypi
 from crossload.environments.lock import CondaPackage, Lock, PypiPackage
 from crossload.environments.versions import discrepancies
 from crossload.errors import UsageError
@@ -103,3 +103,13 @@ def test_a_vendored_package_is_not_taken_for_the_installed_one(project, monkeypa
     project.write("vendoring.py", "import sys; sys.path.insert(0, sys.path[0] + '/vendor')")
     monkeypatch.syspath_prepend(project.root)
     assert inventory.take(["vendoring"])["packages"]["six"] == "1.0"
+
+
+def test_a_projects_hash_covers_a_package_named_artifacts_but_not_crossloads_folder(project):
+    project.write("artifacts/__init__.py", "SCALE = 1")
+    before = pypi.hash_local(project.root)
+    project.write("results/.scratch/sweep.lock", "")
+    project.write("results/reports/junit.xml", "")
+    assert pypi.hash_local(project.root) == before
+    project.write("artifacts/__init__.py", "SCALE = 2")
+    assert pypi.hash_local(project.root) != before

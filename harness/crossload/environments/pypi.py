@@ -20,8 +20,8 @@ from crossload.errors import EnvError
 from crossload.folders import cache_folder, own_files
 from crossload.hashing import hash_file, hash_files, hash_value
 
-# Building a project, or running a matrix in it, writes these. They are not its content.
-_GENERATED = ("artifacts", "build", "dist")
+# Building a project writes these, so they are not its content.
+_BUILD_OUTPUT = ("build", "dist")
 
 
 def resolve(
@@ -83,7 +83,7 @@ def hash_local(path: Path) -> str:
 
     def is_content(file: Path) -> bool:
         parts = file.relative_to(path).parts
-        generated = parts[0] in _GENERATED or any(p.endswith(".egg-info") for p in parts)
+        generated = parts[0] in _BUILD_OUTPUT or any(p.endswith(".egg-info") for p in parts)
         # A project may hold its own matrix, and a lock cannot cover itself.
         return not generated and not (file.parent.name == "images" and file.suffix == ".lock")
 
