@@ -34,32 +34,33 @@ def _install(session: nox.Session, group: str) -> None:
     session.install("-e", ".", *nox.project.dependency_groups(PROJECT, group))
 
 
+def _pytest(session: nox.Session, *paths: str) -> None:
+    _install(session, "test")
+    session.run("pytest", *paths, *session.posargs)
+
+
 @nox.session(default=False, reuse_venv=True)
 def tests(session: nox.Session) -> None:
     """Unit tests, and real cells in Docker and locally."""
-    _install(session, "test")
-    session.run("pytest", *session.posargs)
+    _pytest(session)
 
 
 @nox.session(default=False, reuse_venv=True)
 def slow(session: nox.Session) -> None:
     """Tests that need TensorFlow or PyTorch, and the default matrix in both runtimes."""
-    _install(session, "test")
-    session.run("pytest", "tests/slow", *session.posargs)
+    _pytest(session, "tests/slow")
 
 
 @nox.session(default=False, reuse_venv=True)
 def breaks(session: nox.Session) -> None:
     """Real cross-version breaks from ../shared/breaks, held to their known verdicts."""
-    _install(session, "test")
-    session.run("pytest", "tests/breaks", *session.posargs)
+    _pytest(session, "tests/breaks")
 
 
 @nox.session(default=False, reuse_venv=True)
 def catalogue(session: nox.Session) -> None:
     """One release from each row of the catalogue, which must train, save and load."""
-    _install(session, "test")
-    session.run("pytest", "tests/catalogue", *session.posargs)
+    _pytest(session, "tests/catalogue")
 
 
 @nox.session(default=False, reuse_venv=True)

@@ -8,7 +8,7 @@ from hypothesis import settings
 
 from crossload.folders import remove
 from crossload.runtimes.base_image import find_base
-from support import Project
+from support import Project, environment_images
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -32,12 +32,11 @@ def daemon():
         pytest.skip(f"no Docker daemon answers: {error}")
 
     def built():
-        names = ("crossload/env", "crossload/conda")
-        return [tag for name in names for image in client.images.list(name) for tag in image.tags]
+        return [*environment_images(client), *environment_images(client, "crossload/conda")]
 
     before = set(built())
     yield client
-    for tag in dict.fromkeys(built()):
+    for tag in built():
         if tag not in before:
             client.api.remove_image(tag, force=True)
     client.close()

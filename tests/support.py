@@ -141,8 +141,8 @@ class Project:
         return Run(process.returncode, stdout, stderr, {cell["id"]: cell for cell in cells})
 
 
-def environment_images(daemon):
-    return {tag for image in daemon.images.list("crossload/env") for tag in image.tags}
+def environment_images(daemon, repository="crossload/env"):
+    return {tag for image in daemon.images.list(repository) for tag in image.tags}
 
 
 def processes_with(*words):
