@@ -1,6 +1,7 @@
 """One visit to a worker: fill its folders, run the step, and read what happened."""
 
 import json
+import re
 import shutil
 import signal
 import tempfile
@@ -9,14 +10,24 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from crossload.errors import EnvError
+from crossload.hashing import hash_file
 from crossload.printable import printable
 from crossload.snapshot import Snapshot
-from crossload.steps import Action, Fault, Step
+from crossload.steps import Action, Bundle, Evidence, Fault, Part, Step, Supply
 from crossload.verdicts import Verdict
 from crossload.worker import Ending, Worker
 
 _MAX_JOURNAL = 16 << 20
 _LOG_CHARACTERS = 16_000
+_MAX_WARNINGS = 20
+_WARNING_CHARACTERS = 1000
+# Native code prints its warnings: that of XGBoost, LightGBM, ONNX Runtime and PyTorch.
+_NATIVE_WARNING = re.compile(
+    r"^(\[[\d:]+\] WARNING: |\[LightGBM\] \[Warning\] |.*\[W:onnxruntime.*?\] |\[W\d* .*?\] )"
+    r"(?P<text>.+(\n  .+)*)",
+    re.MULTILINE,
+)
 _LOADING = ("start", "import", "load")
 # A lost worker may be a lost daemon, SIGKILL a lack of memory, and SIGBUS a full disk.
 _MACHINES_FAULT = (None, -signal.SIGKILL, -signal.SIGBUS)
@@ -29,6 +40,7 @@ class Attempt:
     imports: Mapping[str, str | None]
     log: str
     seconds: float
+    evidence: Evidence = field(default_factory=Evidence)
 
 
 @dataclass
@@ -40,10 +52,12 @@ class _Journal:
     # The message and whether it is transient, by phase.
     errors: dict[str, tuple[str, bool]] = field(default_factory=dict)
     imports: set[str] = field(default_factory=set)
+    warnings: list[str] = field(default_factory=list)
+    synthetic: bool = False
 
 
 def attempt(
-    steps: Sequence[Step], needs: Mapping[str, Path], snapshot: Snapshot, worker: Worker
+    steps: Sequence[Step], needs: Mapping[str, Bundle], snapshot: Snapshot, worker: Worker
 ) -> Attempt:
     """Run a read, or the writes of one model in several formats.
 
@@ -52,14 +66,16 @@ def attempt(
     first, mounts, view = steps[0], worker.mounts, worker.view
     try:
         snapshot.stage(mounts.inbox / "code", mounts.temporary / "cwd", view.inbox / "code")
-        for name, folder in needs.items():
-            shutil.copytree(folder, mounts.inbox / name)
+        for name, bundle in needs.items():
+            _copy(bundle, first.needs[name], mounts.inbox / name)
         if first.is_decoy:
             (mounts.inbox / "model").mkdir()
         request = {
             "action": first.action,
             "formats": [step.format for step in steps],
             "decoy": first.is_decoy,
+            "model": first.case.model
+            and {"name": first.case.model.path.name, **first.case.options},
             "seed": first.case.seed,
             "in": str(view.inbox),
             "out": str(view.outbox),
@@ -72,11 +88,27 @@ def attempt(
         faults = _faults(steps, journal, ending)
         results: dict[Step, Fault | Path] = dict(faults)
         if journal.done and ending.status == 0:
-            results |= {step: _collect(step, worker) for step in steps if step not in faults}
+            results |= {step: _collect(step, needs, worker) for step in steps if step not in faults}
     finally:
         worker.clear()
     imports = snapshot.fingerprints(map(snapshot.staged_name, journal.imports))
-    return Attempt(results, imports, ending.log[-_LOG_CHARACTERS:], seconds)
+    evidence = Evidence(_warnings(journal, ending.log), journal.synthetic)
+    return Attempt(results, imports, ending.log[-_LOG_CHARACTERS:], seconds, evidence)
+
+
+def _copy(bundle: Bundle, part: Part, target: Path) -> None:
+    shutil.copytree(bundle.folder / part.folder, target)
+    # The store's files were checked when they were found. The user's can change at any moment.
+    for name, digest in bundle.files.items() if isinstance(part.source, Supply) else []:
+        inner = Path(name).relative_to(part.folder)
+        if hash_file(target / inner) != digest:
+            raise EnvError(f"{inner} changed during the run. Run it again.")
+
+
+def _warnings(journal: _Journal, log: str) -> tuple[str, ...]:
+    printed = (match["text"] for match in _NATIVE_WARNING.finditer(printable(log)))
+    found = dict.fromkeys(" ".join(printable(w).split()) for w in (*journal.warnings, *printed))
+    return tuple(warning[:_WARNING_CHARACTERS] for warning in found if warning)[:_MAX_WARNINGS]
 
 
 def _faults(steps: Sequence[Step], journal: _Journal, ending: Ending) -> dict[Step, Fault]:
@@ -129,18 +161,28 @@ def _read_journal(path: Path) -> _Journal:
                 journal.errors[journal.phase] = printable(message), transient
             case {"event": "import", "stem": str(stem)}:
                 journal.imports.add(stem)
+            case {"event": "warning", "text": str(text)}:
+                journal.warnings.append(text)
+            case {"event": "synthetic"}:
+                journal.synthetic = True
             case {"event": "done"}:
                 journal.done = True
     return journal
 
 
-def _collect(step: Step, worker: Worker) -> Fault | Path:
+def _collect(step: Step, needs: Mapping[str, Bundle], worker: Worker) -> Fault | Path:
     """Take a step's files out of the worker's reach."""
     out, parts = worker.mounts.outbox, {"outputs": "outputs"}
-    if step.action is Action.WRITE:
-        parts |= {"inputs": "inputs", "model": f"models/{step.format}"}
     staged = Path(tempfile.mkdtemp(dir=worker.folder), "bundle")
     staged.mkdir()
+    if step.action is Action.WRITE:
+        parts |= {"inputs": "inputs", "model": f"models/{step.format}"}
+        for (
+            name,
+            bundle,
+        ) in needs.items():  # As the user gave it, whatever the step did to its copy.
+            _copy(bundle, step.needs[name], staged / name)
+            del parts[name]
     for name, source in parts.items():
         if not (out / source).is_dir() or (out / source).resolve() != out.resolve() / source:
             return unusable(step, f"its {name} folder is gone, or is a link")

@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from crossload import __version__
@@ -50,19 +51,36 @@ def _dispatch(given: argparse.Namespace) -> Exit:
 
         return compare_files(given.expected, given.actual, Tolerance(given.rtol, given.atol))
 
-    from crossload.commands import stages
+    if given.command == "init":
+        from crossload.commands.init import init
+
+        return init(given.folder)
+
+    from dataclasses import fields, replace
+
     from crossload.commands.project import Options
+
+    common = Options(
+        artifacts=given.artifacts, runtime=given.runtime, jobs=given.jobs, fresh=given.fresh
+    )
+    if given.command == "check":
+        from crossload.commands.check import Question, check
+
+        question = Question(
+            **{field.name: getattr(given, field.name) for field in fields(Question)}
+        )
+        return check(question, common)
+
+    from crossload.commands import stages
     from crossload.plan import Selection
 
-    options = Options(
+    options = replace(
+        common,
         file=given.file,
-        artifacts=given.artifacts,
-        runtime=given.runtime,
-        jobs=given.jobs,
-        fresh=given.fresh,
         locked=given.locked,
         upgrade=getattr(given, "upgrade", False),
         json=getattr(given, "json", False),
+        update_expected=getattr(given, "update_expected", False),
         selection=Selection(given.case, given.writer, given.reader, given.cell),
     )
     status: Exit = getattr(stages, given.command)(options)
@@ -84,27 +102,72 @@ def _parser() -> argparse.ArgumentParser:
             name, help=summary, description=summary, epilog=_EPILOG, allow_abbrev=False
         )
 
+    _add_check_options(command("check", "check a model that you have, with no matrix.yaml"))
+    add = command("init", "write a matrix.yaml and a recipe to start from").add_argument
+    add("folder", type=Path, nargs="?", default=Path(), metavar="DIR", help="default: this one")
+
     stages = {name: command(name, summary) for name, summary in _STAGES.items()}
     for stage in stages.values():
         _add_matrix_options(stage)
     stages["plan"].add_argument("--json", action="store_true", help="print the cells as JSON")
     stages["lock"].add_argument("--upgrade", action="store_true", help="remake current locks too")
+    stages["write"].add_argument(
+        "--update-expected", action="store_true", help="record the files that `expected:` names"
+    )
 
-    add = command("compare", "compare two .npy or .npz files").add_argument
-    add("expected", type=Path, metavar="EXPECTED")
-    add("actual", type=Path, metavar="ACTUAL")
+    compare = command("compare", "compare two .npy or .npz files")
+    compare.add_argument("expected", type=Path, metavar="EXPECTED")
+    compare.add_argument("actual", type=Path, metavar="ACTUAL")
+    _add_tolerances(compare)
+    return parser
+
+
+def _add_check_options(parser: argparse.ArgumentParser) -> None:
+    parser.usage = (
+        "%(prog)s MODEL [--from SPEC | --expected FILE] --to SPEC [--to SPEC ...] [options]"
+    )
+    parser.epilog = (
+        "A SPEC is name==version, several of those in quotes, or a requirements file. A file can "
+        f"be an archive, or URL#sha256=HASH. {_EPILOG.capitalize()}."
+    )
+    parser.add_argument("model", metavar="MODEL", help="a file or a folder")
+    add = parser.add_mutually_exclusive_group().add_argument
+    add("--from", dest="old", metavar="SPEC", help="where it is right (default: what it records)")
+    add("--expected", metavar="FILE", help="its right outputs, as .npz or .npy")
+    add = parser.add_argument
+    each = partial(add, action="append", default=[])
+    add("--to", dest="new", action="append", required=True, metavar="SPEC", help="where to try it")
+    each("--inputs", metavar="[NAME=]FILE", help="arrays, a table or images (default: synthetic)")
+    add("--format", metavar="F", help="default: recognised from its content")
+    each("--code", type=Path, metavar="PATH", help="a file or folder with your own classes")
+    add("--recipe", type=Path, metavar="FILE", help="your own load(), infer() or skeleton()")
+    each("--outputs", metavar="NAME", help="compare only these; for a graph, its output tensors")
+    each("--tags", metavar="TAG", help="of a SavedModel's graph")
+    add("--signature", metavar="NAME", help="of a SavedModel or a TFLite model")
+    add("--epoch", metavar="N", help="of an MXNet checkpoint")
+    _add_tolerances(parser)
+    add("--timeout", metavar="SECONDS", help="for each step (default: 300)")
+    _add_engine_options(parser, "artifacts/")
+
+
+def _add_tolerances(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
     add("--rtol", type=_tolerance, metavar="R", help="relative tolerance (default: by dtype)")
     add("--atol", type=_tolerance, metavar="A", help="absolute tolerance (default: by dtype)")
-    return parser
+
+
+def _add_engine_options(parser: argparse.ArgumentParser, artifacts: str) -> None:
+    add = parser.add_argument
+    add("--artifacts", type=Path, metavar="DIR", help=f"default: {artifacts}")
+    add("--runtime", choices=["auto", "docker", "local"], default="auto", help="default: auto")
+    add("--jobs", "-j", type=_count, default=_jobs(), metavar="N", help="default: %(default)s")
+    add("--fresh", action="store_true", help="repeat reads; keep environments and artifacts")
 
 
 def _add_matrix_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("-f", "--file", type=Path, default=Path("matrix.yaml"), help="default: matrix.yaml")
-    add("--artifacts", type=Path, metavar="DIR", help="default: artifacts/ beside the matrix")
-    add("--runtime", choices=["auto", "docker", "local"], default="auto", help="default: auto")
-    add("--jobs", "-j", type=_count, default=_jobs(), metavar="N", help="default: %(default)s")
-    add("--fresh", action="store_true", help="repeat reads; keep environments and artifacts")
+    _add_engine_options(parser, "artifacts/ beside the matrix")
     add("--locked", action="store_true", help="refuse to make a missing or outdated lock")
     add = parser.add_argument_group("selection", "Each can be given several times.").add_argument
     for flag, meaning in (

@@ -19,7 +19,7 @@ from crossload.matrix import Environment, Known
 from crossload.pool import Pool, Stopped
 from crossload.progress import Progress
 from crossload.snapshot import Snapshot, read_modules
-from crossload.steps import Action, Bundle, Fault, Outcome, Step
+from crossload.steps import Action, Bundle, Fault, Outcome, Outcomes, Step, Supply
 from crossload.store.folder import FolderStore
 from crossload.store.manifest import Manifest
 from crossload.verdicts import Verdict
@@ -52,29 +52,30 @@ class Engine:
     runtime: str = ""
 
 
-def execute(steps: Mapping[Step, Reuse], engine: Engine) -> dict[Step, Outcome]:
-    """`steps` must include all that they need."""
-    return _Execution(steps, engine).finish()
+def execute(steps: Mapping[Step, Reuse], supplied: Outcomes, engine: Engine) -> Outcomes:
+    """All that a step needs must be among `steps`, or `supplied`."""
+    return _Execution(steps, supplied, engine).finish()
 
 
 class _Execution:
-    def __init__(self, steps: Mapping[Step, Reuse], engine: Engine) -> None:
+    def __init__(self, steps: Mapping[Step, Reuse], supplied: Outcomes, engine: Engine) -> None:
         self._reuse = steps
         self._engine = engine
-        self._outcomes: dict[Step, Outcome] = {}
+        self._outcomes = dict(supplied)
         self._futures: deque[Future[None]] = deque()
         self._mutex = threading.RLock()
-        self._dependants: dict[Step, list[Step]] = defaultdict(list)
+        self._dependants: dict[Step | Supply, list[Step]] = defaultdict(list)
         for step in steps:
             for source in {part.source for part in step.needs.values()}:
                 self._dependants[source].append(step)
         codes = {step.case.code for step in steps}
-        beside = {folder: read_modules(folder) for folder in {c.recipe.parent for c in codes}}
-        self._snapshots = {code: Snapshot(code, beside[code.recipe.parent]) for code in codes}
+        folders = {code: code.recipe.parent for code in codes if code.recipe}
+        beside = {folder: read_modules(folder) for folder in set(folders.values())}
+        self._snapshots = {c: Snapshot(c, beside[folders[c]] if c.recipe else {}) for c in codes}
 
-    def finish(self) -> dict[Step, Outcome]:
+    def finish(self) -> Outcomes:
         self._engine.progress.expect(len(self._reuse))
-        self._begin(step for step in self._reuse if not step.needs)
+        self._begin(list(filter(self._is_ready, self._reuse)))
         # A task queues what it unblocks before it ends, so the queue empties only when all is done.
         while self._futures:
             self._futures.popleft().result()
@@ -94,19 +95,22 @@ class _Execution:
             assert self._engine.pool
             task = partial(self._run, batch)
             self._futures.append(self._engine.pool.submit(batch[0].environment, task))
+            # A new artifact has never been read, so its readers will be needed.
+            for reader in {later.environment for step in batch for later in self._dependants[step]}:
+                self._engine.pool.prepare(reader)
         if settled:
             self._settle(settled)
 
     def _settle(self, outcomes: Mapping[Step, Outcome]) -> None:
         with self._mutex:
-            self._outcomes.update(outcomes)
-            unblocked = [
-                step
-                for step in dict.fromkeys(s for done in outcomes for s in self._dependants[done])
-                if all(part.source in self._outcomes for part in step.needs.values())
-            ]
+            self._outcomes.update(outcomes.items())
+            waiting = dict.fromkeys(step for done in outcomes for step in self._dependants[done])
+            unblocked = list(filter(self._is_ready, waiting))
         self._engine.progress.advance(len(outcomes))
         self._begin(unblocked)
+
+    def _is_ready(self, step: Step) -> bool:
+        return all(part.source in self._outcomes for part in step.needs.values())
 
     def _blocked(self, step: Step) -> Outcome | None:
         if reason := step.environment.unavailable:
@@ -147,7 +151,7 @@ class _Execution:
         pending, provenance = list(batch), dict[str, object]()
         while pending:
             first = pending[0]
-            needs = {n: b.folder / first.needs[n].folder for n, b in self._needs(first).items()}
+            needs = self._needs(first)
             try:
                 worker = get_worker()
                 provenance = dict(worker.inventory)
@@ -166,6 +170,7 @@ class _Execution:
             imports=tried.imports,
             seconds=tried.seconds,
             log=tried.log,
+            evidence=tried.evidence,
             provenance={
                 "crossload": __version__,
                 "case": step.case.name,
@@ -208,14 +213,16 @@ def _no_environment(step: Step, error: EnvError) -> Fault:
 
 def _never_run(step: Step) -> Fault:
     if step.action is Action.WRITE:
-        message = "there is no artifact for today's recipe and lock. Run `crossload write`."
+        message = "there is no artifact for today's case and lock. Run `crossload write`."
         return Fault(Verdict.WRITE_ERROR, message, transient=True)
-    message = f"it has not been run. Run `crossload {'write' if step.is_decoy else 'read'}`."
+    stage = "write" if step.is_decoy and step.environment in step.case.writers else "read"
+    message = f"it has not been run. Run `crossload {stage}`."
     return Fault(Verdict.ENV_ERROR, message, transient=True)
 
 
 def _label(steps: Sequence[Step]) -> str:
     first = steps[0]
     if first.action is Action.WRITE:
-        return f"write {first.case.name} in {first.environment.name}"
+        verb = "run" if first.case.model else "write"
+        return f"{verb} {first.case.name} in {first.environment.name}"
     return f"read {first.address}"

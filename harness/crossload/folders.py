@@ -8,6 +8,7 @@ import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 import platformdirs
 from filelock import FileLock, Timeout
@@ -63,15 +64,32 @@ def empty(folder: Path) -> None:
         remove(child)
 
 
-def write_whole(path: Path, content: str) -> None:
-    """Write a text file so that nobody ever sees a part of it."""
+@contextmanager
+def whole_file(path: Path) -> Iterator[IO[bytes]]:
+    """Write a file so that nobody ever sees a part of it."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{uuid.uuid4().hex}.partial")
     try:
-        partial.write_text(content, encoding="utf-8")
+        with partial.open("wb") as file:
+            yield file
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def write_whole(path: Path, content: str) -> None:
+    with whole_file(path) as file:
+        file.write(content.encode())
+
+
+def shown(path: Path) -> str:
+    """A path for a message: from the working directory, unless that is the longer way."""
+    return min(os.path.relpath(path), os.path.abspath(path), key=len)
+
+
+def visible_files(path: Path) -> Iterator[Path]:
+    """A file itself, or those in a folder of data."""
+    return own_files(path) if path.is_dir() else iter([path])
 
 
 def own_files(root: Path, enter: Callable[[str], bool] = bool, suffix: str = "") -> Iterator[Path]:

@@ -8,10 +8,11 @@ from crossload.compare import compare
 from crossload.config.nodes import nearest
 from crossload.describe import describe
 from crossload.errors import UnreadableError
-from crossload.matrix import Known
+from crossload.matrix import EXPECTED, Known, Tolerance
 from crossload.results import Result
-from crossload.steps import Bundle, Cell, Fault, Outcome, Part, Step
-from crossload.tensors import Tensor, open_folder
+from crossload.sources.values import Generated
+from crossload.steps import Bundle, Cell, Fault, Outcomes, Part
+from crossload.tensors import UNNAMED, Tensor, open_folder
 from crossload.verdicts import Verdict
 
 
@@ -24,14 +25,16 @@ class _Reference:
 
 
 class Judge:
-    def __init__(self, outcomes: Mapping[Step, Outcome], known: Sequence[Known]) -> None:
+    def __init__(self, outcomes: Outcomes, known: Sequence[Known]) -> None:
         self._outcomes = outcomes
         self._known = known
-        self._references: dict[Part, _Reference | Fault] = {}
+        self._references: dict[tuple[Part, Part | None], _Reference | Fault] = {}
         self._reads: dict[Part, Result] = {}
 
     def result(self, cell: Cell) -> Result:
-        result = replace(self._read(cell, cell.actual), cell=cell)
+        result = replace(
+            self._read(cell, cell.actual), cell=cell, synthetic=self._is_synthetic(cell)
+        )
         # Without a sound artifact there was no control.
         if cell.control and isinstance(self._reference(cell), _Reference):
             result = replace(result, control=self._read(cell, cell.control).verdict)
@@ -46,6 +49,13 @@ class Judge:
             return self._waive(Result(cell, found.doubt.verdict, found.doubt.message))
         return None
 
+    def _is_synthetic(self, cell: Cell) -> bool:
+        if given := cell.case.inputs.values():
+            return all(isinstance(one, Generated) for one in given)
+        return any(
+            self._outcomes[p.source].evidence.synthetic for p in (cell.expected, cell.actual)
+        )
+
     def _waive(self, result: Result) -> Result:
         entries = [
             e for e in self._known if e.covers(result.cell.id, result.verdict, result.message)
@@ -59,19 +69,22 @@ class Judge:
         return self._reads[actual]
 
     def _judge(self, cell: Cell, actual: Part) -> Result:
-        if reason := actual.source.environment.unavailable:
+        if reason := (cell.reader if actual == cell.actual else cell.writer).unavailable:
             return Result(cell, Verdict.SKIPPED, reason)
         expected = self._reference(cell)
         if isinstance(expected, Fault):
             return self._unwritten(cell, expected)
         outcome = self._outcomes[actual.source]
         ran = Result(cell, Verdict.MISMATCH, cached=outcome.cached, seconds=outcome.seconds)
-        ran = replace(ran, log=outcome.log)
+        ran = replace(ran, log=outcome.log, warnings=outcome.evidence.warnings)
         if isinstance(outcome.result, Fault):
             return replace(ran, verdict=outcome.result.verdict, message=outcome.result.message)
         try:
             outputs = open_folder(outcome.result.folder / actual.folder)
-            comparison = compare(expected.outputs, outputs, cell.case.tolerance)
+            wanted = _paired(cell, expected.outputs, outputs)
+            if isinstance(wanted, Fault):
+                return replace(ran, verdict=wanted.verdict, message=wanted.message)
+            comparison = compare(wanted, outputs, cell.case.tolerance)
         except UnreadableError as error:
             return replace(ran, verdict=Verdict.INFER_ERROR, message=str(error))
         if not comparison.matches:
@@ -88,12 +101,13 @@ class Judge:
         return Result(cell, fault.verdict, fault.message, cached=written.cached, log=written.log)
 
     def _reference(self, cell: Cell) -> _Reference | Fault:
-        if cell.expected not in self._references:
+        key = cell.expected, cell.decoy
+        if key not in self._references:
             try:
-                self._references[cell.expected] = self._examine(cell)
+                self._references[key] = self._examine(cell)
             except UnreadableError as error:
-                self._references[cell.expected] = Fault(Verdict.WRITE_ERROR, str(error))
-        return self._references[cell.expected]
+                self._references[key] = Fault(Verdict.WRITE_ERROR, str(error))
+        return self._references[key]
 
     def _examine(self, cell: Cell) -> _Reference | Fault:
         written, tolerance = self._outcomes[cell.expected.source].result, cell.case.tolerance
@@ -102,14 +116,14 @@ class Judge:
         outputs = open_folder(written.folder / cell.expected.folder)
         if defect := reference.defect(outputs):
             return Fault(Verdict.WRITE_ERROR, defect)
-        for name in [] if tolerance.shared else tolerance.outputs:
-            if name not in outputs:
-                said = f"`tolerance` names the output `{name}`, which the model does not have."
-                return Fault(Verdict.WRITE_ERROR, f"{said} {nearest(name, outputs)}")
+        if UNNAMED not in outputs and (fault := _misspelled(tolerance, outputs)):
+            return fault
         doubt = None
         decoy = self._outcomes[cell.decoy.source].result if cell.decoy else None
         if isinstance(decoy, Bundle):
-            if compare(outputs, open_folder(decoy.folder / "outputs"), tolerance).matches:
+            blind = open_folder(decoy.folder / "outputs")
+            wanted = _paired(cell, outputs, blind)
+            if not isinstance(wanted, Fault) and compare(wanted, blind, tolerance).matches:
                 return Fault(
                     Verdict.WRITE_ERROR,
                     "the recipe matches even when load() is given an empty folder, so it does not "
@@ -119,6 +133,38 @@ class Judge:
             said = f"the check of load() on an empty folder gave no answer: {decoy.message}"
             doubt = Fault(Verdict.ENV_ERROR, said)
         return _Reference(outputs, reference.weakness(outputs, tolerance), doubt)
+
+
+def _paired(
+    cell: Cell, expected: Mapping[str, Tensor], actual: Mapping[str, Tensor]
+) -> Mapping[str, Tensor] | Fault:
+    """Golden outputs, with what a .npy file cannot hold: a name, and the dtype bfloat16."""
+    if cell.writer is not EXPECTED:
+        return expected
+    if UNNAMED in expected and actual:
+        if len(actual) > 1:
+            return Fault(
+                Verdict.WRITE_ERROR,
+                f"the golden file holds one unnamed array, and the model has {len(actual)} "
+                f"outputs: {', '.join(list(actual)[:10])}.\n"
+                "Save them in a .npz file under these names, or choose one with `outputs`.",
+            )
+        expected = dict.fromkeys(actual, expected[UNNAMED])
+        if fault := _misspelled(cell.case.tolerance, expected):
+            return fault
+    narrow = {name for name, tensor in actual.items() if tensor.dtype == "bfloat16"}
+    return {
+        name: replace(t, dtype="bfloat16") if name in narrow and t.dtype == "float32" else t
+        for name, t in expected.items()
+    }
+
+
+def _misspelled(tolerance: Tolerance, outputs: Mapping[str, Tensor]) -> Fault | None:
+    for name in [] if tolerance.shared else tolerance.outputs:
+        if name not in outputs:
+            said = f"`tolerance` names the output `{name}`, which the model does not have."
+            return Fault(Verdict.WRITE_ERROR, f"{said} {nearest(name, outputs)}")
+    return None
 
 
 def obsolete(

@@ -15,8 +15,10 @@ from crossload.steps import Bundle, Step
 
 def request_key(step: Step, lock: Lock, snapshot: Snapshot, needs: Mapping[str, Bundle]) -> str:
     """Artifacts are found by this. It must stay the same from one crossload to the next."""
+    model = step.case.model
     return hash_value(
         {
+            **({"model": [model.path.name, step.case.options]} if model else {}),
             "action": step.action,
             "format": step.format,
             "seed": step.case.seed,

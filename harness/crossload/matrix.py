@@ -8,6 +8,7 @@ from pathlib import Path
 
 from packaging.version import Version
 
+from crossload.sources.values import Generated, InputFile, Model, Source
 from crossload.verdicts import Verdict
 
 CUSTOM = "custom"
@@ -19,11 +20,17 @@ class Environment:
 
     name: str
     python: str
+    # The user named no Python, so another is taken if the pins have no wheels for this one.
+    python_is_open: bool = False
+    # It comes from the user's matrix or requirements file, and is no mere default.
+    python_is_users: bool = False
     packages: tuple[str, ...] = ()
     conda: tuple[str, ...] = ()
     # Local wheels and projects.
     paths: tuple[Path, ...] = ()
     requirements: Path | None = None
+    # Installed as well, and at their pinned versions if all else allows it.
+    companions: tuple[str, ...] = ()
     family: str | None = None
     # The frameworks and packages that it names, the first one first, each with its pin if any.
     declared: Mapping[str, Version | None] = field(default_factory=dict)
@@ -31,6 +38,10 @@ class Environment:
     memory: int | None = None
     # Why this machine cannot run it.
     unavailable: str | None = None
+
+
+# The writer of golden outputs. Nothing runs in it.
+EXPECTED = Environment("expected", python="")
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +61,7 @@ class Code:
 
     # The matrix's folder, which a step's working directory mirrors.
     root: Path
-    recipe: Path
+    recipe: Path | None
     modules: tuple[Path, ...] = ()
     files: tuple[Path, ...] = ()
 
@@ -69,6 +80,14 @@ class Case:
     timeout: float
     seed: int
     place: str
+    # Where the user's own model is, and what is found there once it has been fetched.
+    source: Source | None = None
+    model: Model | None = None
+    # By name. One that has none is under "".
+    inputs: Mapping[str, InputFile | Generated] = field(default_factory=dict)
+    expected: Source | None = None
+    # How to load and call the model: `tags`, `signature`, `outputs` and `epoch`.
+    options: Mapping[str, str | int | list[str]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

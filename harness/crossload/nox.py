@@ -4,6 +4,7 @@ They work on the matrix.yaml beside the noxfile, and pass on whatever follows `-
 """
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import nox
@@ -44,11 +45,17 @@ def _add_stage(stage: str, summary: str, flags: dict[str, str]) -> None:
 
 def _add_stages() -> None:
     try:
-        cells = plan(config.load(Path("matrix.yaml")))
+        loaded = config.load(Path("matrix.yaml"))
+        # A model's format is left open, as finding it could mean a download for `nox --list`.
+        recipes = tuple(case for case in loaded.cases if not case.source)
+        cells = plan(replace(loaded, cases=recipes, known=()))
     except CrossloadError:
         return  # `nox -s matrix` reports it. The noxfile's other sessions must still work.
     writers = {cell.writer.name: "--writer" for cell in cells}
     readers = {cell.reader.name: "--reader" for cell in cells}
+    for case in (case for case in loaded.cases if case.source):
+        writers |= {environment.name: "--writer" for environment in case.writers}
+        readers |= {environment.name: "--reader" for environment in (*case.writers, *case.readers)}
     _add_stage("build", "Build one environment.", writers | readers)
     _add_stage("write", "Train and save in one environment.", writers)
     _add_stage("read", "Load, infer and compare in one environment.", readers)

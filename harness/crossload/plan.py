@@ -11,19 +11,23 @@ from crossload.environments.catalogue import FORMATS
 from crossload.environments.lock import Lock
 from crossload.environments.versions import parse_version
 from crossload.errors import UsageError
-from crossload.matrix import CUSTOM, Case, Environment, Matrix
-from crossload.steps import Action, Cell, Direction, Part, Step
+from crossload.matrix import EXPECTED, Case, Environment, Matrix
+from crossload.steps import Action, Cell, Direction, Part, Step, Supply
 
 MAX_CELLS = 200_000
+_DECOY = "@empty-folder"
 
 
 def plan(matrix: Matrix) -> list[Cell]:
-    most = sum(len(c.formats) * len(c.writers) * len(c.readers) for c in matrix.cases)
+    most = sum(len(c.formats) * max(1, len(c.writers)) * len(c.readers) for c in matrix.cases)
     if most > MAX_CELLS:
         raise UsageError(f"{matrix.path.name} pairs up {most:,} cells; the limit is {MAX_CELLS:,}.")
     cells = []
     for case in matrix.cases:
-        own = [c for name in case.formats for w in case.writers for c in _cells(case, name, w)]
+        own = [
+            c for name in case.formats for w in case.writers for c in cells_of_writer(case, name, w)
+        ]
+        own += _golden_cells(case)
         if not any(cell.reader in case.readers for cell in own):
             raise UsageError(
                 f"{case.place}: case `{case.name}` has no reader, as all are older than its "
@@ -86,10 +90,10 @@ def _names(cell: Cell, kind: str) -> list[str]:
     return [environment.name, environment.family or environment.name]
 
 
-def _cells(case: Case, format_name: str, writer: Environment) -> Iterator[Cell]:
+def cells_of_writer(case: Case, format_name: str, writer: Environment) -> Iterator[Cell]:
     """Every cell of one artifact."""
     address = f"{case.name}/{format_name}/{writer.name}"
-    write = Step(Action.WRITE, writer, case, format_name, address)
+    write = Step(Action.WRITE, writer, case, format_name, address, _supplied(case))
 
     def read(reader: Environment, slot: str, *folders: str) -> Part:
         needs = {folder: Part(write, folder) for folder in folders}
@@ -97,9 +101,9 @@ def _cells(case: Case, format_name: str, writer: Environment) -> Iterator[Cell]:
         return Part(step, "outputs")
 
     control = decoy = None
-    if _can_load(writer, format_name) or writer in case.readers:
+    if case.model or _can_load(writer, format_name) or writer in case.readers:
         control = read(writer, writer.name, "model", "inputs")
-        decoy = read(writer, "@empty-folder", "inputs")
+        decoy = read(writer, _DECOY, "inputs") if case.code.recipe else None
     unlisted = [writer] if control and writer not in case.readers else []
     for reader in (*unlisted, *case.readers):
         direction = _direction(format_name, writer, reader, {})
@@ -116,6 +120,27 @@ def _cells(case: Case, format_name: str, writer: Environment) -> Iterator[Cell]:
             )
 
 
+def _golden_cells(case: Case) -> Iterator[Cell]:
+    if not case.expected or not case.model:
+        return
+    format_name, needs = case.model.format, _supplied(case)
+    expected = Part(Supply(case, "outputs"), "outputs")
+    without_model = {name: part for name, part in needs.items() if name != "model"}
+    for reader in case.readers:
+        address = f"{case.name}/{format_name}/{EXPECTED.name}/{reader.name}"
+        read = Step(Action.READ, reader, case, format_name, address, needs)
+        blind = replace(read, address=address + _DECOY, needs=without_model)
+        actual, decoy = Part(read, "outputs"), Part(blind, "outputs") if case.code.recipe else None
+        yield Cell(
+            case, format_name, EXPECTED, reader, Direction.CROSS, expected, actual, None, decoy
+        )
+
+
+def _supplied(case: Case) -> dict[str, Part]:
+    given = {"model": case.model, "inputs": case.inputs}
+    return {folder: Part(Supply(case, folder), folder) for folder in given if given[folder]}
+
+
 def _can_load(writer: Environment, format_name: str) -> bool:
     entry = FORMATS.get(format_name)
     return entry is None or not entry.portable or entry.framework in writer.declared
@@ -127,9 +152,15 @@ def _direction(
     if writer is reader:
         return Direction.SAME
 
+    # Where the format has no framework, or neither side names it, the first package counts.
+    framework = FORMATS[format_name].framework if format_name in FORMATS else None
+    named = (
+        e.declared.keys() | (locks[e].versions if e in locks else ()) for e in (writer, reader)
+    )
+    framework = framework if any(framework in names for names in named) else None
+
     def measure(environment: Environment) -> tuple[str, Version | None]:
-        first = next(iter(environment.declared), "")
-        name = first if format_name == CUSTOM else FORMATS[format_name].framework
+        name = framework or next(iter(environment.declared), "")
         locked = locks[environment].versions.get(name) if environment in locks else None
         return name, environment.declared.get(name) or parse_version(locked or "")
 

@@ -30,6 +30,10 @@ def ensure_built(runtime: Runtime, locked: Locked, progress: Progress) -> None:
             runtime.build(locked)
 
 
+def _start_worker(get_worker: Callable[[], Worker]) -> None:
+    get_worker()
+
+
 class Pool:
     """Each lane is a thread with one worker, and keeps to its environment while that has work."""
 
@@ -47,6 +51,8 @@ class Pool:
         self._progress = progress
         self._changed = threading.Condition()
         self._queues: dict[Environment, deque[tuple[Task, Future[None]]]] = {}
+        self._prepared: set[Environment] = set()
+        self._to_prepare: deque[Environment] = deque()
         self._serving: list[Environment | None] = [None] * jobs
         self._workers: list[Worker | None] = [None] * jobs
         self._building = {environment: threading.Lock() for environment in environments}
@@ -73,6 +79,14 @@ class Pool:
             self._changed.notify_all()
         return future
 
+    def prepare(self, environment: Environment) -> None:
+        """Tasks for it will come. A lane that has nothing else to do builds and starts it."""
+        with self._changed:
+            if environment in self._environments and environment not in self._prepared:
+                self._prepared.add(environment)
+                self._to_prepare.append(environment)
+                self._changed.notify_all()
+
     def _work(self, lane: int) -> None:
         while taken := self._take(lane):
             task, future = taken
@@ -88,6 +102,11 @@ class Pool:
                 if environment := self._choose(lane):
                     self._serving[lane] = environment
                     return self._queues[environment].popleft()
+                while self._to_prepare and not self._serving[lane]:
+                    if (environment := self._to_prepare.popleft()) not in self._serving:
+                        self._serving[lane] = environment
+                        # If it fails, so will the tasks that come, and they report it.
+                        return _start_worker, Future()
                 self._changed.wait()
         return None
 
@@ -97,7 +116,9 @@ class Pool:
             return self._serving[lane]
         if unserved := [environment for environment in waiting if environment not in self._serving]:
             return unserved[0]
-        return max(waiting, key=lambda environment: len(self._queues[environment]), default=None)
+        # Starting a second worker takes about as long as a step does.
+        crowded = [environment for environment in waiting if len(self._queues[environment]) > 1]
+        return max(crowded, key=lambda environment: len(self._queues[environment]), default=None)
 
     def _worker(self, lane: int) -> Worker:
         environment, worker = self._serving[lane], self._workers[lane]

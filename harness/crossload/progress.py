@@ -2,13 +2,16 @@
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Self
 
 from rich import progress as bars
 from rich.console import Console
+from rich.filesize import decimal
 from rich.table import Column
+
+_QUIET_SECONDS = 5
 
 
 class Progress:
@@ -49,18 +52,34 @@ class Progress:
             self._display.update(self._overall, description=text, visible=True)
 
     @contextmanager
-    def doing(self, label: str, slow: bool = False) -> Iterator[None]:
+    def doing(self, label: str, slow: bool = False) -> Iterator[bars.TaskID]:
         """Show an activity. A slow one is announced, and stays on the screen once it is done."""
         if slow and not self._live:
             self.say(f"{self._count()}{label} ...")
         task, started, ended = self._display.add_task(label, total=None), time.monotonic(), "failed"
         try:
-            yield
+            yield task
             ended = "done"
         finally:
             self._display.remove_task(task)
             if slow or not self._live:
                 self.say(f"{self._count()}{label}: {ended} in {time.monotonic() - started:.1f} s")
+
+    @contextmanager
+    def transferring(self, label: str, total: int | None) -> Iterator[Callable[[int], None]]:
+        """Show a download. Call what this gives with the number of bytes so far."""
+        out_of, said = f" of {decimal(total)}" if total else "", time.monotonic()
+
+        def arrived(size: int) -> None:
+            nonlocal said
+            text = f"{label}: {decimal(size)}{out_of}"
+            self._display.update(task, description=text)
+            if not self._live and time.monotonic() > said + _QUIET_SECONDS:
+                said = time.monotonic()
+                self.say(text)
+
+        with self.doing(label + (f" ({decimal(total)})" if total else ""), slow=True) as task:
+            yield arrived
 
     def _count(self) -> str:
         counted = self._total and not self._live

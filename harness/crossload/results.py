@@ -24,6 +24,10 @@ class Result:
     cached: bool = False
     seconds: float = 0.0
     log: str = ""
+    # Raised while the reader loaded the model.
+    warnings: tuple[str, ...] = ()
+    # The inputs were made up, so the model was not tried on real data.
+    synthetic: bool = False
 
     @property
     def is_problem(self) -> bool:

@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 from crossload.errors import EnvError, UsageError
-from crossload.folders import own_files
+from crossload.folders import own_files, visible_files
 from crossload.hashing import hash_file, hash_value
 from crossload.matrix import Code
 
@@ -32,14 +32,10 @@ class Snapshot:
 
     def __init__(self, code: Code, beside: Mapping[Path, bytes]) -> None:
         self._code = code
-        self._modules = {code.recipe: code.recipe.read_bytes(), **beside}
+        self._modules = {code.recipe: code.recipe.read_bytes(), **beside} if code.recipe else {}
         # What `code:` and `files:` list can be large. It is hashed now, and checked when copied.
         listed = [*code.modules, *code.files]
-        self._listed = {
-            file: hash_file(file)
-            for path in listed
-            for file in (own_files(path) if path.is_dir() else [path])
-        }
+        self._listed = {file: hash_file(file) for path in listed for file in visible_files(path)}
         self._anchor = Path(os.path.commonpath([code.root, *self._import_path, *listed]))
 
     @cached_property
@@ -48,7 +44,8 @@ class Snapshot:
         recipe = self._code.recipe
         return hash_value(
             {
-                "recipe": [self._name(recipe), sha256(self._modules[recipe]).hexdigest()],
+                "recipe": recipe
+                and [self._name(recipe), sha256(self._modules[recipe]).hexdigest()],
                 "path": list(map(self._name, self._import_path)),
                 "listed": {self._name(path): digest for path, digest in self._listed.items()},
             }
@@ -82,18 +79,23 @@ class Snapshot:
 
     def request(self, tree: Path, cwd: Path) -> dict[str, object]:
         """What a worker needs in order to import the recipe, given where it sees the folders."""
+
+        def staged(paths: Iterable[Path]) -> list[str]:
+            return [str(tree / path.relative_to(self._anchor)) for path in paths]
+
         return {
             "cwd": str(cwd / self._code.root.relative_to(self._anchor)),
             "code": {
                 "tree": str(tree),
-                "recipe": self._code.recipe.stem,
-                "path": [str(tree / path.relative_to(self._anchor)) for path in self._import_path],
+                "recipe": self._code.recipe and self._code.recipe.stem,
+                "path": staged(self._import_path),
+                "listed": staged(self._code.modules),
             },
         }
 
     @cached_property
     def _import_path(self) -> list[Path]:
-        folders = [self._code.recipe.parent]
+        folders = [self._code.recipe.parent] if self._code.recipe else []
         for path in self._code.modules:
             is_module = path.is_file() or (path / "__init__.py").exists()
             folders.append(path.parent if is_module else path)

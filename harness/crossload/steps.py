@@ -1,6 +1,6 @@
 """The engine's values: steps that make bundles of files, and cells that compare two of them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
@@ -39,10 +39,18 @@ class Step:
 
 
 @dataclass(frozen=True)
-class Part:
-    """One folder of what a step makes: model, inputs or outputs."""
+class Supply:
+    """What the user brings in place of a step: a case's model, inputs or golden outputs."""
 
-    source: Step
+    case: Case
+    folder: str
+
+
+@dataclass(frozen=True)
+class Part:
+    """One folder of a bundle: model, inputs or outputs."""
+
+    source: Step | Supply
     folder: str
 
 
@@ -55,8 +63,9 @@ class Cell:
     direction: Direction
     expected: Part
     actual: Part
-    # The outputs of the writer when it reads its own artifact, and when it reads an empty folder.
+    # The outputs of the writer when it reads its own artifact.
     control: Part | None
+    # Those of a recipe's load() when it is given an empty folder.
     decoy: Part | None
 
     @property
@@ -85,8 +94,25 @@ class Fault:
 
 
 @dataclass(frozen=True)
+class Evidence:
+    """What a step said of itself, whatever came of it."""
+
+    warnings: tuple[str, ...] = ()
+    # It made up its inputs, from the model's signature.
+    synthetic: bool = False
+
+
+@dataclass(frozen=True)
 class Outcome:
     result: Bundle | Fault
     log: str = ""
     seconds: float = 0.0
     cached: bool = False
+    evidence: Evidence = Evidence()
+
+
+Outcomes = Mapping[Step | Supply, Outcome]
+
+
+def steps_of(parts: Iterable[Part | None]) -> list[Step]:
+    return [part.source for part in parts if part and isinstance(part.source, Step)]

@@ -23,6 +23,8 @@ _Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 _BAD_FILE = (OSError, ValueError, EOFError, TypeError, TokenError, zipfile.BadZipFile, zlib.error)
 # Small enough for a chunk and its temporaries to stay in the processor's cache.
 CHUNK = 1 << 16
+# The name of a golden output that came as a lone .npy, until it is paired with the model's.
+UNNAMED = "the golden output"
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,13 @@ class Tensor:
                 return
             for start in range(0, self.size, count):
                 yield self._take(file, min(count, self.size - start))
+
+    def save(self, file: IO[bytes]) -> None:
+        """As a .npy file in C order and the machine's byte order, which any framework takes."""
+        described = npy.dtype_to_descr(self.stored.newbyteorder("="))
+        header = {"descr": described, "fortran_order": False, "shape": self.shape}
+        npy.write_array_header_1_0(file, header)
+        file.writelines(chunk.tobytes() for chunk in self.chunks())
 
     def _take(self, file: IO[bytes], count: int) -> Array:
         values = np.frombuffer(file.read(count * self.stored.itemsize), self.stored, count)

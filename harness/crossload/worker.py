@@ -10,8 +10,11 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from packaging.requirements import Requirement
+
 from crossload.environments.catalogue import FRAMEWORKS
 from crossload.environments.install import Locked
+from crossload.environments.requirements import pin
 from crossload.environments.versions import discrepancies
 from crossload.errors import EnvError
 from crossload.folders import empty
@@ -51,7 +54,10 @@ def variables(environment: Environment) -> dict[str, str]:
         **dict.fromkeys(_THREADS, environment.variables.get("OMP_NUM_THREADS", "1")),
         **{name: os.environ[name] for name in _FROM_HOST if name in os.environ},
         "CUDA_VISIBLE_DEVICES": "-1",
+        # A model must load from its own files, in the local runtime too.
+        "HF_HUB_OFFLINE": "1",
         "LC_ALL": "C.UTF-8",
+        "MLFLOW_DISABLE_TELEMETRY": "true",
         "ORT_DISABLE_TELEMETRY": "1",
         "PYTHONHASHSEED": "0",
         "TF_CPP_MIN_LOG_LEVEL": "1",
@@ -95,7 +101,8 @@ class Worker:
             (self.mounts.worker / PACKAGE / name).parent.mkdir(parents=True, exist_ok=True)
             (self.mounts.worker / PACKAGE / name).write_bytes(content)
         environment = self.locked.environment
-        frameworks = [name for name in environment.declared if name in self.locked.lock.versions]
+        asked = [*environment.declared, *(pin(Requirement(r))[0] for r in environment.companions)]
+        frameworks = [name for name in asked if name in self.locked.lock.versions]
         preload = [m for name in frameworks if name in FRAMEWORKS for m in FRAMEWORKS[name].modules]
         settings = json.dumps({"preload": [*preload, "numpy"]})
         temporary = str(self.view.temporary)
@@ -103,7 +110,7 @@ class Worker:
         self._process = self._runtime.start(
             self.locked,
             self.mounts,
-            ["-B", "-s", "-u", "-m", PACKAGE, settings],
+            ["-s", "-u", "-m", PACKAGE, settings],
             variables(environment) | paths,
         )
         try:

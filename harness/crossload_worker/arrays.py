@@ -2,11 +2,11 @@
 
 import json
 import os
-from typing import Any, Dict, NamedTuple, Optional
+from typing import Any, Dict, Iterable, NamedTuple, Optional, Tuple
 
 import numpy as np
 
-from crossload_worker import frameworks
+from crossload_worker import frameworks, tables
 
 
 class Array(NamedTuple):
@@ -65,20 +65,38 @@ def convert(value: Any, name: str) -> Array:
 
 
 def save(named: Named, folder: str) -> None:
+    columns = (({"name": n, "dtype": a.dtype}, {"file": a.values}) for n, a in named.items())
+    _save(columns, folder, {})
+
+
+def save_table(frame: Any, folder: str) -> None:
+    _save(tables.from_frame(frame), folder, {"table": True})
+
+
+def load(folder: str) -> Any:
+    """A dict of arrays, or a data frame."""
+
+    def read(name: str) -> Any:
+        return np.load(os.path.join(folder, name), allow_pickle=False)
+
+    with open(os.path.join(folder, "index.json"), encoding="utf-8") as file:
+        index = json.load(file)
+    if index.get("table"):
+        return tables.to_frame(index["arrays"], read)
+    return {entry["name"]: read(entry["file"]) for entry in index["arrays"]}
+
+
+def _save(items: Iterable[Tuple[Any, Any]], folder: str, head: Dict[str, Any]) -> None:
     # Names can hold any character, so the files are numbered.
     os.makedirs(folder)
     index = []
-    for number, (name, array) in enumerate(named.items()):
-        index.append({"name": name, "file": f"{number}.npy", "dtype": array.dtype})
-        np.save(os.path.join(folder, f"{number}.npy"), array.values, allow_pickle=False)
+    for number, (entry, files) in enumerate(items):
+        for key, values in files.items():
+            entry[key] = f"{number}.npy" if key == "file" else f"{number}.{key}.npy"
+            np.save(os.path.join(folder, entry[key]), values, allow_pickle=False)
+        index.append(entry)
     with open(os.path.join(folder, "index.json"), "w", encoding="utf-8") as file:
-        json.dump({"schema": 1, "arrays": index}, file, indent=1)
-
-
-def load(folder: str) -> Dict[str, Any]:
-    with open(os.path.join(folder, "index.json"), encoding="utf-8") as file:
-        index = json.load(file)["arrays"]
-    return {e["name"]: np.load(os.path.join(folder, e["file"]), allow_pickle=False) for e in index}
+        json.dump({"schema": 1, **head, "arrays": index}, file, indent=1)
 
 
 def _holds_scalars(items: Any) -> bool:

@@ -11,11 +11,16 @@ from crossload_worker import frameworks
 _RANDOM = np.random.RandomState(0xC0DE)
 
 
-def add_to_constructors(recipe: ModuleType) -> None:
+def add_to_constructors(recipe: ModuleType, seed: int) -> None:
     """Patch the module, since a recipe's own load() calls these by name."""
+    _RANDOM.seed([0xC0DE, seed])
     for name in ("skeleton", "build"):
         if callable(getattr(recipe, name, None)):
             setattr(recipe, name, _scrambling(getattr(recipe, name)))
+
+
+def scramble(model: Any) -> None:
+    _scramble(model, set())
 
 
 def like(values: Any) -> Any:
@@ -32,7 +37,7 @@ def _scrambling(construct: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(construct)
     def scrambled(*arguments: Any, **keywords: Any) -> Any:
         model = construct(*arguments, **keywords)
-        _scramble(model, set())
+        scramble(model)
         return model
 
     return scrambled
@@ -44,7 +49,7 @@ def _scramble(model: Any, seen: Set[int]) -> None:
         return
     seen.add(id(model))
     framework = frameworks.owner(model)
-    if framework:
+    if hasattr(framework, "scramble"):
         framework.scramble(model, like)
     elif isinstance(model, np.ndarray):
         if model.dtype.kind in "biufc" and model.flags.writeable:
@@ -52,5 +57,5 @@ def _scramble(model: Any, seen: Set[int]) -> None:
     elif isinstance(model, (list, tuple, dict)):
         for item in list(model.values() if isinstance(model, dict) else model):
             _scramble(item, seen)
-    elif hasattr(model, "__dict__"):
+    elif hasattr(model, "__dict__") and not framework:
         _scramble(vars(model), seen)

@@ -17,12 +17,15 @@ class RecipeError(Exception):
 
 
 def import_recipe(code: Dict[str, Any], journal: Journal) -> ModuleType:
+    """A case with no recipe gets an empty one."""
     name = code["recipe"]
-    if name in sys.modules or ("." not in name and importlib.util.find_spec(name)):
+    if name and (name in sys.modules or ("." not in name and importlib.util.find_spec(name))):
         raise RecipeError(f"{name}.py has the name of an installed module. Rename the recipe.")
     sys.path[:0] = code["path"]
     importlib.invalidate_caches()
     _Watcher(code["tree"], journal).install()
+    if not name:
+        return ModuleType("a recipe")
     spec = importlib.util.spec_from_file_location(name, os.path.join(sys.path[0], name + ".py"))
     assert spec
     assert spec.loader
@@ -33,7 +36,8 @@ def import_recipe(code: Dict[str, Any], journal: Journal) -> ModuleType:
 
 def required(recipe: ModuleType, name: str, purpose: str) -> Any:
     if not callable(getattr(recipe, name, None)):
-        raise RecipeError(f"{recipe.__name__}.py must define {name}(), {purpose}.")
+        file = os.path.basename(getattr(recipe, "__file__", recipe.__name__))
+        raise RecipeError(f"{file} must define {name}(), {purpose}.")
     return getattr(recipe, name)
 
 

@@ -155,7 +155,7 @@ def test_a_users_pin_replaces_the_catalogues(load):
     stanza = "tensorflow: {versions: 2.18.1, python: 3.10, packages: keras==3.8.0}"
     environment = _environment(load, stanza)
     assert environment.python == "3.10"
-    assert environment.packages == ("tensorflow-cpu==2.18.1", "keras==3.8.0")
+    assert environment.packages == ("tensorflow==2.18.1", "keras==3.8.0")
     environment = _environment(load, "torch: {versions: 2.1.2, conda: numpy=2}")
     assert [spec for spec in environment.conda if "numpy" in spec] == ["numpy=2"]
 

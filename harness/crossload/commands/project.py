@@ -1,9 +1,11 @@
 """A matrix with its plan, its locks and its folders: what every stage starts from."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from itertools import count
 from pathlib import Path
 
 from crossload import config, runtimes
@@ -12,11 +14,12 @@ from crossload.environments.locks import Locks
 from crossload.errors import EnvError
 from crossload.execute import Engine, Reuse, execute
 from crossload.folders import scratch
-from crossload.matrix import Environment
+from crossload.matrix import EXPECTED, Environment
 from crossload.plan import Selection, plan, with_locked_directions
 from crossload.pool import Pool
 from crossload.progress import Progress
-from crossload.steps import Cell, Outcome, Step
+from crossload.sources.resolve import resolve
+from crossload.steps import Cell, Outcome, Outcomes, Part, Step, Supply
 from crossload.store.folder import FolderStore
 
 
@@ -30,7 +33,14 @@ class Options:
     locked: bool = False
     upgrade: bool = False
     json: bool = False
+    update_expected: bool = False
+    # Take the locks that were lately made for the same requests in other folders.
+    shared_locks: bool = False
     selection: Selection = field(default_factory=Selection)
+
+    @property
+    def reads(self) -> Reuse:
+        return Reuse.NONE if self.fresh else Reuse.HERE
 
     @property
     def artifacts_folder(self) -> Path:
@@ -41,15 +51,18 @@ class Project:
     def __init__(self, options: Options) -> None:
         self.options = options
         root = Path(os.path.abspath(options.file)).parent
-        self.locks = Locks(root, frozen=options.locked, upgrade=options.upgrade)
-        self.matrix = config.load(options.file, self.locks)
+        self.locks = Locks(
+            root, frozen=options.locked, upgrade=options.upgrade, shared=options.shared_locks
+        )
+        with Progress() as progress:
+            self.matrix = resolve(config.load(options.file, self.locks), progress)
         self.planned = plan(self.matrix)
         self.selected = options.selection.apply(self.planned)
         self._runtime = options.runtime
 
     def cells(self) -> list[Cell]:
         """The selected cells, with what the locks add to their directions."""
-        involved = {e for cell in self.selected for e in (cell.writer, cell.reader)}
+        involved = {e for cell in self.selected for e in (cell.writer, cell.reader)} - {EXPECTED}
         locks = {e: lock for e in involved if (lock := self.locks.current(e))}
         return with_locked_directions(self.selected, locks)
 
@@ -63,7 +76,7 @@ class Project:
                         raise EnvError("it has no current lock. Run `crossload lock`.")
                     self.locks.refuse_if_frozen(self.locks.path(environment.name))
                     with progress.doing(f"lock {environment.name}"):
-                        lock = self.locks.make(environment)
+                        lock = self.locks.make(environment, progress.say)
             except EnvError as error:
                 return error
             return Locked(environment, lock, self.locks.root)
@@ -73,22 +86,32 @@ class Project:
         with ThreadPoolExecutor(self.options.jobs) as threads:
             return dict(zip(ordered, threads.map(one, ordered), strict=True))
 
-    def execute(self, steps: Mapping[Step, Reuse]) -> dict[Step, Outcome]:
+    @contextmanager
+    def execute(self, steps: Mapping[Step, Reuse], *more: Part) -> Iterator[Outcomes]:
+        """The outcomes of these steps, what they need, and `more`. Some end with the block."""
+        parts = [*more, *(part for step in steps for part in step.needs.values())]
+        wanted = dict.fromkeys(part.source for part in parts if isinstance(part.source, Supply))
+        with scratch(self.options.artifacts_folder / ".scratch") as work:
+            with Progress() as progress:
+                # First, so that a fault in the user's files is found before anything is built.
+                supplied = _supplied(wanted, work, progress)
+                outcomes = self._execute(steps, supplied, work, progress)
+            yield outcomes
+
+    def _execute(
+        self, steps: Mapping[Step, Reuse], supplied: Outcomes, work: Path, progress: Progress
+    ) -> Outcomes:
         running = any(reuse is not Reuse.LAST for reuse in steps.values())
-        folder, known = self.options.artifacts_folder, self.matrix.known
-        with Progress() as progress, scratch(folder / ".scratch") as work:
-            environments = self.lock((step.environment for step in steps), progress, make=running)
-            store = FolderStore(folder)
-            if not running:
-                return execute(steps, Engine(store, environments, known, progress, work))
-            runtime = runtimes.choose(self.options.runtime, progress.say)
-            self._runtime = runtime.name
-            locked = {e: found for e, found in environments.items() if isinstance(found, Locked)}
-            with Pool(runtime, locked, self.options.jobs, work, progress) as pool:
-                engine = Engine(
-                    store, environments, known, progress, work, pool, runtime.identity()
-                )
-                return execute(steps, engine)
+        environments = self.lock((step.environment for step in steps), progress, make=running)
+        store = FolderStore(self.options.artifacts_folder)
+        engine = Engine(store, environments, self.matrix.known, progress, work)
+        if not running:
+            return execute(steps, supplied, engine)
+        runtime = runtimes.choose(self.options.runtime, progress.say)
+        self._runtime = runtime.name
+        locked = {e: found for e, found in environments.items() if isinstance(found, Locked)}
+        with Pool(runtime, locked, self.options.jobs, work, progress) as pool:
+            return execute(steps, supplied, replace(engine, pool=pool, runtime=runtime.identity()))
 
     def rerun(self) -> list[str]:
         """The command that runs one cell again, but for the cell's id."""
@@ -100,3 +123,12 @@ class Project:
         if self._runtime != "auto":
             command += ["--runtime", self._runtime]
         return [*command, "--fresh", "--cell"]
+
+
+def _supplied(wanted: Collection[Supply], work: Path, progress: Progress) -> Outcomes:
+    if not wanted:
+        return {}
+    from crossload.sources.supply import supply  # Slow to import.
+
+    folders = (work / f"supply-{number}" for number in count())
+    return {one: Outcome(supply(one, next(folders), progress)) for one in wanted}

@@ -6,30 +6,31 @@ from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 
 from crossload import runtimes
+from crossload.commands.golden import update_expected
 from crossload.commands.project import Options, Project
 from crossload.environments.install import Locked
 from crossload.errors import EnvError, Exit
 from crossload.execute import Reuse
 from crossload.folders import write_whole
 from crossload.judge import Judge, obsolete
-from crossload.matrix import Environment
+from crossload.matrix import EXPECTED, Environment
 from crossload.pool import ensure_built
 from crossload.printable import printable
 from crossload.progress import Progress
 from crossload.reports import json, junit, terminal
 from crossload.results import Report
-from crossload.steps import Cell, Step
+from crossload.steps import Cell, Step, steps_of
 
 _REPORTS = {"results.json": json.render, "junit.xml": junit.render}
 
 
 def run(options: Options) -> Exit:
-    return _check(options, support=Reuse.ANYWHERE, reads=_reads(options))
+    return _check(options, support=Reuse.ANYWHERE, reads=options.reads)
 
 
 def read(options: Options) -> Exit:
     # No writer's environment is needed, so a CI job builds only its own.
-    return _check(options, support=Reuse.LAST, reads=_reads(options))
+    return _check(options, support=Reuse.LAST, reads=options.reads)
 
 
 def report(options: Options) -> Exit:
@@ -44,7 +45,7 @@ def plan(options: Options) -> Exit:
     width = max(len(cell.id) for cell in cells)
     for cell in cells:
         print(f"{cell.id:<{width}}  {cell.direction}")
-    count = len({environment for cell in cells for environment in (cell.writer, cell.reader)})
+    count = len({e for cell in cells for e in (cell.writer, cell.reader)} - {EXPECTED})
     print(f"{len(cells)} cells in {count} environments", file=sys.stderr)
     return Exit.OK
 
@@ -77,28 +78,44 @@ def build(options: Options) -> Exit:
 
 def write(options: Options) -> Exit:
     project = Project(options)
-    outcomes = project.execute(dict.fromkeys(_support(project.selected), Reuse.ANYWHERE))
-    judge = Judge(outcomes, project.matrix.known)
-    faults = [result for cell in project.selected if (result := judge.artifact(cell))]
+    if options.update_expected:
+        return update_expected(project)
+    cells = [cell for cell in project.selected if cell.writer is not EXPECTED]
+    with project.execute(dict.fromkeys(_support(cells), Reuse.ANYWHERE)) as outcomes:
+        judge = Judge(outcomes, project.matrix.known)
+        faults = [result for cell in cells if (result := judge.artifact(cell))]
     terminal.show_problems(Report(faults, [], project.rerun()))
-    artifacts = {cell.expected for cell in project.selected}
+    artifacts = {cell.expected for cell in cells}
     sound = artifacts - {result.cell.expected for result in faults}
     print(f"{len(sound)} of {len(artifacts)} artifacts are written.")
     return Exit.NO_ANSWER if any(result.is_problem for result in faults) else Exit.OK
 
 
-def _check(options: Options, support: Reuse, reads: Reuse) -> Exit:
-    folder = options.artifacts_folder / "reports"
-    # If this run fails early, CI must not take the last run's reports for its own.
+def forget_reports(options: Options) -> None:
+    """If this run fails early, CI must not take the last run's reports for its own."""
     for name in _REPORTS:
-        (folder / name).unlink(missing_ok=True)
-    project = Project(options)
-    steps = dict.fromkeys(_support(project.selected), support)
-    steps |= {cell.actual.source: reads for cell in project.selected}
-    judge = Judge(project.execute(steps), project.matrix.known)
-    results = [judge.result(cell) for cell in project.cells()]
+        (options.artifacts_folder / "reports" / name).unlink(missing_ok=True)
+
+
+def _check(options: Options, support: Reuse, reads: Reuse) -> Exit:
+    forget_reports(options)
+    return publish(judged(Project(options), support, reads), options)
+
+
+def judged(project: Project, support: Reuse, reads: Reuse) -> Report:
+    cells = project.selected
+    steps = dict.fromkeys(_support(cell for cell in cells if cell.writer is not EXPECTED), support)
+    steps |= dict.fromkeys(steps_of(cell.actual for cell in cells), reads)
+    # Golden outputs have no writer, so each reader is also tried on an empty folder.
+    steps |= dict.fromkeys(steps_of(c.decoy for c in cells if c.writer is EXPECTED), reads)
+    with project.execute(steps, *(cell.expected for cell in cells)) as outcomes:
+        results = list(map(Judge(outcomes, project.matrix.known).result, project.cells()))
     outdated = obsolete(project.matrix.known, project.planned, results)
-    found = Report(results, outdated, project.rerun())
+    return Report(results, outdated, project.rerun())
+
+
+def publish(found: Report, options: Options) -> Exit:
+    folder = options.artifacts_folder / "reports"
     for name, render in _REPORTS.items():
         write_whole(folder / name, render(found))
     terminal.show(found)
@@ -106,14 +123,9 @@ def _check(options: Options, support: Reuse, reads: Reuse) -> Exit:
     return found.status
 
 
-def _reads(options: Options) -> Reuse:
-    return Reuse.NONE if options.fresh else Reuse.HERE
-
-
 def _support(cells: Iterable[Cell]) -> list[Step]:
     """The steps that run in the cells' writers."""
-    parts = (part for cell in cells for part in (cell.expected, cell.control, cell.decoy))
-    return [part.source for part in parts if part]
+    return steps_of(part for cell in cells for part in (cell.expected, cell.control, cell.decoy))
 
 
 def _environments(project: Project) -> set[Environment]:

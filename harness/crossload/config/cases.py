@@ -1,26 +1,25 @@
 """The `cases:` and `defaults:` sections."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from crossload.config.names import checked_name
+from crossload.config import sources
+from crossload.config.inputs import read_inputs
+from crossload.config.names import as_name, checked_name
 from crossload.config.nodes import Node, nearest
 from crossload.environments.catalogue import FORMATS, FRAMEWORKS
 from crossload.matrix import CUSTOM, Case, Code, Environment, Tolerance
+from crossload.recipes import definitions
+from crossload.sources.values import Source
 
+# These are for a case with `model:` alone.
+_MODEL_KEYS = ("format", "inputs", "expected", "outputs", "tags", "signature", "epoch")
 _KEYS = (
-    "recipe",
-    "code",
-    "files",
-    "formats",
-    "writers",
-    "readers",
-    "rollback",
-    "tolerance",
-    "timeout",
-    "seed",
+    *("recipe", "model", "code", "files", "formats", "writers", "readers", "rollback"),
+    *("tolerance", "timeout", "seed", *_MODEL_KEYS),
 )
 _TAKEN = {*sys.stdlib_module_names, *(name for f in FRAMEWORKS.values() for name in f.modules)}
 
@@ -31,13 +30,46 @@ def read_cases(
     inherited = defaults.keys(_KEYS) if defaults else {}
     if not section.pairs():
         section.fail("`cases` is empty.")
-    cases = []
+    found: dict[str, Case] = {}
     for key, node in section.pairs():
-        own = node.keys(_KEYS)
-        settings = inherited | own
-        node.require(settings, "recipe", "writers", "readers")
-        cases.append(_case(key, settings, environments, "tolerance" not in own))
-    return tuple(cases)
+        for case in _cases(key, node, inherited, environments):
+            if found.setdefault(case.name, case) is not case:
+                key.fail(f"two cases are named {case.name}.")
+    return tuple(found.values())
+
+
+def _cases(
+    key: Node, node: Node, inherited: dict[str, Node], environments: Sequence[Environment]
+) -> Iterator[Case]:
+    """One, or one for each file that `model:` matches."""
+    own = node.keys(_KEYS)
+    settings, shared = inherited | own, "tolerance" not in own
+    if "model" not in settings:
+        if misplaced := [own[name] for name in _MODEL_KEYS if name in own]:
+            hint = " Did you mean `formats`?" if misplaced[0].label == "format" else ""
+            misplaced[0].fail(f"`{misplaced[0].label}` is for a case with `model:`.{hint}")
+        if "recipe" not in settings:
+            node.fail(f"`{node.label}` needs `recipe:` or `model:`.")
+        node.require(settings, "writers", "readers")
+        yield replace(_case(key, settings, environments, shared), formats=_formats(settings))
+        return
+    node.require(settings, "readers")
+    if "writers" not in settings and "expected" not in settings:
+        node.fail(
+            f"`{node.label}` needs `writers:`, where it is known to be right, or `expected:`."
+        )
+    if "formats" in own:
+        if len(own["formats"].each()) != 1:
+            own["formats"].fail("a model is in one format.")
+        settings["format"] = own["formats"].each()[0]
+    if (matches := sources.expand(settings["model"])) is None:
+        case = _case(key, settings, environments, shared)
+        yield _with_model(case, sources.read_source(settings["model"]), settings)
+    for own_name, name, path in matches or []:
+        named = {k: replace(value, name=name) for k, value in settings.items()}
+        case = _case(key, named, environments, shared)
+        case = replace(case, name=as_name(f"{case.name}-{own_name}"))
+        yield _with_model(case, Source(path, settings["model"].place), named)
 
 
 def _case(
@@ -46,7 +78,6 @@ def _case(
     def each(name: str) -> list[Node]:
         return settings[name].each() if name in settings else []
 
-    formats = [item.choice([*FORMATS, CUSTOM], "format") for item in each("formats")]
     timeout = settings["timeout"].number() if "timeout" in settings else 300.0
     if not 0 < timeout <= 1e6:
         settings["timeout"].fail("`timeout` must be above 0 and at most 1000000 seconds.")
@@ -55,12 +86,12 @@ def _case(
         name=checked_name(key),
         code=Code(
             root=key.file.parent,
-            recipe=_recipe(settings["recipe"]),
+            recipe=_recipe(settings["recipe"]) if "recipe" in settings else None,
             modules=tuple(item.path() for item in each("code")),
             files=tuple(item.path() for item in each("files")),
         ),
-        formats=tuple(dict.fromkeys(formats)) or (CUSTOM,),
-        writers=_select(settings["writers"], environments),
+        formats=(),
+        writers=_select(settings["writers"], environments) if "writers" in settings else (),
         readers=_select(settings["readers"], environments),
         named_readers=frozenset(item.text() for item in each("readers")),
         rollback=settings["rollback"].boolean() if "rollback" in settings else False,
@@ -68,6 +99,41 @@ def _case(
         timeout=timeout,
         seed=settings["seed"].integer(0, 2**31 - 1) if "seed" in settings else 0,
         place=key.place,
+    )
+
+
+def _formats(settings: dict[str, Node]) -> tuple[str, ...]:
+    items = settings["formats"].each() if "formats" in settings else []
+    for item in items:
+        if item.choice([*FORMATS, CUSTOM], "format") != CUSTOM and not FORMATS[item.text()].saves:
+            item.fail(f"crossload reads {item.text()}, as a case's `model:`, and cannot save it.")
+    return tuple(dict.fromkeys(item.text() for item in items)) or (CUSTOM,)
+
+
+def _with_model(case: Case, source: Source, settings: dict[str, Node]) -> Case:
+    """Its format stays open, unless it is named or the recipe does the loading."""
+    formats: tuple[str, ...] = ()
+    if "format" in settings:
+        formats = (settings["format"].choice([*FORMATS, CUSTOM], "format"),)
+    elif case.code.recipe and "load" in definitions(case.code.recipe):
+        formats = (CUSTOM,)
+    options: dict[str, str | int | list[str]] = {}
+    for key, node in settings.items():
+        if key in ("outputs", "tags"):
+            options[key] = [item.text() for item in node.each()]
+        elif key == "signature":
+            options[key] = node.text()
+        elif key == "epoch":
+            options[key] = node.integer(0, 10**9)
+    expected = settings.get("expected")
+    return replace(
+        case,
+        source=source,
+        formats=formats,
+        inputs=read_inputs(settings["inputs"]) if "inputs" in settings else {},
+        # It may be about to be recorded.
+        expected=sources.read_source(expected, must_exist=False) if expected else None,
+        options=options,
     )
 
 

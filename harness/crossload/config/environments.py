@@ -1,6 +1,7 @@
 """The `environments:` section."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,13 +13,23 @@ from crossload.config.names import checked_name
 from crossload.config.nodes import Node
 from crossload.environments import catalogue, platforms
 from crossload.environments.locks import Locks
-from crossload.environments.requirements import read_requirements
+from crossload.environments.requirements import pin, read_requirements
 from crossload.environments.versions import parse_version
-from crossload.matrix import Environment
+from crossload.matrix import EXPECTED, Environment
 
-_KEYS = ("versions", "python", "packages", "conda", "requirements", "variables", "memory")
+_KEYS = (
+    "versions",
+    "python",
+    "packages",
+    "conda",
+    "requirements",
+    "companions",
+    "variables",
+    "memory",
+)
 # A name, and the version if there is just one: `a=1.2=build`, `a ==1.2 build` or `a 1.2.*`.
 _CONDA_SPEC = re.compile(r"(?:conda-forge::)?(\w[\w.-]*)(?:[\s=]+(\d\w*(?:\.\w+)*)|$|[\s=<>!~\[])")
+_NEWEST = "9999"
 _Declared = dict[str, Version | None]
 
 
@@ -30,10 +41,10 @@ def read_environments(section: Node, locks: Locks) -> tuple[Environment, ...]:
             key.fail(f"`{key.text()}` needs `versions:`, `packages:` or `requirements:`.")
         own = _environment(checked_name(key), settings)
         family = "versions" in settings
-        for environment in _family(own, settings, locks) if family else [own]:
+        for environment in _family(own, settings, locks) if family else [_completed(own)]:
             if environment.name in found:
                 key.fail(f"two environments are named {environment.name}.")
-            if environment.name == "expected":
+            if environment.name == EXPECTED.name:
                 key.fail("the name `expected` is reserved for golden outputs.")
             found[environment.name] = environment
     if not found:
@@ -43,14 +54,15 @@ def read_environments(section: Node, locks: Locks) -> tuple[Environment, ...]:
 
 def _environment(name: str, settings: dict[str, Node]) -> Environment:
     packages, conda, paths = list[str](), list[str](), list[Path]()
-    requirements = None
+    requirements = python = None
     declared: list[tuple[str, Version | None]] = []
     for key, node in settings.items():
         if key == "requirements":
             requirements = node.path()
             if not (listed := read_requirements(requirements)).lines:
                 node.fail(f"{node.text()} lists no package. Did its export fail?")
-            declared += map(_pin, listed.named)
+            declared += map(pin, listed.named)
+            python = listed.python
         for item in node.each() if key in ("packages", "conda") else []:
             if key == "conda":
                 conda.append(_conda_spec(item))
@@ -60,21 +72,50 @@ def _environment(name: str, settings: dict[str, Node]) -> Environment:
                 declared += _wheel_pin(item)
             else:
                 packages.append(item.text())
-                declared.append(_pin(_requirement(item)))
+                declared.append(pin(_requirement(item)))
     pins: _Declared = {}
     for project, version in declared:
         pins[project] = pins.get(project) or version
+    items = settings["companions"].each() if "companions" in settings else []
+    companions = {pin(requirement)[0]: requirement for requirement in map(_requirement, items)}
+    if "python" in companions:
+        wished = pin(companions.pop("python"))[1]
+        python = f"{wished.major}.{wished.minor}" if wished else python
+    python = _python(settings["python"]) if "python" in settings else python
     return Environment(
         name=name,
-        python=_python(settings["python"]) if "python" in settings else _default_python(pins),
+        python=python or _default_python(pins),
+        python_is_open="python" not in settings,
+        python_is_users=bool(python),
         packages=tuple(packages),
         conda=tuple(conda),
         paths=tuple(paths),
         requirements=requirements,
+        companions=tuple(str(r) for project, r in companions.items() if project not in pins),
         declared=pins,
         variables=_variables(settings["variables"]) if "variables" in settings else {},
         memory=_bytes(settings["memory"]) if "memory" in settings else None,
     )
+
+
+def with_companions(environment: Environment, names: Iterable[str]) -> Environment:
+    present = {*environment.declared, *(pin(Requirement(r))[0] for r in environment.companions)}
+    added = [name for name in dict.fromkeys(names) if name not in present]
+    return replace(environment, companions=(*environment.companions, *added))
+
+
+def _completed(own: Environment) -> Environment:
+    """With the system libraries, variables and undeclared packages that its frameworks need."""
+    pins = dict(pin(Requirement(line)) for line in own.companions) | dict(own.declared)
+    releases = [catalogue.framework(name).release(str(v or _NEWEST)) for name, v in pins.items()]
+    libraries = [name for r in releases for name in r.libraries if name not in own.declared]
+    variables = {name: value for release in releases for name, value in release.variables.items()}
+    completed = replace(
+        own,
+        conda=(*own.conda, *dict.fromkeys(libraries)),
+        variables=variables | dict(own.variables),
+    )
+    return with_companions(completed, (name for r in releases for name in r.undeclared))
 
 
 def _family(own: Environment, settings: dict[str, Node], locks: Locks) -> list[Environment]:
@@ -87,15 +128,15 @@ def _family(own: Environment, settings: dict[str, Node], locks: Locks) -> list[E
     for version in _versions(own.name, settings["versions"], locks):
         release = framework.release(version)
         overridden = own.declared.keys() - {framework.name}
-        packages = [p for p in release.packages if _pin(Requirement(p))[0] not in overridden]
+        packages = [p for p in release.packages if pin(Requirement(p))[0] not in overridden]
         conda = [spec for spec in release.conda if _conda_pin(spec)[0] not in overridden]
         pins = {framework.name: Version(version)}
         members.append(
             replace(
-                own,
+                with_companions(own, release.undeclared),
                 name=f"{own.name}-{version}",
                 family=own.name,
-                python=own.python if "python" in settings else release.python,
+                python=own.python if own.python_is_users else release.python,
                 packages=(*packages, *own.packages),
                 conda=(*conda, *own.conda),
                 declared=pins | dict(own.declared) | pins,
@@ -120,10 +161,10 @@ def _versions(family: str, node: Node, locks: Locks) -> list[str]:
 
 
 def _default_python(pins: _Declared) -> str:
-    """What the first pinned framework needs. numpy is in most environments, so it counts last."""
-    for name in sorted(pins, key=lambda name: name == "numpy"):
-        if name in catalogue.FRAMEWORKS and pins[name]:
-            return catalogue.FRAMEWORKS[name].release(str(pins[name])).python
+    """What the first framework needs. numpy is in most environments, so it counts last."""
+    for name in sorted(pins, key=lambda name: (not pins[name], name == "numpy")):
+        if name in catalogue.FRAMEWORKS:
+            return catalogue.FRAMEWORKS[name].release(str(pins[name] or _NEWEST)).python
     return catalogue.DEFAULT_PYTHON
 
 
@@ -149,12 +190,6 @@ def _requirement(node: Node) -> Requirement:
     if requirement.url:
         node.fail(f"a lock holds no URL. Download {requirement.name}, and give its path.")
     return requirement
-
-
-def _pin(requirement: Requirement) -> tuple[str, Version | None]:
-    exact = [spec.version for spec in requirement.specifier if spec.operator in ("==", "===")]
-    version = parse_version(exact[0].removesuffix(".*")) if exact else None
-    return catalogue.project(requirement.name), version
 
 
 def _conda_spec(node: Node) -> str:

@@ -13,3 +13,8 @@ def checked_name(node: Node) -> str:
             "and do not start with `.` or `-`."
         )
     return name
+
+
+def as_name(text: str) -> str:
+    """The nearest valid name to a file's."""
+    return re.sub(r"[^A-Za-z0-9._-]+", "_", text).lstrip(".-")[:100] or "model"

@@ -4,7 +4,7 @@ import difflib
 import math
 import os
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
 from typing import NoReturn
@@ -21,8 +21,9 @@ _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False,
 
 def nearest(word: str, choices: Collection[str]) -> str:
     """A sentence that suggests what was meant."""
-    if close := difflib.get_close_matches(word.lower(), choices, n=1, cutoff=0.5):
-        return f"Did you mean `{close[0]}`?"
+    spellings = {choice.lower(): choice for choice in choices}
+    if close := difflib.get_close_matches(word.lower(), spellings, n=1, cutoff=0.5):
+        return f"Did you mean `{spellings[close[0]]}`?"
     more = ", ..." if len(choices) > 20 else ""
     return f"Choose from: {', '.join(list(choices)[:20])}{more}."
 
@@ -33,6 +34,8 @@ class Node:
     file: Path
     # The key that it stands under, for messages.
     label: str
+    # What `{name}` stands for in a path.
+    name: str | None = None
 
     @property
     def place(self) -> str:
@@ -56,7 +59,8 @@ class Node:
         if self.is_null or not self.raw.value.strip():
             hint = " A value that starts with `>` or `|` must be quoted." if self.raw.style else ""
             self.fail(f"`{self.label}` is empty.{hint}")
-        return str(self.raw.value).strip()
+        text = str(self.raw.value).strip()
+        return text if self.name is None else text.replace("{name}", self.name)
 
     def choice(self, choices: Collection[str], noun: str) -> str:
         if self.text() not in choices:
@@ -89,10 +93,13 @@ class Node:
         except ValueError:
             self.fail(f"`{self.label}` must be a date as YYYY-MM-DD, not `{self.text()}`.")
 
+    def location(self) -> Path:
+        """A path, relative to the matrix."""
+        return Path(os.path.abspath(self.file.parent / os.path.expanduser(self.text())))
+
     def path(self) -> Path:
-        """A file or folder that exists, relative to the matrix."""
-        path = Path(os.path.abspath(self.file.parent / os.path.expanduser(self.text())))
-        if not os.path.exists(path):
+        """A file or folder that exists."""
+        if not os.path.exists(path := self.location()):
             hint = f"Paths are relative to {self.file.name}."
             hint = "Write paths with `/`, not `\\`." if "\\" in self.text() else hint
             self.fail(f"{self.text()} does not exist. {hint}")
@@ -101,7 +108,7 @@ class Node:
     def each(self) -> list["Node"]:
         """A list's items. One value stands for a list of one."""
         if isinstance(self.raw, yaml.SequenceNode):
-            return [Node(item, self.file, self.label) for item in self.raw.value]
+            return [replace(self, raw=item) for item in self.raw.value]
         return [] if self.is_null else [self]
 
     def pairs(self) -> list[tuple["Node", "Node"]]:
@@ -115,7 +122,7 @@ class Node:
             key = Node(raw_key, self.file, "a key")
             if first := found.get(key.text()):
                 key.fail(f"duplicate key `{key.text()}`; the first is at {first[0].place}.")
-            found[key.text()] = key, Node(raw_value, self.file, key.text())
+            found[key.text()] = key, replace(self, raw=raw_value, label=key.text())
         for merged in found.pop("<<")[1].each() if "<<" in found else []:
             for key, value in merged.pairs():
                 found.setdefault(key.text(), (key, value))
@@ -181,6 +188,8 @@ def _explain(error: yaml.MarkedYAMLError, line: str) -> str:
     said = ", ".join(filter(None, (error.context, error.problem)))
     if "\N{NO-BREAK SPACE}" in line:
         return "this line holds a no-break space, as pasted text often does. Use a plain space."
+    if "{name}" in line:
+        return "a path with `{name}` in it must be quoted here."
     if "'\\t'" in said:
         return "YAML does not allow a tab here. Use spaces."
     if "alias" in said or "block scalar" in said or "'>'" in said:

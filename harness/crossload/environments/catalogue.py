@@ -19,6 +19,18 @@ class Release:
     packages: tuple[str, ...]
     conda: tuple[str, ...]
     variables: Mapping[str, str]
+    # Python packages that it imports, and does not declare.
+    undeclared: tuple[str, ...]
+
+    @property
+    def limits(self) -> list[str]:
+        """The pins without which it does not run."""
+        return [pin for pin in (*self.packages, *self.conda) if "<" in pin]
+
+    @property
+    def libraries(self) -> list[str]:
+        """The system libraries that it needs."""
+        return [pin for pin in self.conda if pin.startswith("lib")]
 
 
 @dataclass(frozen=True)
@@ -30,6 +42,9 @@ class Framework:
     platforms: Sequence[str] = ()
     packages: Sequence[str] = ()
     conda: Sequence[str] = ()
+    undeclared: Sequence[str] = ()
+    cpu: str | None = None
+    seen: str | None = None
 
     def release(self, version: str) -> Release:
         final = Version(version).base_version
@@ -39,13 +54,17 @@ class Framework:
             return tuple(pin.format(version=version) for pin in (*common, *row.get(key, ())))
 
         packages, conda = pins(self.packages, "packages"), pins(self.conda, "conda")
-        return Release(row["python"], packages, conda, row.get("variables", {}))
+        undeclared = pins(self.undeclared, "undeclared")
+        return Release(row["python"], packages, conda, row.get("variables", {}), undeclared)
 
 
 @dataclass(frozen=True)
 class Format:
-    framework: str
+    framework: str | None = None
     portable: bool = False
+    saves: bool = True
+    options: Sequence[str] = ()
+    needs: Sequence[str] = ()
 
 
 _DATA = tomllib.loads(files(__package__).joinpath("catalogue.toml").read_text("utf-8"))
@@ -67,3 +86,9 @@ def framework(name: str) -> Framework:
         releases=[{"versions": "", "python": DEFAULT_PYTHON}],
         packages=[name + "=={version}"],
     )
+
+
+def has_seen(name: str, version: Version | None) -> bool:
+    """Whether the catalogue's pins are known to be enough for this release."""
+    seen = framework(name).seen
+    return bool(seen and version and version.base_version in SpecifierSet(seen))

@@ -2,21 +2,23 @@
 
 import json
 import os
-import re
+import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from packaging.requirements import Requirement
 from packaging.version import InvalidVersion, Version
 
 from crossload.environments import catalogue, platforms, pypi
-from crossload.environments.lock import SCHEMA, CondaPackage, Lock, damaged, read_lock_file
+from crossload.environments.lock import SCHEMA, Lock, damaged, read_lock_file
 from crossload.environments.requirements import read_requirements
 from crossload.environments.versions import parse_version
-from crossload.errors import EnvError, UsageError
-from crossload.folders import write_whole
+from crossload.errors import UsageError
+from crossload.folders import cache_folder, write_whole
 from crossload.hashing import hash_value
 from crossload.matrix import Environment
+
+_DAY = 24 * 3600
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,8 @@ class Locks:
     frozen: bool = False
     # Make every lock anew (--upgrade).
     upgrade: bool = False
+    # Take a lock that was made for the same request in the last day, in whichever folder.
+    shared: bool = False
 
     def path(self, name: str, kind: str = "lock") -> Path:
         return self.root / "images" / f"{name}.{platforms.current().name}.{kind}"
@@ -40,23 +44,19 @@ class Locks:
         unchanged = all(at.exists() and [pypi.hash_local(at)] == hashes for at, hashes in local)
         return lock if unchanged and lock.request == self._request(environment) else None
 
-    def make(self, environment: Environment) -> Lock:
-        from crossload.environments import conda  # Slow to import, and seldom needed.
+    def make(self, environment: Environment, say: Callable[[str], None]) -> Lock:
+        request = self._request(environment)
+        recent = cache_folder() / "locks" / f"{request}.{platforms.current().name}.lock"
+        if self.shared and recent.exists() and time.time() - recent.stat().st_mtime < _DAY:
+            lock = Lock.load(recent)
+        else:
+            from crossload.environments.solve import solve  # Slow to import, and seldom needed.
 
-        path = self.path(environment.name)
-        platform = platforms.current()
-        solved = conda.solve(environment.python, environment.conda, platform)
-        provided = {catalogue.project(p.name): p.version for p in solved if p.python}
-        _refuse_overlap(environment, provided)
-        # The worker needs numpy.
-        lines = [*environment.packages, *([] if "numpy" in provided else ["numpy"])]
-        lines += [local.resolve().as_uri() for local in environment.paths]
-        if environment.requirements:
-            lines.append(f"-r {environment.requirements.resolve().as_uri()}")
-        pins = {name: version for name, version in provided.items() if parse_version(version)}
-        resolved = pypi.resolve(lines, _python(solved), platform, self.root, pins) if lines else ()
-        lock = Lock(platform.name, self._request(environment), solved, resolved)
-        lock.save(path)
+            platform = platforms.current()
+            lock = Lock(platform.name, request, *solve(environment, platform, self.root, say))
+            if self.shared and not any(package.path for package in lock.pypi):
+                lock.save(recent)
+        lock.save(self.path(environment.name))
         return lock
 
     def latest(self, family: str, count: int) -> list[str]:
@@ -87,10 +87,8 @@ class Locks:
             minors = {v.release[:2]: v for v in sorted(listed) if not v.is_prerelease}
             found = list(minors.values())[-count:]
         else:
-            limit = ""
-            while len(found) < count and (
-                v := pypi.newest(entry.name + limit, platform, self.root)
-            ):
+            index, limit = pypi.Index(platform, self.root), ""
+            while len(found) < count and (v := index.newest(entry.name + limit)):
                 found.insert(0, v)
                 limit = f"<{v.major}.{v.minor}"
         if not found:
@@ -107,6 +105,11 @@ class Locks:
 
     def _request(self, environment: Environment) -> str:
         file = environment.requirements
+        # Only where they are in use, so that other locks stay current.
+        optional = {
+            "open": environment.python_is_open,
+            "companions": sorted(environment.companions),
+        }
         return hash_value(
             {
                 "python": environment.python,
@@ -114,23 +117,6 @@ class Locks:
                 "packages": sorted(environment.packages),
                 "paths": sorted(os.path.relpath(path, self.root) for path in environment.paths),
                 "requirements": read_requirements(file).lines if file else [],
+                **{name: value for name, value in optional.items() if value},
             }
         )
-
-
-def _refuse_overlap(environment: Environment, provided: dict[str, str]) -> None:
-    named = [Requirement(line) for line in environment.packages]
-    if environment.requirements:
-        named += read_requirements(environment.requirements).named
-    for requirement in named:
-        version = provided.get(catalogue.project(requirement.name))
-        if version and not requirement.specifier.contains(version, prereleases=True):
-            raise EnvError(
-                f"{requirement} is asked of PyPI, but the conda packages bring {version}.\n"
-                "A package can come from only one of the two: move the pin to `conda:`."
-            )
-
-
-def _python(solved: tuple[CondaPackage, ...]) -> str:
-    version = next(package.version for package in solved if package.name == "python")
-    return re.sub(r"[a-z].*", "", version)

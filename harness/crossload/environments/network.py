@@ -9,11 +9,13 @@ from pathlib import Path
 import platformdirs
 
 
-def uv_variables() -> dict[str, str]:
+def uv_variables(own_index: bool = False) -> dict[str, str]:
     """The environment for uv. Proxy variables, netrc and uv's own settings reach it as they are."""
     pip = _pip_settings()
+    # As in pip, a requirements file's --index-url wins over the machine's.
+    chosen = own_index or "UV_INDEX_URL" in os.environ
     inferred = {
-        "UV_DEFAULT_INDEX": None if "UV_INDEX_URL" in os.environ else pip.get("index-url"),
+        "UV_DEFAULT_INDEX": None if chosen else pip.get("index-url"),
         "UV_EXTRA_INDEX_URL": " ".join(pip.get("extra-index-url", "").split()),
         "UV_INSECURE_HOST": " ".join(pip.get("trusted-host", "").split()),
         "SSL_CERT_FILE": ca_bundle(),

@@ -6,10 +6,13 @@ import sys
 import tempfile
 import tomllib
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 from typing import Any
 
 import uv
+from packaging.requirements import Requirement
 from packaging.version import Version
 
 from crossload.environments import network
@@ -20,35 +23,87 @@ from crossload.errors import EnvError
 from crossload.folders import cache_folder, own_files
 from crossload.hashing import hash_file, hash_files, hash_value
 
+PYTHONS = [f"3.{minor}" for minor in range(6, 15)]
 # Building a project writes these, so they are not its content.
 _BUILD_OUTPUT = ("build", "dist")
+# Source packages are built with the host's Python, on which older build tools do not run.
+_BUILD_TOOLS = ("setuptools", "wheel")
+_OLDEST_BUILD_TOOLS = date(2025, 1, 1)
 
 
-def resolve(
-    lines: Sequence[str], python: str, platform: Platform, root: Path, provided: Mapping[str, str]
-) -> tuple[PypiPackage, ...]:
-    """Pin requirements. `provided` is what conda installs: it is respected, and left out."""
-    # A framework's wheel depends on other things than its conda build does, such as CUDA.
-    excluded = [name for name in provided if name in FRAMEWORKS and name != "numpy"]
-    pins = [f"{name}=={version}" for name, version in provided.items() if name not in excluded]
-    files = {"--constraints": pins, "--excludes": excluded}
-    entries = _compile(lines, root, platform, ["--python-version", python], files)
-    return tuple(_package(entry, root) for entry in entries if entry["name"] not in provided)
+class UnsatisfiableError(EnvError):
+    """The index answered, and these requirements cannot be met from it."""
 
 
-def newest(requirement: str, platform: Platform, root: Path) -> Version | None:
-    """The newest release that meets `requirement`, for whichever Python it has a wheel."""
-    found = []
-    for minor in range(6, 15):
-        options = ["--python-version", f"3.{minor}", "--no-deps", "--only-binary", ":all:"]
+@dataclass(frozen=True)
+class Release:
+    package: PypiPackage
+    # When its wheel was uploaded, if the index says.
+    day: date | None
+
+
+@dataclass(frozen=True)
+class Index:
+    """The package indexes, as uv sees them from the matrix's folder."""
+
+    platform: Platform
+    root: Path
+    # A requirements file's own, such as --extra-index-url.
+    options: Sequence[str] = ()
+    overrides: Sequence[str] = ()
+
+    def resolve(
+        self,
+        lines: Sequence[str],
+        python: str,
+        provided: Mapping[str, str],
+        constraints: Sequence[str],
+        day: date | None,
+    ) -> tuple[PypiPackage, ...]:
+        """Pin requirements, as of a day. What conda has `provided` is respected, and left out."""
+        # A framework's wheel depends on other things than its conda build does, such as CUDA.
+        excluded = [name for name in provided if name in FRAMEWORKS and name != "numpy"]
+        pins = [f"{name}=={version}" for name, version in provided.items() if name not in excluded]
+        options = ["--exclude-newer", str(day)] if day else []
+        if day and day < _OLDEST_BUILD_TOOLS:
+            options += [f"--exclude-newer-package={t}={_OLDEST_BUILD_TOOLS}" for t in _BUILD_TOOLS]
+        files = {"--constraints": [*pins, *constraints], "--excludes": excluded}
+        entries = self._compile(lines, python, options, files)
+        return tuple(_package(e, self.root) for e in entries if e["name"] not in provided)
+
+    def wheels(self, requirements: Sequence[Requirement], python: str) -> list[Release] | None:
+        """The newest release of each, without dependencies. None if any has no wheel."""
+        lines = [*self.options, *map(str, requirements)]
         try:
-            entries = _compile([requirement], root, platform, options, {})
-        except EnvError as error:
-            if "No solution found" not in str(error):
-                raise
-        else:
-            found.append(Version(entries[0]["version"]))
-    return max((version for version in found if not version.is_prerelease), default=None)
+            entries = self._compile(lines, python, ["--no-deps", "--only-binary", ":all:"], {})
+        except UnsatisfiableError:
+            return None
+        return [Release(_package(entry, self.root), _day(entry)) for entry in entries]
+
+    def newest(self, requirement: str) -> Version | None:
+        """The newest release that meets `requirement`, for whichever Python it has a wheel."""
+        found = (self.wheels([Requirement(requirement)], python) for python in PYTHONS)
+        versions = [Version(str(releases[0].package.version)) for releases in found if releases]
+        return max((version for version in versions if not version.is_prerelease), default=None)
+
+    def _compile(
+        self,
+        lines: Sequence[str],
+        python: str,
+        options: Sequence[str],
+        files: Mapping[str, Sequence[str]],
+    ) -> list[dict[str, Any]]:
+        command = ["pip", "compile", "-", "--format", "pylock.toml", "--python", sys.executable]
+        command += ["--python-version", python, "--python-platform", self.platform.triple, *options]
+        command += ["--cache-dir", str(cache_folder() / "downloads" / "uv")]
+        with tempfile.TemporaryDirectory() as folder:
+            for flag, content in {**files, "--overrides": self.overrides}.items():
+                if content:
+                    path = Path(folder, flag.strip("-") + ".txt")
+                    path.write_text("\n".join(content), encoding="utf-8")
+                    command += [flag, str(path)]
+            locked = _uv(command, self.root, "\n".join(lines), self.options)
+        return list(tomllib.loads(locked).get("packages", []))
 
 
 def install(
@@ -69,11 +124,16 @@ def install(
     if pinned:
         # With --require-hashes absent, uv still checks every hash that it is given.
         text = "\n".join([*index_options, *pinned])
-        _uv([*command, "--cache-dir", str(downloads), "--requirements", "-"], root, text)
+        _uv(
+            [*command, "--cache-dir", str(downloads), "--requirements", "-"],
+            root,
+            text,
+            index_options,
+        )
     if local := [(root / p.path).resolve().as_uri() for p in packages if p.path is not None]:
         # uv's cache would miss a change to a project's modules.
         text = "\n".join([*index_options, *local])
-        _uv([*command, "--no-cache", "--requirements", "-"], root, text)
+        _uv([*command, "--no-cache", "--requirements", "-"], root, text, index_options)
 
 
 def hash_local(path: Path) -> str:
@@ -90,23 +150,9 @@ def hash_local(path: Path) -> str:
     return hash_value(hash_files(path, filter(is_content, own_files(path))))
 
 
-def _compile(
-    lines: Sequence[str],
-    root: Path,
-    platform: Platform,
-    options: Sequence[str],
-    files: Mapping[str, Sequence[str]],
-) -> list[dict[str, Any]]:
-    command = ["pip", "compile", "-", "--format", "pylock.toml", "--python", sys.executable]
-    command += ["--python-platform", platform.triple, *options]
-    command += ["--cache-dir", str(cache_folder() / "downloads" / "uv")]
-    with tempfile.TemporaryDirectory() as folder:
-        for flag, content in files.items():
-            if content:
-                path = Path(folder, flag.strip("-") + ".txt")
-                path.write_text("\n".join(content), encoding="utf-8")
-                command += [flag, str(path)]
-        return list(tomllib.loads(_uv(command, root, "\n".join(lines))).get("packages", []))
+def _day(entry: Mapping[str, Any]) -> date | None:
+    times = (wheel.get("upload-time") for wheel in entry.get("wheels", []))
+    return min((time.date() for time in times if time), default=None)
 
 
 def _package(entry: Mapping[str, Any], root: Path) -> PypiPackage:
@@ -125,18 +171,21 @@ def _package(entry: Mapping[str, Any], root: Path) -> PypiPackage:
     return PypiPackage(entry["name"], entry.get("version"), [hash_local(path)], relative)
 
 
-def _uv(arguments: Sequence[str], root: Path, requirements: str) -> str:
+def _uv(arguments: Sequence[str], root: Path, requirements: str, options: Sequence[str]) -> str:
+    own_index = any(option.startswith(("-i", "--index-url")) for option in options)
     done = subprocess.run(
         [uv.find_uv_bin(), *arguments, "--no-progress"],
         input=requirements,
         capture_output=True,
         cwd=root,
-        env=network.uv_variables(),
+        env=network.uv_variables(own_index),
         encoding="utf-8",
         errors="replace",
     )
     if done.returncode:
         lines = done.stderr.strip().splitlines()
         said = [line for line in lines if not line.startswith(("warning:", "Using "))]
-        raise EnvError(network.redact("uv failed: " + "\n".join(said[-30:]).strip()))
+        unmet = "No solution found" in done.stderr or "Failed to build" in done.stderr
+        message = network.redact("uv failed: " + "\n".join(said[-30:]).strip())
+        raise (UnsatisfiableError if unmet else EnvError)(message)
     return done.stdout

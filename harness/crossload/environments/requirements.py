@@ -5,11 +5,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from packaging.requirements import InvalidRequirement, Requirement
+from packaging.version import Version
 
+from crossload.environments.catalogue import project
+from crossload.environments.versions import parse_version
 from crossload.errors import UsageError
 
 _INCLUDE = re.compile(r"(-r|--requirement|-c|--constraint)[\s=]*(.+)")
 _INDEX = re.compile(r"(-i|--index-url|--extra-index-url|-f|--find-links|--no-index)[\s=]*(.*)")
+# What pip-compile and uv write at the top of a file.
+_COMPILED_FOR = re.compile(r"^#.*(?:with [Pp]ython |--python-version[ =])(3\.\d+)", re.MULTILINE)
 
 
 @dataclass
@@ -20,6 +25,16 @@ class Requirements:
     named: list[Requirement] = field(default_factory=list)
     # Where to download from. A lock leaves that out, so installing needs these again.
     index_options: list[str] = field(default_factory=list)
+    has_paths: bool = False
+    # The Python that it was compiled for.
+    python: str | None = None
+
+
+def pin(requirement: Requirement) -> tuple[str, Version | None]:
+    """Its project, and its version if it allows just one."""
+    exact = [spec.version for spec in requirement.specifier if spec.operator in ("==", "===")]
+    version = parse_version(exact[0].removesuffix(".*")) if exact else None
+    return project(requirement.name), version
 
 
 def read_requirements(path: Path) -> Requirements:
@@ -36,6 +51,8 @@ def _read(path: Path, found: Requirements, seen: set[Path], constraints: bool) -
         text = path.read_text(encoding="utf-8-sig")
     except (OSError, UnicodeError) as error:
         raise UsageError(f"Cannot read {path} as UTF-8 text: {error}") from error
+    if compiled := _COMPILED_FOR.search(text):
+        found.python = found.python or compiled[1]
     for raw in text.replace("\\\n", " ").splitlines():
         line = re.sub(r"(^|\s)#.*", "", raw).strip()
         if not line:
@@ -52,4 +69,5 @@ def _read(path: Path, found: Requirements, seen: set[Path], constraints: bool) -
             try:
                 found.named.append(Requirement(re.split(r"\s--", line)[0]))
             except InvalidRequirement:
-                continue  # A path or an option. uv reports it if it is neither.
+                # A path or an option. uv reports it if it is neither.
+                found.has_paths |= not line.startswith("--") or line.startswith("--editable")

@@ -42,6 +42,8 @@ def _outcome(result: Result) -> dict[str, object]:
         "max_abs": result.max_abs,
         "control": result.control,
         "weak": result.weak,
+        "synthetic": result.synthetic,
+        "warnings": list(map(printable, result.warnings)),
         "waived": result.waiver is not None,
         "reason": result.waiver.reason if result.waiver else None,
         "cached": result.cached,

@@ -38,7 +38,7 @@ def cause(result: Result) -> tuple[Verdict, str]:
 
 
 def remarks(result: Result) -> list[str]:
-    """What else a reader of a failure should know."""
+    """What else a reader of a verdict should know."""
     found = []
     if result.control and result.cell.writer is not result.cell.reader:
         if result.control.is_failure:
@@ -53,6 +53,23 @@ def remarks(result: Result) -> list[str]:
             "the writer does not match itself: loading may restore only some weights (a skeleton "
             "is filled with noise first), or inference may not be deterministic"
         )
+    if (
+        result.verdict is Verdict.WRITE_ERROR
+        and result.cell.case.model
+        and " raised " in result.message
+    ):
+        found.append(
+            f"the model does not run in {result.cell.writer.name}, so there is no reference"
+        )
+    if result.synthetic and result.verdict in (
+        Verdict.MATCH,
+        Verdict.MISMATCH,
+        Verdict.INFER_ERROR,
+    ):
+        found.append(
+            "the inputs were synthetic; a sample of real ones would test more of the model"
+        )
+    found += [f"warning: {shorten(warning, 400)}" for warning in result.warnings]
     if result.lapsed:
         found.append(f"its waiver at {result.lapsed.place} expired on {result.lapsed.until}")
     return found

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from crossload.environments.install import Locked, compile_bytecode, install_conda, install_pypi
+from crossload.environments.install import Locked, install_conda, install_pypi
 from crossload.errors import EnvError
 from crossload.folders import cache_folder, exclusive, remove
 from crossload.runtimes.base import Mounts
@@ -30,6 +30,7 @@ class LocalRuntime:
         return (_prefix(locked) / _COMPLETE).exists()
 
     def build(self, locked: Locked) -> None:
+        """No bytecode is compiled: the folder is writable, so Python keeps what it needs."""
         prefix, downloads = _prefix(locked), cache_folder() / "downloads"
         python = prefix / "bin" / "python"
         with exclusive(f"prefix-{prefix.name}"):
@@ -39,7 +40,6 @@ class LocalRuntime:
             try:
                 install_conda(locked, prefix, downloads, str(prefix))
                 install_pypi(locked, python, prefix, downloads, str(prefix))
-                compile_bytecode(python, prefix, str(prefix))
             except EnvError:
                 remove(prefix)
                 raise

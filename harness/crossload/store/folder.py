@@ -30,8 +30,9 @@ class Stored:
     manifest: Manifest
 
     def outcome(self, cached: bool) -> Outcome:
-        result = self.manifest.fault or Bundle(self.folder, self.manifest.files)
-        return Outcome(result, self.manifest.log, self.manifest.seconds, cached)
+        manifest = self.manifest
+        result = manifest.fault or Bundle(self.folder, manifest.files)
+        return Outcome(result, manifest.log, manifest.seconds, cached, manifest.evidence)
 
     def verify(self) -> None:
         found, listed = _hash_content(self.folder), self.manifest.files

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from crossload.errors import UnreadableError
-from crossload.steps import Fault
+from crossload.steps import Evidence, Fault
 from crossload.verdicts import Verdict
 
 SCHEMA = 1
@@ -26,6 +26,7 @@ class Manifest:
     fault: Fault | None = None
     seconds: float = 0.0
     log: str = ""
+    evidence: Evidence = field(default_factory=Evidence)
     provenance: Mapping[str, object] = field(default_factory=dict)
     created: str = field(default_factory=lambda: datetime.now(UTC).isoformat("T", "microseconds"))
 
@@ -42,6 +43,8 @@ class Manifest:
                 data["fault"] = Fault(
                     Verdict(fault["verdict"]), fault["message"], fault["transient"]
                 )
+            if evidence := data.get("evidence"):
+                data["evidence"] = Evidence(tuple(evidence["warnings"]), evidence["synthetic"])
             data |= {"imports": dict(data["imports"]), "files": dict(data["files"])}
             return cls(**data)
         except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:

@@ -1,38 +1,67 @@
 """One module for each format, with `save(model, path)` and `load(path)`.
 
-A format that holds only weights has `restore(skeleton, path)` in place of `load`.
+FILE is the name that a recipe's model is saved under. If NEEDS_SUFFIX is set, the framework goes by
+that name's ending. A format that holds only weights has `restore(skeleton, path)` in place of
+`load`. One whose models no framework module can call has `runner(model, options)`.
 """
 
 import importlib
+import os
+import tempfile
 from types import ModuleType
-from typing import Any
+from typing import Any, Dict, Optional
 
+from crossload_worker import frameworks, skeletons
 from crossload_worker.recipes import required
+from crossload_worker.signatures import Runner
 
 CUSTOM = "custom"
 
 
-def save(name: str, recipe: ModuleType, model: Any, path: str) -> None:
+def save(name: str, recipe: ModuleType, model: Any, folder: str) -> None:
     if name == CUSTOM or _replaces(recipe, "save"):
-        required(recipe, "save", "or its case must list built-in `formats:`")(model, path)
+        required(recipe, "save", "or its case must list built-in `formats:`")(model, folder)
     else:
-        _module(name).save(model, path)
+        module = _module(name)
+        module.save(model, os.path.join(folder, module.FILE))
 
 
-def load(name: str, recipe: ModuleType, path: str) -> Any:
-    if name == CUSTOM or _replaces(recipe, "load"):
-        return required(recipe, "load", "or its case must list built-in `formats:`")(path)
+def load(name: str, recipe: ModuleType, folder: str, supplied: Optional[Dict[str, Any]]) -> Any:
+    path = os.path.join(folder, supplied["name"]) if supplied else folder
+    if name == CUSTOM or _replaces(recipe, "load") or (supplied and hasattr(recipe, "load")):
+        return required(recipe, "load", "or its case must name a built-in format")(path)
     module = _module(name)
+    path = _with_suffix(path, module) if supplied else os.path.join(folder, module.FILE)
     if hasattr(module, "load"):
-        return module.load(path)
+        return (
+            module.load(path, supplied["tags"])
+            if supplied and "tags" in supplied
+            else module.load(path)
+        )
+    if supplied and not hasattr(recipe, "skeleton"):
+        return skeletons.restored(lambda model: module.restore(model, path))
     model = required(recipe, "skeleton", f"since {name} holds only weights")()
     module.restore(model, path)
     return model
 
 
+def runner(name: str, model: Any, options: Dict[str, Any]) -> Runner:
+    own = None if name == CUSTOM else getattr(_module(name), "runner", None)
+    found: Optional[Runner] = own(model, options) if own else None
+    return found or frameworks.runner(model)
+
+
 def _replaces(recipe: ModuleType, half: str) -> bool:
     """A recipe can replace half of a built-in format. With both halves, it is `custom`."""
     return [name for name in ("save", "load") if hasattr(recipe, name)] == [half]
+
+
+def _with_suffix(path: str, module: Any) -> str:
+    if not hasattr(module, "NEEDS_SUFFIX") or path.endswith(os.path.splitext(module.FILE)[1]):
+        return path
+    link = os.path.join(tempfile.mkdtemp(), module.FILE)
+    os.symlink(path, link)
+    return link
 
 
 def _module(name: str) -> Any:

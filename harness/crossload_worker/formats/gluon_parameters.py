@@ -1,17 +1,18 @@
 """A Gluon block's parameters."""
 
-import os
 from typing import Any
 
 import mxnet as mx
+
+FILE = "model.params"
 
 
 def save(model: Any, path: str) -> None:
     # Before 1.2.1 there is only save_params, which names parameters by prefix and not by place.
     write = getattr(model, "save_parameters", None) or model.save_params
-    write(os.path.join(path, "model.params"))
+    write(path)
 
 
 def restore(model: Any, path: str) -> None:
     read = getattr(model, "load_parameters", None) or model.load_params
-    read(os.path.join(path, "model.params"), mx.cpu())
+    read(path, mx.cpu())

@@ -1,14 +1,18 @@
 """The .keras archive."""
 
-import os
 from typing import Any
 
 import tensorflow as tf
 
+from crossload_worker import usercode
+
+FILE = "model.keras"
+NEEDS_SUFFIX = True
+
 
 def save(model: Any, path: str) -> None:
-    model.save(os.path.join(path, "model.keras"))
+    model.save(path)
 
 
 def load(path: str) -> Any:
-    return tf.keras.models.load_model(os.path.join(path, "model.keras"))
+    return tf.keras.models.load_model(path, custom_objects=usercode.definitions() or None)

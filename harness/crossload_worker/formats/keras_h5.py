@@ -1,14 +1,8 @@
-"""A whole Keras model in HDF5."""
+"""A whole Keras model in HDF5. The calls are those of .keras, and the name's ending decides."""
 
-import os
-from typing import Any
+from crossload_worker.formats.keras import load, save
 
-import tensorflow as tf
+__all__ = ["load", "save"]
 
-
-def save(model: Any, path: str) -> None:
-    model.save(os.path.join(path, "model.h5"))
-
-
-def load(path: str) -> Any:
-    return tf.keras.models.load_model(os.path.join(path, "model.h5"))
+FILE = "model.h5"
+NEEDS_SUFFIX = True

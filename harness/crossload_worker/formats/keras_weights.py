@@ -1,12 +1,14 @@
 """A Keras model's weights alone."""
 
-import os
 from typing import Any
+
+FILE = "model.weights.h5"
+NEEDS_SUFFIX = True
 
 
 def save(model: Any, path: str) -> None:
-    model.save_weights(os.path.join(path, "model.weights.h5"))
+    model.save_weights(path)
 
 
 def restore(model: Any, path: str) -> None:
-    model.load_weights(os.path.join(path, "model.weights.h5"))
+    model.load_weights(path)

@@ -1,20 +1,26 @@
 """An MXNet Module's checkpoint: a symbol and its parameters."""
 
-import os
-from typing import Any
+from typing import Any, Tuple
 
 import mxnet as mx
 
+FILE = "model-0000.params"
+
+
+def prefix_and_epoch(path: str) -> Tuple[str, int]:
+    prefix, _, epoch = path[: -len(".params")].rpartition("-")
+    return prefix, int(epoch)
+
 
 def save(model: Any, path: str) -> None:
-    model.save_checkpoint(os.path.join(path, "model"), 0)
+    model.save_checkpoint(*prefix_and_epoch(path))
 
 
 def load(path: str) -> Any:
-    prefix = os.path.join(path, "model")
-    symbol, parameters, _ = mx.model.load_checkpoint(prefix, 0)
+    prefix, epoch = prefix_and_epoch(path)
+    symbol, parameters, _ = mx.model.load_checkpoint(prefix, epoch)
     # The file does not say which arguments are fed: they are those that it has no values for.
     fed = [name for name in symbol.list_arguments() if name not in parameters]
     labels = [name for name in fed if name.endswith("label")]
     data = [name for name in fed if name not in labels]
-    return mx.mod.Module.load(prefix, 0, data_names=data, label_names=labels)
+    return mx.mod.Module.load(prefix, epoch, data_names=data, label_names=labels)

@@ -1,11 +1,12 @@
 """ONNX files. What is saved is an onnx.ModelProto; what is loaded is an ONNX Runtime session."""
 
-import os
 from typing import Any
+
+FILE = "model.onnx"
 
 
 def save(model: Any, path: str) -> None:
-    with open(os.path.join(path, "model.onnx"), "wb") as file:
+    with open(path, "wb") as file:
         file.write(model.SerializeToString())
 
 
@@ -13,4 +14,4 @@ def load(path: str) -> Any:
     # A writer need not have ONNX Runtime.
     from crossload_worker.frameworks.onnxruntime import session
 
-    return session(os.path.join(path, "model.onnx"))
+    return session(path)

@@ -1,15 +1,23 @@
 """A PyTorch module's state dict."""
 
-import os
 from typing import Any
 
 import torch
 
+FILE = "model.pt"
+_KEYS = ("state_dict", "model_state_dict", "model", "net")
+
 
 def save(model: Any, path: str) -> None:
-    torch.save(model.state_dict(), os.path.join(path, "model.pt"))
+    torch.save(model.state_dict(), path)
 
 
 def restore(model: Any, path: str) -> None:
-    model.load_state_dict(torch.load(os.path.join(path, "model.pt"), map_location="cpu"))
+    weights = torch.load(path, map_location="cpu")
+    # A training checkpoint holds the weights beside the optimizer's state.
+    weights = next((weights[key] for key in _KEYS if hasattr(weights.get(key), "keys")), weights)
+    # DataParallel puts this before every name.
+    if all(name.startswith("module.") for name in weights) and not hasattr(model, "module"):
+        weights = {name[len("module.") :]: tensor for name, tensor in weights.items()}
+    model.load_state_dict(weights)
     model.eval()

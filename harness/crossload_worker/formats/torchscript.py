@@ -1,14 +1,15 @@
 """TorchScript archives."""
 
-import os
 from typing import Any
 
 import torch
 
+FILE = "model.pt"
+
 
 def save(model: Any, path: str) -> None:
-    torch.jit.script(model).save(os.path.join(path, "model.pt"))
+    torch.jit.script(model).save(path)
 
 
 def load(path: str) -> Any:
-    return torch.jit.load(os.path.join(path, "model.pt"), map_location="cpu").eval()
+    return torch.jit.load(path, map_location="cpu").eval()

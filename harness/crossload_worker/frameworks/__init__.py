@@ -1,46 +1,75 @@
-"""One module for each framework, named after the module that it adapts."""
+"""One module for each framework, named after the module that it adapts.
+
+Each has `owns(model)` and `infer(model, inputs)`. It may also have BASE (the class of its models),
+`runner(model)`, `scramble(model, noise)`, `seed(value)` and `to_numpy(value)`.
+"""
 
 import importlib
 import os
 import pkgutil
 import random
 import sys
-from typing import Any, Dict, List, Optional, Tuple
+from functools import partial
+from typing import Any, List, Optional, Tuple
 
 import numpy as np
 
+from crossload_worker import estimators
 from crossload_worker.recipes import RecipeError
+from crossload_worker.signatures import Runner
 
 _NAMES = [module.name for module in pkgutil.iter_modules([os.path.dirname(__file__)])]
 
 
 def owner(model: Any) -> Any:
-    """The adapter for a model, or None. Each has owns, infer, scramble, seed and to_numpy."""
+    """The adapter for a model, or None."""
     return next((adapter for adapter in _in_use() if adapter.owns(model)), None)
 
 
-def infer(model: Any, inputs: Dict[str, Any]) -> Any:
-    adapter = owner(model)
-    if adapter is None:
-        kind = type(model).__name__
-        raise RecipeError(f"crossload cannot run a {kind}: define infer(model, inputs).")
-    return adapter.infer(model, inputs)
+def infer(model: Any, inputs: Any) -> Any:
+    return _caller(model).infer(model, inputs)
+
+
+def runner(model: Any) -> Runner:
+    adapter = _caller(model)
+    found: Runner = (
+        adapter.runner(model) if hasattr(adapter, "runner") else Runner(partial(infer, model))
+    )
+    return found
+
+
+def base_classes() -> Tuple[type, ...]:
+    return tuple(_all("BASE"))
 
 
 def seed(value: int) -> None:
     random.seed(value)
     np.random.seed(value)
-    for adapter in _in_use():
-        adapter.seed(value)
+    for set_seed in _all("seed"):
+        set_seed(value)
 
 
 def to_numpy(value: Any) -> Tuple[Any, Optional[str]]:
     """A framework's tensor as an array, with its dtype if numpy has none for it."""
-    for adapter in _in_use():
-        converted: Optional[Tuple[Any, Optional[str]]] = adapter.to_numpy(value)
+    for convert in _all("to_numpy"):
+        converted: Optional[Tuple[Any, Optional[str]]] = convert(value)
         if converted is not None:
             return converted
     return value, None
+
+
+def _caller(model: Any) -> Any:
+    adapter = owner(model) or (estimators if estimators.owns(model) else None)
+    if adapter is None:
+        kind = type(model).__name__
+        raise RecipeError(
+            f"crossload cannot run a {kind}: a recipe must define infer(model, inputs)."
+        )
+    return adapter
+
+
+def _all(name: str) -> List[Any]:
+    return [getattr(adapter, name) for adapter in _in_use() if hasattr(adapter, name)]
 
 
 def _in_use() -> List[Any]:

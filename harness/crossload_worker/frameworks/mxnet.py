@@ -5,6 +5,9 @@ from typing import Any, Callable, Dict, Optional, Tuple
 
 import mxnet as mx
 
+from crossload_worker.signatures import Input, Runner, by_parameters
+
+BASE = mx.gluon.Block
 # From 2.0 on, Gluon takes numpy-style arrays, and Module is gone.
 _HAS_MODULE = hasattr(mx, "mod")
 _array = mx.nd.array if _HAS_MODULE else mx.np.array
@@ -29,6 +32,16 @@ def infer(model: Any, inputs: Dict[str, Any]) -> Any:
         model.bind(shapes, for_training=False)
     model.forward(mx.io.DataBatch([arrays[name] for name in model.data_names]), is_train=False)
     return dict(zip(model.output_names, model.get_outputs()))
+
+
+def runner(model: Any) -> Runner:
+    if isinstance(model, mx.gluon.SymbolBlock):
+        names = [symbol.name for symbol in model._cached_graph[0]]
+    elif isinstance(model, BASE):
+        return Runner(lambda given: infer(model, by_parameters(given, model.forward)))
+    else:
+        names = model.data_names
+    return Runner(lambda inputs: infer(model, inputs), [Input(name) for name in names])
 
 
 def scramble(model: Any, noise: Callable[[Any], Any]) -> None:

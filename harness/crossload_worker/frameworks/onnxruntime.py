@@ -1,9 +1,13 @@
 """ONNX Runtime sessions, and the onnx package's models."""
 
 import os
-from typing import Any, Callable, Dict
+from typing import Any, Dict
 
 import onnxruntime
+
+from crossload_worker.signatures import Input, Runner, dimensions
+
+_DTYPES = {"float": "float32", "double": "float64", "string": "str"}
 
 
 def session(source: Any) -> Any:
@@ -21,16 +25,25 @@ def owns(model: Any) -> bool:
 def infer(model: Any, inputs: Dict[str, Any]) -> Any:
     if not isinstance(model, onnxruntime.InferenceSession):
         model = session(model.SerializeToString())
-    return dict(zip((output.name for output in model.get_outputs()), model.run(None, inputs)))
+    fed = {n: v.astype(object) if v.dtype.kind == "U" else v for n, v in inputs.items()}
+    names = (output.name for output in model.get_outputs())
+    return dict(zip(names, map(_by_key, model.run(None, fed))))
 
 
-def scramble(model: Any, noise: Callable[[Any], Any]) -> None:
-    """An ONNX file is loaded whole, never into a skeleton."""
+def runner(model: Any) -> Runner:
+    signature = []
+    for given in model.get_inputs():
+        element = given.type[len("tensor(") : -1]
+        signature.append(Input(given.name, dimensions(given.shape), _DTYPES.get(element, element)))
+    return Runner(lambda inputs: infer(model, inputs), signature)
 
 
 def seed(value: int) -> None:
     onnxruntime.set_seed(value)
 
 
-def to_numpy(value: Any) -> None:
-    """Its outputs are numpy's already."""
+def _by_key(output: Any) -> Any:
+    """A classifier's ZipMap gives a dict for each row."""
+    if isinstance(output, list) and output and isinstance(output[0], dict):
+        return {key: [row[key] for row in output] for key in output[0]}
+    return output

@@ -5,12 +5,20 @@ from typing import Any, Callable, Dict, Optional, Tuple
 import numpy as np
 import tensorflow as tf
 
+from crossload_worker import graphs
+from crossload_worker.signatures import Input, Runner, by_parameters, dimensions
+
+BASE = tf.keras.Model
+
 
 def owns(model: Any) -> bool:
-    return isinstance(model, (tf.keras.layers.Layer, tf.Module)) or hasattr(model, "signatures")
+    kinds = (tf.keras.layers.Layer, getattr(tf, "Module", BASE))
+    return isinstance(model, kinds) or hasattr(model, "signatures")
 
 
 def infer(model: Any, inputs: Dict[str, Any]) -> Any:
+    if not tf.executing_eagerly():  # TensorFlow 1.
+        return model.predict(_arrange(inputs, _input(model)))
     tensors = {name: tf.constant(value) for name, value in inputs.items()}
     if isinstance(model, tf.keras.layers.Layer):
         return model(_arrange(tensors, _input(model)), training=False)
@@ -20,6 +28,26 @@ def infer(model: Any, inputs: Dict[str, Any]) -> Any:
     return model(*tensors.values())
 
 
+def runner(model: Any) -> Runner:
+    declared = _input(model) if isinstance(_input(model), dict) else getattr(model, "inputs", None)
+    if not declared:
+        return Runner(
+            lambda given: infer(model, by_parameters(given, getattr(model, "call", model)))
+        )
+    if not isinstance(declared, dict):
+        declared = {tensor.name.partition(":")[0]: tensor for tensor in declared}
+    signature = [_describe(name, tensor) for name, tensor in declared.items()]
+    return Runner(lambda inputs: infer(model, inputs), signature)
+
+
+def _describe(name: str, tensor: Any) -> Input:
+    if not isinstance(tensor.dtype, str):
+        return graphs.describe(name, tensor)
+    return Input(
+        name, dimensions(tensor.shape), "str" if tensor.dtype == "string" else tensor.dtype
+    )
+
+
 def scramble(model: Any, noise: Callable[[Any], Any]) -> None:
     for variable in getattr(model, "weights", None) or model.variables:
         variable.assign(noise(np.asarray(variable.numpy())))
@@ -27,7 +55,7 @@ def scramble(model: Any, noise: Callable[[Any], Any]) -> None:
 
 def seed(value: int) -> None:
     # Keras keeps a generator of its own, from 2.7 on.
-    set_all = getattr(tf.keras.utils, "set_random_seed", tf.compat.v1.set_random_seed)
+    set_all = getattr(tf.keras.utils, "set_random_seed", graphs.v1.set_random_seed)
     set_all(value)
 
 

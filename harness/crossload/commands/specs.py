@@ -1,0 +1,141 @@
+"""Turns what follows --from and --to into the environments of a matrix."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from packaging.requirements import InvalidRequirement, Requirement
+
+from crossload.config.names import as_name
+from crossload.environments import catalogue
+from crossload.environments.requirements import pin, read_requirements
+from crossload.errors import UsageError
+from crossload.matrix import EXPECTED
+from crossload.sources.models.provenance import Provenance
+from crossload.sources.values import Model
+
+# These run a .tflite file in TensorFlow's place.
+_LITE_RUNTIMES = {"ai-edge-litert", "tflite-runtime"}
+# A pickle can hold bytecode, so Python should not change along with the package under test.
+_PICKLED = ("pickle", "joblib", "mlflow")
+
+
+@dataclass(frozen=True)
+class Spec:
+    packages: tuple[str, ...] = ()
+    paths: tuple[Path, ...] = ()
+    requirements: Path | None = None
+    python: str | None = None
+
+    @property
+    def named(self) -> list[Requirement]:
+        if self.requirements:
+            return read_requirements(self.requirements).named
+        return list(map(Requirement, self.packages))
+
+    @property
+    def is_pinned(self) -> bool:
+        return all(pin(requirement)[1] for requirement in self.named)
+
+
+def parse_spec(text: str, flag: str) -> Spec:
+    # `numpy == 2.0, scipy` is two, and `numpy>=1,<2` one.
+    words = re.split(
+        r",?\s+|,(?=[A-Za-z][^\]]*(?:\[|$))", re.sub(r"\s*([=<>!~]=+|[<>])\s*", r"\1", text.strip())
+    )
+    packages, paths, files, python = list[str](), list[Path](), list[Path](), None
+    for word in [text] if os.path.isfile(text) else words:
+        path = Path(os.path.abspath(os.path.expanduser(word)))
+        if match := re.fullmatch(r"python==?(3\.\d+)(\.\d+|\.\*)?", word):
+            python = match[1]
+        elif path.is_file():
+            (paths if path.suffix == ".whl" else files).append(path)
+        elif path.is_dir() and ("/" in word or word == "."):
+            paths.append(path)
+        else:
+            packages.append(_requirement(word, flag))
+    if files and (packages or paths or files[1:]):
+        raise UsageError(f"{flag} {text}: give packages or one requirements file, and not both.")
+    if not (packages or paths or files):
+        raise UsageError(f"{flag} {text} names no package.")
+    return Spec(tuple(packages), tuple(paths), next(iter(files), None), python)
+
+
+def recorded_spec(recorded: Provenance, label: str) -> Spec:
+    """The environment that wrote the model, where the file says which."""
+    python = recorded.python and ".".join(recorded.python.split(".")[:2])
+    if recorded.requirements:
+        return Spec(requirements=recorded.requirements, python=python)
+    if not next(iter(recorded.packages.values()), None):
+        example = next(iter(recorded.packages), "NAME")
+        raise UsageError(
+            f"{label} does not record which version wrote it.\nSay where it is known to be right "
+            f"with --from {example}==VERSION, or give its right outputs with --expected."
+        )
+    return Spec(tuple(recorded.requested[:1]), python=python)
+
+
+def names(specs: Sequence[Spec], recorded: Provenance) -> dict[Spec, str]:
+    """The shortest kind of name that tells them all apart."""
+    distinct = list(dict.fromkeys(specs))
+    for detail in range(2):
+        found = [_name(spec, detail, recorded) for spec in distinct]
+        if len({*found, EXPECTED.name}) > len(distinct):
+            return dict(zip(distinct, found, strict=True))
+    return {spec: f"{found[n][:90]}-{n + 1}" for n, spec in enumerate(distinct)}
+
+
+def stanza(spec: Spec, first: Spec, model: Model, recorded: Provenance) -> dict[str, object]:
+    """A requirements file is taken to be whole. Packages get whatever else the model needs."""
+    named = {pin(requirement)[0] for requirement in spec.named}
+    if model.format == "tflite" and named & _LITE_RUNTIMES:
+        named.add("tensorflow")
+    companions = [r for r in recorded.requested if pin(Requirement(r))[0] not in named]
+    if spec.requirements:
+        companions = []
+    if model.format in _PICKLED and spec.is_pinned and not spec.python and not spec.requirements:
+        companions.append(f"python=={_python(first, recorded)}")
+    return {
+        "python": spec.python,
+        "packages": [*spec.packages, *spec.paths],
+        "requirements": spec.requirements,
+        "companions": companions,
+    }
+
+
+def _python(spec: Spec, recorded: Provenance) -> str:
+    pins = (pin(requirement) for requirement in spec.named)
+    known = (
+        catalogue.FRAMEWORKS[n].release(str(v)) for n, v in pins if v and n in catalogue.FRAMEWORKS
+    )
+    own = spec.python or (spec.requirements and read_requirements(spec.requirements).python)
+    return own or recorded.python or next((r.python for r in known), catalogue.DEFAULT_PYTHON)
+
+
+def _name(spec: Spec, detail: int, recorded: Provenance) -> str:
+    if spec.requirements and spec.requirements == recorded.requirements:
+        return "as-logged"
+    if file := spec.requirements:
+        return as_name(f"{file.parent.name}-{file.stem}" if detail else file.stem)
+    parts = [f"{r.name}-{v}" if (v := pin(r)[1]) else r.name for r in spec.named]
+    parts += [path.stem for path in spec.paths]
+    parts += [f"python-{spec.python}"] if spec.python else []
+    return as_name("-".join(parts if detail else parts[:1]))
+
+
+def _requirement(word: str, flag: str) -> str:
+    if "/" in word or word.endswith((".txt", ".in", ".whl", ".lock", ".toml", ".yml", ".yaml")):
+        raise UsageError(f"{flag} {word}: there is no such file.")
+    try:
+        requirement = Requirement(word)
+    except InvalidRequirement:
+        requirement = None
+    if requirement is None or word[0].isdigit():
+        raise UsageError(
+            f"{flag}: `{word}` is not a package or a file. Write it as in scikit-learn==1.5.2."
+        )
+    if requirement.name == "sklearn":
+        raise UsageError(f"{flag}: sklearn is installed as scikit-learn{requirement.specifier}.")
+    return word

@@ -1,0 +1,85 @@
+"""The keys that name files: `model:`, `expected:`, and those inside `inputs:`."""
+
+import glob
+import os
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from crossload.config.nodes import Node
+from crossload.errors import UnreadableError
+from crossload.sources.fetch import complete
+from crossload.sources.models.recognise import main_file, recognise
+from crossload.sources.values import Download, Source
+
+KEYS = ("url", "sha256", "sha1", "archive", "path")
+_DIGITS = {"sha256": 64, "sha1": 40}
+
+
+def read_source(node: Node, must_exist: bool = True) -> Source:
+    if node.is_mapping:
+        return source_from(node, node.keys(KEYS), must_exist)
+    return source_from(node, {"path": node}, must_exist)
+
+
+def source_from(node: Node, settings: Mapping[str, Node], must_exist: bool = True) -> Source:
+    inner = settings["path"].text() if "path" in settings else ""
+    if "url" in settings:
+        return Source(_download(node, settings), node.place, inner)
+    if hashes := [settings[key] for key in _DIGITS if key in settings]:
+        hashes[0].fail(f"`{hashes[0].label}` goes with `url`.")
+    if "archive" in settings:
+        return Source(settings["archive"].path(), node.place, inner)
+    node.require(settings, "path")
+    if "://" in inner:
+        node.fail("a URL needs its hash. Write it as {url: ..., sha256: ...}.")
+    path = complete(settings["path"].location())
+    return Source(path if path.exists() or not must_exist else settings["path"].path(), node.place)
+
+
+def expand(node: Node) -> Iterator[tuple[str, str, Path]] | None:
+    """For a glob, each model that it matches: a name of its own, its `{name}`, and its path."""
+    pattern = "" if node.is_mapping else os.path.expanduser(node.text())
+    if "://" in pattern or not re.search(r"[*?[]", pattern) or node.location().exists():
+        return None
+    root = node.file.parent
+    matches = sorted(glob.glob(pattern, root_dir=root, recursive=True))
+    paths = _without_parts([Path(os.path.abspath(root / match)) for match in matches])
+    if not paths:
+        node.fail(f"{node.text()} matches no file. Paths are relative to {node.file.name}.")
+    parts = node.location().parts
+    wild = [place for place, part in enumerate(parts) if part != glob.escape(part)]
+    wild = [place for place in wild if place >= len(parts) - len(Path(pattern).parts)]
+    # What the wildcards matched, from the first to the last.
+    spans = {p: p.parts[wild[0] : len(p.parts) - (len(parts) - 1 - wild[-1])] for p in paths}
+    names = {
+        p: (*s[:-1], p.stem) if p.is_file() and s[-1:] == (p.name,) else s for p, s in spans.items()
+    }
+    repeated = len(set(names.values())) < len(names)
+    return (("-".join((spans if repeated else names)[p]), "/".join(names[p]), p) for p in paths)
+
+
+def _without_parts(paths: list[Path]) -> list[Path]:
+    """A model of several files is one model."""
+    mains = dict.fromkeys(path if path.suffix == ".params" else main_file(path) for path in paths)
+    parts = set[Path]()
+    for path in filter(Path.is_file, mains):
+        try:
+            parts.update(recognise(path).beside)
+        except UnreadableError:
+            continue  # It is a part itself, or its own case will say what is wrong.
+    return [path for path in mains if path not in parts]
+
+
+def _download(node: Node, settings: Mapping[str, Node]) -> Download:
+    url = settings["url"].text()
+    if not re.match(r"https?://[^/\s]", url):
+        settings["url"].fail("`url` must start with https:// or http://.")
+    algorithms = [name for name in _DIGITS if name in settings]
+    if len(algorithms) != 1:
+        node.fail("a URL needs one hash, `sha256` or `sha1`. `sha256sum FILE` prints it.")
+    (algorithm,) = algorithms
+    digest = settings[algorithm].text().lower()
+    if not re.fullmatch(f"[0-9a-f]{{{_DIGITS[algorithm]}}}", digest):
+        settings[algorithm].fail(f"`{algorithm}` must be {_DIGITS[algorithm]} hexadecimal digits.")
+    return Download(url, algorithm, digest)

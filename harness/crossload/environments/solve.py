@@ -1,0 +1,145 @@
+"""Chooses every package of an environment, so that what is left open fits what is pinned."""
+
+import re
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from datetime import date, timedelta
+from functools import partial
+from pathlib import Path
+
+from packaging.requirements import Requirement
+
+from crossload.environments import catalogue, conda, cpu_builds, pypi, wheels
+from crossload.environments.lock import CondaPackage, PypiPackage
+from crossload.environments.platforms import Platform
+from crossload.environments.requirements import Requirements, pin, read_requirements
+from crossload.environments.versions import parse_version
+from crossload.errors import EnvError
+from crossload.matrix import Environment
+
+Solution = tuple[tuple[CondaPackage, ...], tuple[PypiPackage, ...]]
+_Resolve = Callable[[Sequence[str]], tuple[PypiPackage, ...]]
+# A release's wheels, and those of its sister projects, are uploaded over a few days.
+_SETTLING = timedelta(days=7)
+
+
+def solve(
+    environment: Environment, platform: Platform, root: Path, say: Callable[[str], None]
+) -> Solution:
+    file = environment.requirements
+    listed = read_requirements(file) if file else Requirements()
+    named = [*map(Requirement, environment.packages), *listed.named]
+    index = pypi.Index(platform, root, listed.index_options, cpu_builds.overrides(named))
+    companions = [Requirement(line) for line in environment.companions]
+    pins, wishes = ([r for r in group if pin(r)[1]] for group in (named, companions))
+
+    python = environment.python
+    if environment.python_is_open:
+        python = wheels.choose_python(index, pins, python)
+    wishes = [wish for wish in wishes if wheels.uploaded(index, [wish], python)]
+    day = None
+    if _is_dated(environment, listed) and (day := wheels.uploaded(index, pins + wishes, python)):
+        if environment.python_is_open and not environment.python_is_users:
+            python = wheels.python_of_the_day(index, pins + wishes, python, day)
+        day = max(day + _SETTLING, wheels.established(python))
+
+    from_conda = conda.solve(python, environment.conda, platform)
+    provided = {catalogue.project(p.name): p.version for p in from_conda if p.python}
+    _refuse_overlap(named, provided)
+    # The worker needs numpy.
+    lines = [*environment.packages, *([] if "numpy" in provided else ["numpy"])]
+    lines += [local.resolve().as_uri() for local in environment.paths]
+    lines += [f"-r {file.resolve().as_uri()}"] if file else []
+    lines += [_unpinned(r) if pin(r)[1] else str(r) for r in companions]
+    if not lines:
+        return from_conda, ()
+    versions = {name: version for name, version in provided.items() if parse_version(version)}
+    resolve = partial(index.resolve, lines, _release_of_python(from_conda), versions)
+    from_pypi, resolve_more = _first_that_resolves(resolve, _limits(pins, wishes), day)
+    from_pypi = _granting(wishes, named, from_pypi, resolve_more)
+    if cpu_builds.asks_for_cuda(named):
+        return from_conda, from_pypi
+    swap = cpu_builds.Swap(index, python, environment.conda, named, resolve_more, say)
+    return swap.apply(from_conda, from_pypi)
+
+
+def _is_dated(environment: Environment, listed: Requirements) -> bool:
+    """Whatever is asked for with no pin means its newest release, so nothing is held back then."""
+    declared = environment.declared
+    if environment.paths or listed.has_paths or not all(declared.values()):
+        return False
+    return not all(catalogue.has_seen(name, version) for name, version in declared.items())
+
+
+def _limits(pins: Sequence[Requirement], wishes: Sequence[Requirement]) -> list[str]:
+    """What the pinned frameworks cannot run without, unless the user has pinned it otherwise."""
+    taken = {pin(requirement)[0] for requirement in pins}
+    releases = (catalogue.framework(n).release(str(v)) for n, v in map(pin, [*pins, *wishes]))
+    limits = (limit for release in releases for limit in release.limits)
+    return [limit for limit in dict.fromkeys(limits) if pin(Requirement(limit))[0] not in taken]
+
+
+def _first_that_resolves(
+    resolve: Callable[[Sequence[str], date | None], tuple[PypiPackage, ...]],
+    limits: Sequence[str],
+    day: date | None,
+) -> tuple[tuple[PypiPackage, ...], _Resolve]:
+    """The date and the limits are crossload's own additions, so they yield to the user's pins."""
+
+    def attempt(
+        limits: Sequence[str], day: date | None
+    ) -> tuple[tuple[PypiPackage, ...], _Resolve]:
+        return resolve(limits, day), lambda more: resolve([*limits, *more], day)
+
+    if day:
+        with suppress(pypi.UnsatisfiableError):
+            return attempt(limits, day)
+    if limits:
+        with suppress(pypi.UnsatisfiableError):
+            return attempt(limits, None)
+    return attempt([], None)
+
+
+def _granting(
+    wishes: Sequence[Requirement],
+    named: Sequence[Requirement],
+    resolved: tuple[PypiPackage, ...],
+    resolve: _Resolve,
+) -> tuple[PypiPackage, ...]:
+    """Give each companion its version, as long as that moves nothing that was asked for."""
+    asked = {pin(requirement)[0] for requirement in named}
+    kept = [
+        f"{p.name}=={p.version}"
+        for p in resolved
+        if catalogue.project(p.name) in asked and not p.path
+    ]
+    wanted = [f"{wish.name}{wish.specifier}" for wish in wishes]
+    if wanted:
+        with suppress(pypi.UnsatisfiableError):
+            return resolve([*kept, *wanted])
+    for wish in wanted:
+        with suppress(pypi.UnsatisfiableError):
+            resolved = resolve([*kept, wish])
+            kept.append(wish)
+    return resolved
+
+
+def _unpinned(requirement: Requirement) -> str:
+    return requirement.name + (
+        f"[{','.join(sorted(requirement.extras))}]" * bool(requirement.extras)
+    )
+
+
+def _refuse_overlap(named: Sequence[Requirement], provided: dict[str, str]) -> None:
+    for requirement in named:
+        version = provided.get(catalogue.project(requirement.name))
+        if version and not requirement.specifier.contains(version, prereleases=True):
+            raise EnvError(
+                f"{requirement} is asked of PyPI, but the conda packages bring {version}.\n"
+                "A package can come from only one of the two: move the pin to `conda:`."
+            )
+
+
+def _release_of_python(solved: Sequence[CondaPackage]) -> str:
+    version = next(package.version for package in solved if package.name == "python")
+    return re.sub(r"[a-z].*", "", version)

@@ -1,0 +1,69 @@
+"""Downloads one file, trying again where that can help."""
+
+import hashlib
+import time
+from pathlib import Path
+
+import requests
+
+from crossload.environments import network
+from crossload.errors import CrossloadError, UnreadableError
+from crossload.progress import Progress
+from crossload.sources.values import Download
+
+MAX_BYTES = 64 << 30
+_PAUSES = (0.5, 1, 2)
+_TIMEOUT = 60
+_WORTH_RETRYING = (408, 429, 500, 502, 503, 504)
+
+
+def download(origin: Download, target: Path, label: str, progress: Progress) -> str:
+    """Returns the hash of what arrived."""
+    for pause in (*_PAUSES, None):
+        try:
+            return _attempt(origin, target, label, progress)
+        except requests.RequestException as error:
+            if error.response is not None and error.response.status_code not in _WORTH_RETRYING:
+                raise UnreadableError(f"Cannot download {label}: {_cause(error)}.") from None
+            cause = _cause(error)
+        if pause is not None:
+            progress.say(f"{label}: {cause}; trying again")
+            time.sleep(pause)
+    raise CrossloadError(f"Cannot download {label} in {len(_PAUSES) + 1} tries: {cause}.")
+
+
+def _attempt(origin: Download, target: Path, label: str, progress: Progress) -> str:
+    digest, size = hashlib.new(origin.algorithm), 0
+    # The hash is that of the file as it is stored, which a server may call gzip-encoded.
+    headers, verify = {"Accept-Encoding": "identity"}, network.ca_bundle() or True
+    with (
+        requests.get(
+            origin.url, headers=headers, stream=True, timeout=_TIMEOUT, verify=verify
+        ) as response,
+        target.open("wb") as file,
+    ):
+        response.raise_for_status()
+        response.raw.headers.discard("Content-Encoding")
+        length = response.headers.get("Content-Length", "")
+        total = int(length) if length.isdecimal() else None
+        with progress.transferring(f"download {label}", total) as arrived:
+            for chunk in response.iter_content(1 << 18):
+                size += len(chunk)
+                if max(size, total or 0) > MAX_BYTES:
+                    raise UnreadableError(f"{label} is over the limit of {MAX_BYTES >> 30} GiB.")
+                digest.update(chunk)
+                file.write(chunk)
+                arrived(size)
+    return digest.hexdigest()
+
+
+def _cause(error: requests.RequestException) -> str:
+    """Not the exception's own text, which repeats the URL with its query."""
+    if error.response is not None:
+        return f"the server answered {error.response.status_code} {error.response.reason}"
+    if isinstance(error, requests.exceptions.ChunkedEncodingError):
+        return "the download was truncated"
+    root: BaseException = error
+    while root.__context__:
+        root = root.__context__
+    return network.redact(str(root))

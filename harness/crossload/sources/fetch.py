@@ -1,0 +1,116 @@
+"""Turns a source into a file or folder on this machine, through a cache that is keyed by hash."""
+
+import os
+import posixpath
+import re
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+from crossload.errors import UnreadableError
+from crossload.folders import cache_folder, exclusive, scratch, shown, visible_files
+from crossload.hashing import hash_file
+from crossload.progress import Progress
+from crossload.sources import archives
+from crossload.sources.values import Download, Source
+
+_LFS_POINTER = b"version https://git-lfs"
+_MAX_POINTER = 1024
+_UNPACKED = "unpacked"
+
+
+def fetch(source: Source, progress: Progress) -> Path:
+    origin = source.origin
+    if isinstance(origin, Download):
+        entry = _cached(f"{origin.algorithm}-{origin.digest}", source, progress)
+    elif origin.is_file() and archives.is_archive(origin):
+        entry = _cached(f"sha256-{hash_file(origin)}", source, progress)
+    else:
+        if source.inner:
+            raise UnreadableError(f"{shown(origin)} is not a tar or zip archive.")
+        refuse_pointers(origin)
+        return origin
+    return _select(entry, source)
+
+
+def refuse_pointers(path: Path, label: str | None = None) -> None:
+    for file in visible_files(path):
+        if file.stat().st_size < _MAX_POINTER and file.read_bytes().startswith(_LFS_POINTER):
+            if label:
+                what = label if file == path else f"{file.name} in {label}"
+                raise UnreadableError(
+                    f"{what} is a Git LFS pointer, not the file itself.\n"
+                    "Use a link that serves the content, or an archive made after `git lfs pull`."
+                )
+            raise UnreadableError(
+                f"{shown(file)} is a Git LFS pointer, not the file itself.\n"
+                "Run `git lfs pull`, then try again."
+            )
+
+
+def _cached(key: str, source: Source, progress: Progress) -> Path:
+    """A folder with the file, or with what it unpacked to. It appears whole or not at all."""
+    entry, origin, label = cache_folder() / "sources" / key, source.origin, _label(source)
+    with exclusive(f"source-{key}"):
+        if entry.exists():
+            return entry
+        with scratch(cache_folder() / "fetching") as work:
+            staged = work / "entry"
+            staged.mkdir()
+            if isinstance(origin, Download):
+                from crossload.sources.download import download  # Slow to import.
+
+                file = staged / _file_name(origin)
+                digest = download(origin, file, label, progress)
+                refuse_pointers(file, label)
+                if digest != origin.digest:
+                    raise UnreadableError(
+                        f"{label} has the {origin.algorithm} {digest}, not {origin.digest}.\n"
+                        "The file has changed, or the hash is that of another file."
+                    )
+            else:
+                file = origin
+            if archives.is_archive(file):
+                file = file.rename(work / "archive") if isinstance(origin, Download) else file
+                with progress.doing(f"unpack {label}"):
+                    archives.unpack(file, staged / _UNPACKED, label)
+            _select(staged, source)
+            entry.parent.mkdir(exist_ok=True)
+            return staged.rename(entry)
+
+
+def _select(entry: Path, source: Source) -> Path:
+    (path,) = entry.iterdir()
+    if path.is_file():
+        # As lists of models often do, `path` may repeat the name of a bare file.
+        if source.inner and posixpath.basename(source.inner) != path.name:
+            raise UnreadableError(f"{_label(source)} is not a tar or zip archive, so drop `path`.")
+    elif source.inner:
+        names = [file.relative_to(path).as_posix() for file in visible_files(path)]
+        path = complete(Path(os.path.normpath(path / source.inner)))
+        if not path.exists() or not path.is_relative_to(entry / _UNPACKED):
+            listed = ", ".join(names[:10]) + ", ..." * (len(names) > 10)
+            raise UnreadableError(f"{_label(source)} has no {source.inner}. It holds {listed}.")
+    else:
+        while path.is_dir() and len(inside := list(path.glob("[!.]*"))) == 1:
+            path = inside[0]
+    refuse_pointers(path, _label(source))
+    return path
+
+
+def complete(path: Path) -> Path:
+    """Frameworks name a model of several files by their prefix."""
+    longer = (Path(f"{path}{ending}") for ending in ("", ".meta", "-symbol.json", ".pdiparams"))
+    return next(filter(os.path.exists, longer), path)
+
+
+def _file_name(origin: Download) -> str:
+    name = posixpath.basename(unquote(urlsplit(origin.url).path))
+    return re.sub(r"[^\w.-]", "_", name).lstrip(".")[-100:] or "download"
+
+
+def _label(source: Source) -> str:
+    """With no credential, which a URL can hold before its host or in its query."""
+    if isinstance(source.origin, Path):
+        return shown(source.origin)
+    parts = urlsplit(source.origin.url)
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"

@@ -1,0 +1,114 @@
+"""One image, or a folder of them, as a batch."""
+
+import json
+import math
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from crossload.environments.catalogue import FORMATS
+from crossload.errors import UnreadableError
+from crossload.folders import shown, visible_files
+from crossload.sources.values import MAX_INPUT_BYTES, ImageSettings, Model
+from crossload.tensors import Array
+
+# Pillow reads many more, some by running other programs.
+_FORMATS = ("JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP")
+_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".gif", ".tif", ".tiff", ".webp")
+
+
+def is_image(path: Path) -> bool:
+    """One that is damaged counts too, so that it is refused as an image."""
+    if path.suffix.lower() in _SUFFIXES:
+        return True
+    try:
+        Image.open(path, formats=_FORMATS).close()
+    except (OSError, Image.DecompressionBombError):
+        return False
+    return True
+
+
+def read_images(path: Path, given: ImageSettings, model: Model | None) -> Array:
+    own = {name: value for name, value in asdict(given).items() if value is not None}
+    settings = replace(_defaults(model, given.dtype or "float32"), **own)
+    files = list(filter(is_image, visible_files(path)))
+    if not files:
+        raise UnreadableError(f"{shown(path)} holds no image. Name an array or a table itself.")
+    first = _read(files[0], settings)
+    if len(files) * first.nbytes > MAX_INPUT_BYTES:
+        raise UnreadableError(
+            f"{shown(path)} makes a batch of over the limit of {MAX_INPUT_BYTES >> 30} GiB. "
+            "A few images are enough."
+        )
+    batch = [first]
+    for file in files[1:]:
+        batch.append(_read(file, settings))
+        if batch[-1].shape != first.shape:
+            raise UnreadableError(
+                f"{shown(files[0])} and {shown(file)} differ in size. Give them one, as in "
+                f"{{path: {shown(path)}, resize: 256, crop: 224}}."
+            )
+    stacked = np.stack(batch)
+    return stacked.transpose(0, 3, 1, 2) if settings.layout == "NCHW" else stacked
+
+
+def _read(file: Path, settings: ImageSettings) -> Array:
+    try:
+        with Image.open(file, formats=_FORMATS) as stored:
+            image = ImageOps.exif_transpose(stored)
+            if image.mode.startswith("I;16"):  # Converting would clip it, and not scale it.
+                image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+            image = image.convert("L" if settings.colour == "grey" else "RGB")
+    except (OSError, ValueError, Image.DecompressionBombError) as error:
+        raise UnreadableError(f"Cannot read {shown(file)} as an image: {error}.") from error
+    if resize := settings.resize:
+        ratio = resize[0] / min(image.size)
+        width, height = resize[::-1] if resize[1:] else (round(n * ratio) for n in image.size)
+        image = image.resize((width, height), Image.Resampling.BILINEAR)
+    pixels = np.atleast_3d(np.asarray(image))
+    if crop := settings.crop:
+        top, left = (image.height - crop[0]) // 2, (image.width - crop[-1]) // 2
+        if min(top, left) < 0:
+            raise UnreadableError(
+                f"{shown(file)} is {image.height} by {image.width}, too small to crop. "
+                "Set `resize`."
+            )
+        pixels = pixels[top : top + crop[0], left : left + crop[-1]]
+    pixels = pixels[..., ::-1] if settings.colour == "BGR" else pixels
+    offset, scale = np.array(settings.offset), np.array(settings.scale)
+    if not {offset.size, scale.size} <= {1, pixels.shape[2]}:
+        raise UnreadableError("`offset` and `scale` take one number, or one for each channel.")
+    values: Array = ((pixels - offset) * scale).astype(settings.dtype)
+    return values
+
+
+def _defaults(model: Model | None, dtype: str) -> ImageSettings:
+    entry = FORMATS.get(model.format) if model else None
+    settings = ImageSettings(
+        layout="NHWC" if entry and entry.framework == "tensorflow" else "NCHW",
+        offset=(0,),
+        scale=(1 / 255 if dtype.startswith("float") else 1,),
+        dtype=dtype,
+    )
+    file = model.path / "preprocessor_config.json" if model else None
+    if file is None or not file.is_file():
+        return settings
+    try:
+        return _as_hugging_face_does(json.loads(file.read_bytes()), settings)
+    except (ValueError, KeyError, TypeError, AttributeError, ZeroDivisionError) as error:
+        raise UnreadableError(f"Cannot read {shown(file)}: {error!r}.") from error
+
+
+def _as_hugging_face_does(config: dict[str, Any], settings: ImageSettings) -> ImageSettings:
+    if size := config.get("crop_size") or config.get("size"):
+        side = size if isinstance(size, int) else size.get("height") or size["shortest_edge"]
+        shorter = math.floor(side / (config.get("crop_pct") or 1))
+        settings = replace(settings, resize=(shorter,), crop=(side,))
+    if config.get("do_normalize") and "image_mean" in config:
+        offset = tuple(255 * mean for mean in config["image_mean"])
+        scale = tuple(1 / (255 * deviation) for deviation in config["image_std"])
+        settings = replace(settings, offset=offset, scale=scale)
+    return settings

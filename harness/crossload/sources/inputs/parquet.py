@@ -1,0 +1,57 @@
+"""Parquet tables, with the dtypes that pandas would give them."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from crossload.errors import UnreadableError
+from crossload.folders import shown
+from crossload.sources.inputs.table import Column, Table, booleans, strings
+from crossload.sources.values import MAX_INPUT_BYTES
+
+
+def read_parquet(path: Path) -> Table:
+    import pyarrow.parquet  # Slow to import.
+
+    try:
+        with pyarrow.parquet.ParquetFile(path) as file:
+            if 8 * file.metadata.num_rows * file.metadata.num_columns > MAX_INPUT_BYTES:
+                raise UnreadableError(
+                    f"{shown(path)} is over the limit of {MAX_INPUT_BYTES >> 30} GiB as arrays. "
+                    "A sample of its rows is enough."
+                )
+            table = file.read()
+        index = (table.schema.pandas_metadata or {}).get("index_columns", [])
+        return Table(
+            {
+                name: _column(chunks.combine_chunks(), f"the column {name} of {shown(path)}")
+                for name, chunks in zip(table.column_names, table.columns, strict=True)
+                if name not in index
+            }
+        )
+    except (pyarrow.ArrowException, OSError) as error:
+        raise UnreadableError(f"Cannot read {shown(path)} as Parquet: {error}") from error
+
+
+def _column(array: Any, label: str) -> Column:
+    import pyarrow
+    from pyarrow import types
+
+    kind = array.type
+    if types.is_dictionary(kind):
+        codes = array.indices.cast(pyarrow.int64()).fill_null(-1).to_numpy()
+        categories = _column(array.dictionary, label).values
+        return Column(codes, categories=categories, ordered=kind.ordered)
+    if types.is_string(kind) or types.is_large_string(kind) or types.is_string_view(kind):
+        return strings(array.to_pylist(), label)
+    if types.is_boolean(kind):
+        return booleans(array.to_pylist())
+    if types.is_decimal(kind) or types.is_null(kind):
+        array = array.cast(pyarrow.float64())
+    # Integers with nulls become floats here, as they do in pandas.
+    values = array.to_numpy(zero_copy_only=False)
+    if values.dtype.kind not in "iufMm":
+        raise UnreadableError(f"{label} is {kind}, not numbers, booleans, strings or dates.")
+    timezone = kind.tz if types.is_timestamp(kind) else None
+    return Column(np.array(values), timezone=timezone)

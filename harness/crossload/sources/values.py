@@ -1,0 +1,97 @@
+"""What a case says of its model, inputs and golden outputs, as plain frozen values."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from crossload.errors import UnreadableError, UsageError
+
+# The most that a case's inputs can hold, once they are arrays.
+MAX_INPUT_BYTES = 2 << 30
+COLUMN_TYPES = ("string", "category", "number", "date")
+# Each generator's dtype, and its parameters with their defaults.
+GENERATORS: dict[str, tuple[str, dict[str, float]]] = {
+    "uniform": ("float32", {"low": 0, "high": 1}),
+    "normal": ("float32", {"mean": 0, "std": 1}),
+    "pixels": ("float32", {}),
+    "ramp": ("float32", {"start": 1, "step": 1}),
+    "integers": ("int64", {"low": 0, "high": 10}),
+    "constant": ("float32", {"value": 1}),
+}
+
+
+@dataclass(frozen=True)
+class Download:
+    url: str
+    algorithm: str
+    digest: str
+
+
+@dataclass(frozen=True)
+class Source:
+    origin: Path | Download
+    # The matrix's file and line.
+    place: str
+    # A path inside the archive.
+    inner: str = ""
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """What is wrong with the file is the user's to mend, so it is said with its line."""
+        try:
+            yield
+        except UnreadableError as error:
+            raise UsageError(f"{self.place}: {error}") from error
+
+
+@dataclass(frozen=True)
+class Model:
+    format: str
+    # The file or folder that is loaded.
+    path: Path
+    # Those that it cannot be loaded without, all below its parent folder.
+    beside: tuple[Path, ...] = ()
+
+
+@dataclass(frozen=True)
+class TableSettings:
+    """Each is worked out from the file where it is None."""
+
+    delimiter: str | None = None
+    decimal: str | None = None
+    # The header's line.
+    header: int | None = None
+    dates: str | None = None
+    encoding: str = "utf-8-sig"
+    columns: Mapping[str, str] = field(default_factory=dict)
+    drop: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class ImageSettings:
+    """Each has the model's own default where it is None."""
+
+    # The shorter side, or height and width.
+    resize: tuple[int, ...] | None = None
+    crop: tuple[int, ...] | None = None
+    layout: str | None = None
+    colour: str | None = None
+    offset: tuple[float, ...] | None = None
+    scale: tuple[float, ...] | None = None
+    dtype: str | None = None
+
+
+@dataclass(frozen=True)
+class InputFile:
+    source: Source
+    table: TableSettings = TableSettings()
+    images: ImageSettings = ImageSettings()
+
+
+@dataclass(frozen=True)
+class Generated:
+    kind: str
+    shape: tuple[int, ...]
+    dtype: str
+    parameters: Mapping[str, float]

@@ -1,0 +1,21 @@
+"""A TensorFlow GraphDef with its weights as constants. What is loaded is a session."""
+
+from typing import Any, Dict
+
+import tensorflow as tf
+
+from crossload_worker import graphs
+from crossload_worker.signatures import Runner
+
+
+def load(path: str) -> Any:
+    definition = graphs.v1.GraphDef()
+    with open(path, "rb") as file:
+        definition.ParseFromString(file.read())
+    with tf.Graph().as_default():
+        tf.import_graph_def(definition, name="")
+        return graphs.v1.Session()
+
+
+def runner(session: Any, options: Dict[str, Any]) -> Runner:
+    return graphs.runner(session, options.get("outputs"))

@@ -1,0 +1,20 @@
+"""A TensorFlow 1 checkpoint, named by its .meta file. What is loaded is a session."""
+
+import os
+from typing import Any
+
+import tensorflow as tf
+
+from crossload_worker import graphs
+from crossload_worker.formats.frozen_graph import runner
+
+__all__ = ["load", "runner"]
+
+
+def load(path: str) -> Any:
+    with tf.Graph().as_default():
+        saver = graphs.v1.train.import_meta_graph(path, clear_devices=True)
+        session = graphs.v1.Session()
+        saver.restore(session, os.path.splitext(path)[0])
+        session.run(graphs.v1.tables_initializer())
+    return session

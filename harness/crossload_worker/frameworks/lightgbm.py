@@ -1,0 +1,33 @@
+"""LightGBM's boosters. Its scikit-learn wrappers are estimators like any other."""
+
+import re
+from functools import partial
+from typing import Any
+
+import lightgbm
+
+from crossload_worker import rows
+from crossload_worker.signatures import Runner
+
+
+def owns(model: Any) -> bool:
+    return isinstance(model, lightgbm.Booster)
+
+
+def infer(model: Any, inputs: Any) -> Any:
+    """For a classifier these are the probabilities."""
+    names = model.feature_name()
+    given = rows.arrange(inputs, None if names[0] == "Column_0" else names)
+    return model.predict(rows.with_categories(given))
+
+
+def runner(model: Any) -> Runner:
+    return Runner(partial(infer, model), invent=partial(_invent, model))
+
+
+def _invent(model: Any, random: Any) -> Any:
+    # Each is [low:high], or a list of category codes, or none.
+    (line,) = re.findall("^feature_infos=(.*)", model.model_to_string(), re.MULTILINE)
+    seen = [list(map(float, re.findall(r"-?\d[^:\]]*", info))) for info in line.split()]
+    ranges = [(min(values), max(values)) if values else None for values in seen]
+    return {"input": rows.between(ranges, random)}

@@ -1,0 +1,35 @@
+"""MindSpore's cells, graph cells included."""
+
+from typing import Any, Callable, Dict, Optional, Tuple
+
+import mindspore
+
+from crossload_worker.signatures import Runner, by_parameters
+
+BASE = mindspore.nn.Cell
+
+
+def owns(model: Any) -> bool:
+    return isinstance(model, BASE)
+
+
+def infer(model: Any, inputs: Dict[str, Any]) -> Any:
+    model.set_train(False)
+    return model(*map(mindspore.Tensor, inputs.values()))
+
+
+def runner(model: Any) -> Runner:
+    return Runner(lambda inputs: infer(model, by_parameters(inputs, model.construct)))
+
+
+def scramble(model: Any, noise: Callable[[Any], Any]) -> None:
+    for parameter in model.get_parameters():
+        parameter.set_data(mindspore.Tensor(noise(parameter.asnumpy())))
+
+
+def seed(value: int) -> None:
+    mindspore.set_seed(value)
+
+
+def to_numpy(value: Any) -> Optional[Tuple[Any, Optional[str]]]:
+    return (value.asnumpy(), None) if isinstance(value, mindspore.Tensor) else None

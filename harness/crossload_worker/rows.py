@@ -1,0 +1,59 @@
+"""Inputs for models of tables, which take one frame or one matrix."""
+
+from typing import Any, Dict, Optional, Sequence, Tuple
+
+import numpy as np
+
+from crossload_worker import tables
+from crossload_worker.signatures import InputError
+
+# Enough to reach many leaves of a tree.
+COUNT = 64
+
+
+def arrange(inputs: Any, names: Optional[Sequence[str]]) -> Any:
+    """With the columns that the model was fitted on, if it knows them, and in that order."""
+    if not tables.is_frame(inputs):
+        if len(inputs) == 1 and not (names and list(names) == list(inputs)):
+            return next(iter(inputs.values()))
+        if not names or not _has_pandas():
+            return np.column_stack([inputs[name] for name in names or inputs])
+        inputs = frame({name: np.ravel(values) for name, values in inputs.items()})
+    if not names:
+        return inputs
+    # LightGBM writes a space in a name as an underscore.
+    present = {name.replace(" ", "_"): name for name in inputs.columns}
+    present.update((name, name) for name in inputs.columns)
+    missing = [name for name in names if name not in present]
+    if missing:
+        raise InputError(
+            f"the inputs lack the model's columns {', '.join(missing)}. "
+            f"They have {', '.join(inputs.columns)}."
+        )
+    return inputs[[present[name] for name in names]]
+
+
+def with_categories(rows: Any) -> Any:
+    """Boosters take strings only as categories."""
+    if not tables.is_frame(rows):
+        return rows
+    return rows.astype({name: "category" for name in rows if rows[name].dtype.kind == "O"})
+
+
+def between(ranges: Sequence[Optional[Tuple[float, float]]], random: Any) -> Any:
+    """Rows that fall on both sides of each feature's splits, whatever its scale."""
+    low, high = np.array([bounds or (0.0, 1.0) for bounds in ranges], float).T
+    margin = np.maximum((high - low) / 4, 1e-2 * np.maximum(abs(low), 1e-3))
+    return random.uniform(low - margin, high + margin, (COUNT, len(ranges)))
+
+
+def frame(columns: Dict[str, Any]) -> Any:
+    import pandas as pd
+
+    return pd.DataFrame(columns, columns=list(columns))
+
+
+def _has_pandas() -> bool:
+    from importlib.util import find_spec
+
+    return find_spec("pandas") is not None
