@@ -92,6 +92,8 @@ def test_results_json_has_the_documented_shape(cells):
             "max_abs": 0.41,
             "control": "match",
             "weak": False,
+            "synthetic": False,
+            "warnings": [],
             "waived": False,
             "reason": None,
             "cached": False,

@@ -23,12 +23,15 @@ from crossload.errors import EnvError
 from crossload.folders import cache_folder, own_files
 from crossload.hashing import hash_file, hash_files, hash_value
 
+# Found once: the search goes through sysconfig, which two threads cannot start at the same time.
+_UV = uv.find_uv_bin()
 PYTHONS = [f"3.{minor}" for minor in range(6, 15)]
 # Building a project writes these, so they are not its content.
 _BUILD_OUTPUT = ("build", "dist")
-# Source packages are built with the host's Python, on which older build tools do not run.
-_BUILD_TOOLS = ("setuptools", "wheel")
-_OLDEST_BUILD_TOOLS = date(2025, 1, 1)
+# These are never held back past this day. Source packages are built with the host's Python, on
+# which older build tools do not run, and an older joblib cannot read what today's writes.
+_TOOLS = ("setuptools", "wheel", "joblib")
+_OLDEST_TOOLS = date(2025, 1, 1)
 
 
 class UnsatisfiableError(EnvError):
@@ -65,8 +68,8 @@ class Index:
         excluded = [name for name in provided if name in FRAMEWORKS and name != "numpy"]
         pins = [f"{name}=={version}" for name, version in provided.items() if name not in excluded]
         options = ["--exclude-newer", str(day)] if day else []
-        if day and day < _OLDEST_BUILD_TOOLS:
-            options += [f"--exclude-newer-package={t}={_OLDEST_BUILD_TOOLS}" for t in _BUILD_TOOLS]
+        if day and day < _OLDEST_TOOLS:
+            options += [f"--exclude-newer-package={t}={_OLDEST_TOOLS}" for t in _TOOLS]
         files = {"--constraints": [*pins, *constraints], "--excludes": excluded}
         entries = self._compile(lines, python, options, files)
         return tuple(_package(e, self.root) for e in entries if e["name"] not in provided)
@@ -174,7 +177,7 @@ def _package(entry: Mapping[str, Any], root: Path) -> PypiPackage:
 def _uv(arguments: Sequence[str], root: Path, requirements: str, options: Sequence[str]) -> str:
     own_index = any(option.startswith(("-i", "--index-url")) for option in options)
     done = subprocess.run(
-        [uv.find_uv_bin(), *arguments, "--no-progress"],
+        [_UV, *arguments, "--no-progress"],
         input=requirements,
         capture_output=True,
         cwd=root,

@@ -68,7 +68,9 @@ def _is_dated(environment: Environment, listed: Requirements) -> bool:
     declared = environment.declared
     if environment.paths or listed.has_paths or not all(declared.values()):
         return False
-    return not all(catalogue.has_seen(name, version) for name, version in declared.items())
+    # The catalogue says nothing of which releases go with another package's.
+    seen = all(catalogue.has_seen(name, version) for name, version in declared.items())
+    return bool(environment.companions) or not seen
 
 
 def _limits(pins: Sequence[Requirement], wishes: Sequence[Requirement]) -> list[str]:

@@ -30,10 +30,13 @@ def show(report: Report) -> None:
                 (f"known {entry.verdict}", "yellow"), f"  {count}, {entry.place}"
             )
             console.print(heading, _indent(entry.reason), sep="\n", end="\n\n")
-    for caveat, results in _group(report.results, _caveat).items():
-        if caveat:
-            console.print(Text(printable(caveat), "yellow"))
-            console.print(_indent(_ids(results)), end="\n\n")
+    caveats = defaultdict(list)
+    for result in report.results:
+        for caveat in _caveats(result):
+            caveats[caveat].append(result)
+    for caveat, results in caveats.items():
+        console.print(Text(printable(caveat), "yellow"))
+        console.print(_indent(_ids(results)), end="\n\n")
     show_problems(report)
     console.print(_summary(report))
 
@@ -67,7 +70,8 @@ def _grid(title: str, results: Sequence[Result]) -> Text:
     case = results[0].cell.case
     writers = list(dict.fromkeys(writer for writer, _ in found))
     shown = {reader for _, reader in found}
-    readers = [e for e in dict.fromkeys((*case.readers, *case.writers)) if e in shown]
+    unlisted = (writer for writer in case.writers if writer not in case.readers)
+    readers = [e for e in (*unlisted, *case.readers) if e in shown]
     family = readers[0].family if len({e.family for e in (*writers, *readers)}) == 1 else None
 
     def label(environment: Environment) -> Text:
@@ -99,13 +103,13 @@ def _style(result: Result) -> str:
     return "green" if result.verdict is Verdict.MATCH and not result.weak else "yellow"
 
 
-def _caveat(result: Result) -> str:
+def _caveats(result: Result) -> list[str]:
     """What is worth saying about a cell that did not fail."""
     if result.verdict is Verdict.SKIPPED:
-        return f"skipped: {result.message}"
+        return [f"skipped: {result.message}"]
     if result.verdict is Verdict.MATCH:
-        return "\n".join([result.message, *text.remarks(result)]).strip()
-    return ""
+        return list(filter(None, [result.message, *text.remarks(result)]))
+    return []
 
 
 def _summary(report: Report) -> Text:

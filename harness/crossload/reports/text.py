@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from collections.abc import Iterator, Sequence
 
 from crossload.matrix import Known
 from crossload.printable import printable
@@ -69,10 +70,21 @@ def remarks(result: Result) -> list[str]:
         found.append(
             "the inputs were synthetic; a sample of real ones would test more of the model"
         )
-    found += [f"warning: {shorten(warning, 400)}" for warning in result.warnings]
+    found += _warnings(result.warnings)
     if result.lapsed:
         found.append(f"its waiver at {result.lapsed.place} expired on {result.lapsed.until}")
     return found
+
+
+def _warnings(warnings: Sequence[str]) -> Iterator[str]:
+    """scikit-learn says the same of each step of a pipeline, so near copies are only counted."""
+    left = list(warnings)
+    while left:
+        first, words = left[0], set(left[0].split())
+        alike = [other for other in left if len(words ^ set(other.split())) <= len(words) // 8]
+        left = [other for other in left if other not in alike]
+        more = f" (and {len(alike) - 1} more like it)" * (len(alike) > 1)
+        yield f"warning: {shorten(first, 600)}{more}"
 
 
 def rerun(report: Report, result: Result) -> str:
