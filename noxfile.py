@@ -56,8 +56,14 @@ def slow(session: nox.Session) -> None:
 
 @nox.session(default=False, reuse_venv=True)
 def breaks(session: nox.Session) -> None:
-    """Real cross-version breaks from ../shared/breaks, held to their known verdicts."""
+    """Real breaks and public models from ../shared, held to their known verdicts."""
     _pytest(session, "tests/breaks")
+
+
+@nox.session(default=False, reuse_venv=True)
+def formats(session: nox.Session) -> None:
+    """Each format of a user's own model across two releases, and two pretrained models."""
+    _pytest(session, "tests/formats")
 
 
 @nox.session(default=False, reuse_venv=True)

@@ -1,5 +1,6 @@
 import os
 import uuid
+from pathlib import Path
 
 import docker
 import pytest
@@ -12,6 +13,8 @@ from support import Project, environment_images
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+# A folder that keeps the tests' environments from one run to the next.
+KEPT_CACHE = os.environ.get("CROSSLOAD_TEST_CACHE")
 
 
 @pytest.fixture
@@ -66,7 +69,7 @@ def runtime(request):
 @pytest.fixture(scope="session")
 def new_project(tmp_path_factory):
     """Makes projects that run real environments. They share a cache of their own, and locks."""
-    cache, locks = tmp_path_factory.mktemp("cache"), tmp_path_factory.mktemp("locks")
+    cache, locks = KEPT_CACHE or tmp_path_factory.mktemp("cache"), tmp_path_factory.mktemp("locks")
 
     def new_project(runtime="local", own_locks=False):
         # A space and an accent, as users' folders have.
@@ -78,4 +81,19 @@ def new_project(tmp_path_factory):
         return project
 
     yield new_project
-    remove(cache)
+    if not KEPT_CACHE:
+        remove(cache)
+
+
+@pytest.fixture(scope="session")
+def free_disk(new_project):
+    """Removes the local environments, and the packages that they were made from."""
+    cache = Path(new_project().variables["CROSSLOAD_CACHE"])
+    return lambda: KEPT_CACHE or remove(cache)
+
+
+@pytest.fixture(scope="module")
+def large_project(new_project, free_disk):
+    """Makes projects whose environments take gigabytes. They go when the module's tests end."""
+    yield lambda: new_project(own_locks=True)
+    free_disk()

@@ -93,6 +93,10 @@ class Run:
         return {name: cell["verdict"] for name, cell in self.cells.items()}
 
     @property
+    def by_reader(self):
+        return {cell["reader"]: cell["verdict"] for cell in self.cells.values()}
+
+    @property
     def started_a_worker(self):
         return "] start " in self.stderr
 

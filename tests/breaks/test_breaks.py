@@ -1,12 +1,10 @@
 """Real breaks that users reported get the verdicts that were observed without crossload."""
 
 import json
-from pathlib import Path
 
 import pytest
 import yaml
 
-from crossload.folders import remove
 from support import SHARED
 
 TRUTHS = sorted(SHARED.glob("breaks/*/truth.yaml"))
@@ -14,7 +12,7 @@ ABSENT = pytest.param(None, marks=pytest.mark.skip(reason="../shared/breaks is a
 
 
 @pytest.mark.parametrize("path", TRUTHS or [ABSENT], ids=lambda path: path and path.parent.name)
-def test_verdicts(new_project, path):
+def test_verdicts(new_project, free_disk, path):
     truth = yaml.safe_load(path.read_bytes())
     names = list(truth["environments"])
     case = {"recipe": str(path.with_name("recipe.py")), "writers": names, "readers": names}
@@ -23,7 +21,7 @@ def test_verdicts(new_project, path):
     project.write("matrix.yaml", json.dumps(matrix))
     wanted = {f"a/custom/{cell['writer']}/{cell['reader']}": cell for cell in truth["cells"]}
     run = project("run", *(f"--cell={name}" for name in wanted))
-    remove(Path(project.variables["CROSSLOAD_CACHE"], "environments"))
+    free_disk()
     assert run.verdicts == {name: cell["verdict"] for name, cell in wanted.items()}, run
     for name, cell in wanted.items():
         assert cell.get("error", "") in run.cells[name]["message"]

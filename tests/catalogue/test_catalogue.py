@@ -1,12 +1,9 @@
 """A version is all that a user writes: one release from each row of the catalogue must work."""
 
-from pathlib import Path
-
 import pytest
 from packaging.specifiers import SpecifierSet
 
 from crossload.environments.catalogue import FRAMEWORKS
-from crossload.folders import remove
 
 # In the order of the rows.
 RELEASES = {
@@ -17,6 +14,9 @@ RELEASES = {
     "scikit-learn": "0.21.3 0.24.2 1.1.3 1.2.2 1.5.2",
     "xgboost": "0.90 1.7.6 3.0.5",
     "lightgbm": "2.2.3 3.3.5 4.6.0",
+    "paddlepaddle": "3.3.1",
+    "mindspore": "2.10.0",
+    "pandas": "1.5.3 2.2.3",
     "numpy": "1.16.6 1.21.6 1.23.5 2.0.2 2.5.4",
 }
 HEAD = """\
@@ -103,6 +103,32 @@ def build():
 def infer(model, inputs):
     return model.predict(inputs["x"])
 """,
+    "paddlepaddle": """
+import paddle
+
+def build():
+    return X[:4].copy()
+
+def infer(model, inputs):
+    return paddle.matmul(paddle.to_tensor(inputs["x"]), paddle.to_tensor(model)).numpy()
+""",
+    "mindspore": """
+import mindspore
+
+def skeleton():
+    return mindspore.nn.Dense(4, 2)
+
+build = skeleton
+""",
+    "pandas": """
+import pandas
+
+def build():
+    return pandas.Series(X[0])
+
+def infer(model, inputs):
+    return pandas.DataFrame(inputs["x"]).dot(model)
+""",
     "numpy": """
 def build():
     return X[:4].copy()
@@ -116,6 +142,7 @@ FORMATS = {
     "tensorflow": "keras-h5, keras-weights, saved-model",
     "torch": "torch-state-dict, torch-module, torchscript",
     "onnxruntime": "onnx",
+    "mindspore": "mindspore-checkpoint",
 }
 
 
@@ -129,12 +156,12 @@ def test_every_row_is_tried(name):
 @pytest.mark.parametrize(
     ("name", "version"), [(name, v) for name, listed in RELEASES.items() for v in listed.split()]
 )
-def test_a_release_matches_itself(new_project, name, version):
+def test_a_release_matches_itself(new_project, free_disk, name, version):
     project = new_project(own_locks=True)
     project.write("net.py", HEAD + RECIPES[name] + ("" if name in FORMATS else PICKLED))
     case = f"recipe: net.py, formats: [{FORMATS.get(name, '')}], writers: '*', readers: '*'"
     matrix = f"environments: {{{name}: {{versions: {version}}}}}\ncases: {{a: {{{case}}}}}"
     project.write("matrix.yaml", matrix)
     run = project("run")
-    remove(Path(project.variables["CROSSLOAD_CACHE"]))
+    free_disk()
     assert run.status == 0, run
