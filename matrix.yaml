@@ -43,6 +43,11 @@ cases:
     formats: [keras, keras-h5, keras-weights, saved-model]
     writers: [tensorflow]
     readers: [tensorflow]
+  keras-resume:
+    recipe: cases/keras_resume.py
+    formats: [keras]
+    writers: [tensorflow]
+    readers: [tensorflow]
   torch-convnet:
     recipe: cases/torch_convnet.py
     formats: [torch-state-dict, torch-module, torchscript]
@@ -51,6 +56,10 @@ cases:
   torch-transformer:
     recipe: cases/torch_transformer.py
     formats: [torch-state-dict, torch-module, torchscript]
+    writers: [torch]
+    readers: [torch]
+  torch-resume:
+    recipe: cases/torch_resume.py
     writers: [torch]
     readers: [torch]
   onnx-classifier:

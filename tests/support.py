@@ -139,6 +139,7 @@ class Project:
     def __call__(self, command, *arguments):
         process = self.start(command, *arguments)
         stdout, stderr = process.communicate()
+        print(stdout)  # pytest shows it if the test fails.
         assert "Traceback (most recent call last)" not in stderr, stderr
         results = self.root / "artifacts" / "reports" / "results.json"
         cells = json.loads(results.read_bytes())["cells"] if results.exists() else []

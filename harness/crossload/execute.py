@@ -18,7 +18,7 @@ from crossload.keys import conditions_key, request_key
 from crossload.matrix import Environment, Known
 from crossload.pool import Pool, Stopped
 from crossload.progress import Progress
-from crossload.snapshot import Snapshot, read_modules
+from crossload.snapshot import snapshots
 from crossload.steps import Action, Bundle, Fault, Outcome, Outcomes, Step, Supply
 from crossload.store.folder import FolderStore
 from crossload.store.manifest import Manifest
@@ -69,9 +69,7 @@ class _Execution:
             for source in {part.source for part in step.needs.values()}:
                 self._dependants[source].append(step)
         codes = {step.case.code for step in steps}
-        folders = {code: code.recipe.parent for code in codes if code.recipe}
-        beside = {folder: read_modules(folder) for folder in set(folders.values())}
-        self._snapshots = {c: Snapshot(c, beside[folders[c]] if c.recipe else {}) for c in codes}
+        self._snapshots = snapshots(codes)
 
     def finish(self) -> Outcomes:
         self._engine.progress.expect(len(self._reuse))

@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections.abc import Iterable, Mapping
-from functools import cached_property
+from functools import cache, cached_property
 from hashlib import sha256
 from itertools import islice
 from pathlib import Path
@@ -16,13 +16,22 @@ from crossload.matrix import Code
 MAX_MODULES = 20_000
 
 
-def read_modules(folder: Path) -> dict[Path, bytes]:
-    """Every Python file that a recipe in this folder could import."""
+def snapshots(codes: Iterable[Code]) -> "dict[Code, Snapshot]":
+    """A script can import the modules beside it, and so can a recipe or a listed file."""
+    read, found = cache(_read_modules), {}
+    for code in codes:
+        scripts = [code.recipe, *(path for path in code.modules if path.suffix == ".py")]
+        folders = {script.parent for script in scripts if script}
+        found[code] = Snapshot(code, {p: text for f in folders for p, text in read(f).items()})
+    return found
+
+
+def _read_modules(folder: Path) -> dict[Path, bytes]:
     paths = list(islice(own_files(folder, str.isidentifier, ".py"), MAX_MODULES + 1))
     if len(paths) > MAX_MODULES:
         raise UsageError(
-            f"{folder} holds over {MAX_MODULES:,} Python files, and a recipe is sent to workers "
-            "with all those beside it.\nMove the recipe to a folder of its own."
+            f"{folder} holds over {MAX_MODULES:,} Python files, and a case's code is sent to "
+            "workers with all those beside it.\nMove that code to a folder of its own."
         )
     return {path: path.read_bytes() for path in paths}
 
@@ -32,7 +41,8 @@ class Snapshot:
 
     def __init__(self, code: Code, beside: Mapping[Path, bytes]) -> None:
         self._code = code
-        self._modules = {code.recipe: code.recipe.read_bytes(), **beside} if code.recipe else {}
+        self._modules = {code.recipe: code.recipe.read_bytes()} if code.recipe else {}
+        self._modules |= beside
         # What `code:` and `files:` list can be large. It is hashed now, and checked when copied.
         listed = [*code.modules, *code.files]
         self._listed = {file: hash_file(file) for path in listed for file in visible_files(path)}

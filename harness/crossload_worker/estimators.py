@@ -87,8 +87,13 @@ def _invent(model: Any, random: Any) -> Any:
     return rows.frame(columns)
 
 
-def _ranges(model: Any, names: Optional[List[str]], count: int) -> List[Any]:
+def _ranges(model: Any, names: Optional[List[str]], count: int) -> List[rows.Range]:
     """Where each feature's values were: by its scaler, or else by the splits of the trees."""
+    from crossload_worker import frameworks  # It imports this module.
+
+    booster = model.get_booster() if hasattr(model, "get_booster") else _fitted(model, "booster_")
+    if booster is not None:
+        return list(frameworks.owner(booster).ranges(booster))
     found: Dict[int, Tuple[float, float]] = {}
     for part in _parts(model):
         own = _names(part)

@@ -9,6 +9,8 @@ from crossload_worker.signatures import InputError
 
 # Enough to reach many leaves of a tree.
 COUNT = 64
+# Where a feature's values lie, if that is known.
+Range = Optional[Tuple[float, float]]
 
 
 def arrange(inputs: Any, names: Optional[Sequence[str]]) -> Any:
@@ -40,7 +42,7 @@ def with_categories(rows: Any) -> Any:
     return rows.astype({name: "category" for name in rows if rows[name].dtype.kind == "O"})
 
 
-def between(ranges: Sequence[Optional[Tuple[float, float]]], random: Any) -> Any:
+def between(ranges: Sequence[Range], random: Any) -> Any:
     """Rows that fall on both sides of each feature's splits, whatever its scale."""
     low, high = np.array([bounds or (0.0, 1.0) for bounds in ranges], float).T
     margin = np.maximum((high - low) / 4, 1e-2 * np.maximum(abs(low), 1e-3))

@@ -21,7 +21,7 @@ class _Main(ModuleType):
         for path in [] if name.startswith("__") else _files():
             if name in _defined(path):
                 return getattr(_module(path), name)
-        raise AttributeError(f"{name} was defined in a script. List that script under `code`.")
+        raise AttributeError(f"module '__main__' has no attribute {name!r}")
 
 
 def install(listed: Sequence[str]) -> None:

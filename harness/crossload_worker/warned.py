@@ -9,6 +9,8 @@ from typing import Any, Iterator, Optional, Set
 from crossload_worker.journal import Journal
 
 _MOST = 20
+# TensorFlow starts with the caller's path, which differs from run to run.
+_PLACE = re.compile(r"^From /.*?\.py:\d+: ")
 
 
 @contextmanager
@@ -17,7 +19,9 @@ def recording(journal: Journal, recipe: Optional[str]) -> Iterator[None]:
     show, make_record = warnings.showwarning, logging.getLogRecordFactory()
 
     def note(text: str) -> None:
-        if text not in seen and len(seen) < _MOST:
+        text = _PLACE.sub("", text)
+        # That variable is crossload's doing.
+        if text not in seen and len(seen) < _MOST and "OMP_NUM_THREADS" not in text:
             seen.add(text)
             journal.note("warning", text=text[:4000])
 

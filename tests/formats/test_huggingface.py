@@ -45,7 +45,6 @@ def test_pretrained_resnet_50_on_a_folder_of_images(large_project):
     specs = "--from", " ".join(OLD), "--to", " ".join(NEW)
     run = project("check", "resnet-50", *specs, "--inputs=photos")
     assert [(c["verdict"], c["weak"]) for c in run.cells.values()] == [("match", False)] * 2, run
-    print(run)
 
 
 def test_pretrained_minilm_from_its_url(large_project):
@@ -53,4 +52,3 @@ def test_pretrained_minilm_from_its_url(large_project):
     url = download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx", project.root / "minilm")
     run = project("check", url, "--from=onnxruntime==1.20.1", "--to=onnxruntime==1.32.0")
     assert [(c["verdict"], c["weak"]) for c in run.cells.values()] == [("match", False)] * 2, run
-    print(run)

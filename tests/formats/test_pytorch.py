@@ -40,7 +40,8 @@ def test_what_is_missing_is_named(saved):
     )
     messages = {cell["case"]: cell["message"] for cell in run.cells.values()}
     assert set(run.verdicts.values()) == {"write-error"}
-    assert "List that script under `code`" in messages["module"]
+    assert "'Net'" in messages["module"]
+    assert "give its file or folder with --code" in run.stdout
     assert "the file holds only weights" in messages["weights"]
     assert "head.weight" in messages["partial"]
 

@@ -12,13 +12,19 @@ def second(save):
 
 
 def test_what_tensorflow_1_saved(first):
-    assert first.matches("[dfls]*") == {
-        "dense": "keras-h5",
+    assert first.matches("[fls]*") == {
         "frozen": "frozen-graph",
         "lite": "tflite",
         "served": "saved-model",
     }
-    first.matches_with_no_inputs("[dfls]*")
+    first.matches_with_no_inputs("[fls]*")
+
+
+def test_keras_3_refuses_an_h5_file_from_tensorflow_1(first):
+    run = first.run(a={"model": "models/dense.h5"})
+    assert run.by_reader == {"old": "match", "new": "load-error"}
+    assert "unexpected keyword argument 'dtype'" in run.stdout
+    assert str(first.project.variables["CROSSLOAD_CACHE"]) not in run.stdout
 
 
 def test_a_checkpoint_with_its_outputs_named(first):

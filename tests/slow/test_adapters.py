@@ -65,7 +65,6 @@ def verdicts(project, family, version, cases):
         lines.append(f"  {name}: {{{settings}}}")
     project.write("matrix.yaml", "\n".join(lines))
     run = project("run")
-    print(run)
     return {n: {c["verdict"] for c in run.cells.values() if c["case"] == n} for n in cases}
 
 

@@ -10,6 +10,9 @@ from crossload.results import Report, Result
 from crossload.verdicts import Verdict
 
 _NOISE = re.compile(r"\s*($|\[bt\]|Stack trace)")
+_NOT_IMPORTED = re.compile(
+    r"module '__main__'|No module named|Could not locate class|Unknown layer"
+)
 _VARYING = re.compile(r"(?<![\w.])/[^\s'\":,)]+|0x[0-9a-f]+|\d+(\.\d+)*(e[-+]?\d+)?")
 
 
@@ -40,14 +43,14 @@ def cause(result: Result) -> tuple[Verdict, str]:
 
 def remarks(result: Result) -> list[str]:
     """What else a reader of a verdict should know."""
-    found = []
+    found, worked = [], result.control is Verdict.MATCH
     if result.control and result.cell.writer is not result.cell.reader:
         if result.control.is_failure:
             found.append(
                 f"the control failed ({result.control}): the model never worked, "
                 f"even in {result.cell.writer.name}"
             )
-        elif result.control is Verdict.MATCH and result.verdict.is_failure:
+        elif worked and result.verdict.is_failure:
             found.append("the control matched")
     if result.verdict is Verdict.MISMATCH and result.cell.writer is result.cell.reader:
         found.append(
@@ -62,6 +65,8 @@ def remarks(result: Result) -> list[str]:
         found.append(
             f"the model does not run in {result.cell.writer.name}, so there is no reference"
         )
+    if result.cell.case.model and _NOT_IMPORTED.search(result.message) and not worked:
+        found.append("if that is your own code, give its file or folder with --code or `code:`")
     if result.synthetic and result.verdict in (
         Verdict.MATCH,
         Verdict.MISMATCH,

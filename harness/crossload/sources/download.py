@@ -46,15 +46,20 @@ def _attempt(origin: Download, target: Path, label: str, progress: Progress) -> 
         response.raw.headers.discard("Content-Encoding")
         length = response.headers.get("Content-Length", "")
         total = int(length) if length.isdecimal() else None
+        _require_within_limit(total or 0, label)
         with progress.transferring(f"download {label}", total) as arrived:
             for chunk in response.iter_content(1 << 18):
                 size += len(chunk)
-                if max(size, total or 0) > MAX_BYTES:
-                    raise UnreadableError(f"{label} is over the limit of {MAX_BYTES >> 30} GiB.")
+                _require_within_limit(size, label)
                 digest.update(chunk)
                 file.write(chunk)
                 arrived(size)
     return digest.hexdigest()
+
+
+def _require_within_limit(size: int, label: str) -> None:
+    if size > MAX_BYTES:
+        raise UnreadableError(f"{label} is over the limit of {MAX_BYTES >> 30} GiB.")
 
 
 def _cause(error: requests.RequestException) -> str:

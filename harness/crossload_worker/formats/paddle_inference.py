@@ -1,12 +1,17 @@
 """A Paddle inference model, named by its .pdmodel or .json file. What is loaded is a predictor."""
 
+import json
 import os
 from typing import Any, Dict
 
 import numpy as np
+import paddle
 from paddle import inference
 
 from crossload_worker.signatures import Input, Runner, dimensions
+
+# A predictor does not say which shapes it takes. Its program, kept here by its id, does.
+_programs: Dict[int, str] = {}
 
 
 def load(path: str) -> Any:
@@ -16,7 +21,9 @@ def load(path: str) -> Any:
         parameters = os.path.splitext(path)[0] + ".pdiparams"
     config = inference.Config(path, parameters)
     config.disable_glog_info()
-    return inference.create_predictor(config)
+    predictor = inference.create_predictor(config)
+    _programs[id(predictor)] = path
+    return predictor
 
 
 def runner(predictor: Any, options: Dict[str, Any]) -> Runner:
@@ -33,5 +40,22 @@ def runner(predictor: Any, options: Dict[str, Any]) -> Runner:
         ]
         return outputs[0] if len(outputs) == 1 else outputs
 
-    shapes = {name: dimensions(handle.shape()) for name, handle in handles.items()}
-    return Runner(call, [Input(n, s if s and 0 not in s else None) for n, s in shapes.items()])
+    with open(_programs[id(predictor)], "rb") as file:
+        program = file.read()
+    describe = _in_json if program.startswith(b"{") else _in_protobuf
+    return Runner(call, [describe(program, name) for name in handles])
+
+
+def _in_json(program: bytes, name: str) -> Input:
+    operations = json.loads(program)["program"]["regions"][0]["blocks"][0]["ops"]
+    fed = ({a["N"]: a["AT"]["D"] for a in op["A"]} for op in operations if op["#"] == "1.data")
+    found = next((attributes for attributes in fed if attributes["name"] == name), None)
+    return Input(name, dimensions(found["shape"]), found["dtype"]) if found else Input(name)
+
+
+def _in_protobuf(program: bytes, name: str) -> Input:
+    described = paddle.framework.core.ProgramDesc(program)
+    variable = described.block(0).find_var(name.encode())
+    return Input(
+        name, dimensions(variable.shape()), variable.dtype().name.lower().replace("fp", "float")
+    )

@@ -12,5 +12,8 @@ def save(model: Any, path: str) -> None:
 
 
 def restore(model: Any, path: str) -> None:
-    safetensors.torch.load_model(model, path)
+    if hasattr(safetensors.torch, "load_model"):  # From 0.3.1. It knows of shared weights.
+        safetensors.torch.load_model(model, path)
+    else:
+        model.load_state_dict(safetensors.torch.load_file(path))
     model.eval()

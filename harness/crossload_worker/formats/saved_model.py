@@ -8,6 +8,7 @@ from crossload_worker import graphs
 from crossload_worker.signatures import Runner, choose
 
 FILE = "model"
+_SERVED = ["serve"]
 
 
 def save(model: Any, path: str) -> None:
@@ -20,10 +21,15 @@ def save(model: Any, path: str) -> None:
 def load(path: str, tags: Optional[List[str]] = None) -> Any:
     """In TensorFlow 1, a session and its MetaGraphDef."""
     if tf.executing_eagerly():
-        return tf.saved_model.load(path, tags)
+        try:
+            return tf.saved_model.load(path, tags)
+        except ValueError as error:
+            if tags or "more than one MetaGraph" not in str(error):
+                raise
+            return tf.saved_model.load(path, _SERVED)
     session = graphs.v1.Session(graph=tf.Graph())
     with session.graph.as_default():
-        return session, graphs.v1.saved_model.loader.load(session, tags or ["serve"], path)
+        return session, graphs.v1.saved_model.loader.load(session, tags or _SERVED, path)
 
 
 def runner(model: Any, options: Dict[str, Any]) -> Optional[Runner]:

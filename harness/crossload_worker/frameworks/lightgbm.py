@@ -2,7 +2,7 @@
 
 import re
 from functools import partial
-from typing import Any
+from typing import Any, List
 
 import lightgbm
 
@@ -22,12 +22,14 @@ def infer(model: Any, inputs: Any) -> Any:
 
 
 def runner(model: Any) -> Runner:
-    return Runner(partial(infer, model), invent=partial(_invent, model))
+    return Runner(
+        partial(infer, model), invent=lambda random: {"input": rows.between(ranges(model), random)}
+    )
 
 
-def _invent(model: Any, random: Any) -> Any:
+def ranges(model: Any) -> List[rows.Range]:
+    """Those of the features that it was trained on."""
     # Each is [low:high], or a list of category codes, or none.
     (line,) = re.findall("^feature_infos=(.*)", model.model_to_string(), re.MULTILINE)
     seen = [list(map(float, re.findall(r"-?\d[^:\]]*", info))) for info in line.split()]
-    ranges = [(min(values), max(values)) if values else None for values in seen]
-    return {"input": rows.between(ranges, random)}
+    return [(min(values), max(values)) if values else None for values in seen]

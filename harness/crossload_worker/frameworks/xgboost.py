@@ -34,7 +34,9 @@ def infer(model: Any, inputs: Any) -> Any:
 
 
 def runner(model: Any) -> Runner:
-    return Runner(partial(infer, model), invent=partial(_invent, model))
+    return Runner(
+        partial(infer, model), invent=lambda random: {"input": rows.between(ranges(model), random)}
+    )
 
 
 def _names(model: Any) -> Optional[List[str]]:
@@ -43,7 +45,8 @@ def _names(model: Any) -> Optional[List[str]]:
     return None if names == [f"f{number}" for number in range(len(names))] else names
 
 
-def _invent(model: Any, random: Any) -> Any:
+def ranges(model: Any) -> List[rows.Range]:
+    """Those of each feature's splits."""
     splits: Dict[str, List[float]] = {}
     for name, value in _SPLIT.findall("".join(model.get_dump())):
         splits.setdefault(name, []).append(float(value))
@@ -53,5 +56,4 @@ def _invent(model: Any, random: Any) -> Any:
     if not count:
         raise unknown_inputs()
     names = _names(model) or [f"f{number}" for number in range(count)]
-    ranges = [(min(splits[name]), max(splits[name])) if name in splits else None for name in names]
-    return {"input": rows.between(ranges, random)}
+    return [(min(splits[name]), max(splits[name])) if name in splits else None for name in names]

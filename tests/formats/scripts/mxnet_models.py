@@ -6,6 +6,7 @@ hidden = mx.sym.FullyConnected(mx.sym.var("data"), num_hidden=3)
 module = mx.mod.Module(mx.sym.SoftmaxOutput(hidden, name="softmax"))
 batches = mx.io.NDArrayIter(rows, RANDOM.randint(3, size=8), batch_size=8)
 for epoch in (1, 2):
+    batches.reset()
     module.fit(batches, num_epoch=5, optimizer_params={"learning_rate": 0.5})
     keep(f"module-{epoch:04}", rows, module.predict(batches).asnumpy())
     module.save_checkpoint("models/module", epoch)

@@ -37,7 +37,9 @@ class Served(tf.Module):
 
 def lite(name, converter, images):
     content = converter.convert()
-    call = tf.lite.Interpreter(model_content=content).get_signature_runner()
+    interpreter = tf.lite.Interpreter(model_content=content)
+    interpreter.allocate_tensors()
+    call = interpreter.get_signature_runner()
     ((key, details),) = call.get_input_details().items()
     scale, zero = details["quantization"]
     fed = np.clip(np.round(images / scale) + zero, -128, 127).astype("int8") if scale else images
