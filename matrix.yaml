@@ -48,6 +48,7 @@ cases:
     formats: [keras]
     writers: [tensorflow]
     readers: [tensorflow]
+    rollback: false
   torch-convnet:
     recipe: cases/torch_convnet.py
     formats: [torch-state-dict, torch-module, torchscript]
@@ -105,6 +106,12 @@ known:
     verdict: load-error
     message: keras.src.engine
     reason: Keras 2.15 records a functional model under a private module that Keras 3 does not have.
+  - cells:
+      - keras-resume/keras/tensorflow-2.15.1/tensorflow-2.18.1
+      - keras-resume/keras/tensorflow-2.15.1/tensorflow-2.22.0
+    verdict: load-error
+    message: is_legacy_optimizer
+    reason: Keras 2.15 saves an optimizer with arguments that Keras 3 refuses.
   - cells:
       - keras-*/keras/tensorflow-2.18.1/tensorflow-2.15.1
       - keras-*/keras/tensorflow-2.22.0/tensorflow-2.15.1

@@ -11,6 +11,8 @@ from crossload.folders import remove
 from crossload.runtimes.base_image import find_base
 from support import Project, environment_images
 
+pytest.register_assert_rewrite("saved")
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 # A folder that keeps the tests' environments from one run to the next.

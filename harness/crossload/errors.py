@@ -28,3 +28,7 @@ class EnvError(CrossloadError):
 
 class UnreadableError(CrossloadError):
     """A file does not hold what it should."""
+
+
+class Stopped(Exception):
+    """The pool was closed under a task, so what the task saw says nothing about its step."""

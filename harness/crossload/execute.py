@@ -13,10 +13,10 @@ from pathlib import Path
 from crossload import __version__
 from crossload.attempt import Attempt, attempt, unusable
 from crossload.environments.install import Locked
-from crossload.errors import EnvError, UnreadableError
+from crossload.errors import EnvError, Stopped, UnreadableError
 from crossload.keys import conditions_key, request_key
 from crossload.matrix import Environment, Known
-from crossload.pool import Pool, Stopped
+from crossload.pool import Pool
 from crossload.progress import Progress
 from crossload.snapshot import snapshots
 from crossload.steps import Action, Bundle, Fault, Outcome, Outcomes, Step, Supply

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Self
 
 from crossload.environments.install import Locked
-from crossload.errors import EnvError
+from crossload.errors import EnvError, Stopped
 from crossload.folders import remove
 from crossload.matrix import Environment
 from crossload.progress import Progress
@@ -18,10 +18,6 @@ from crossload.worker import Worker
 
 # A task calls its argument for a live worker, which raises EnvError if none can be had.
 Task = Callable[[Callable[[], Worker]], None]
-
-
-class Stopped(Exception):
-    """The pool was closed under a task, so what the task saw says nothing about its step."""
 
 
 def ensure_built(runtime: Runtime, locked: Locked, progress: Progress) -> None:
@@ -139,7 +135,11 @@ class Pool:
             worker = Worker(self._runtime, locked, self._folder / uuid.uuid4().hex[:8])
             self._workers[lane] = worker
             with self._progress.doing(f"start {environment.name}"):
-                worker.start()
+                try:
+                    worker.start()
+                finally:
+                    if self.closed:
+                        raise Stopped
         except EnvError as error:
             self._broken[environment] = error
             raise

@@ -11,6 +11,8 @@ from rich.console import Console
 from rich.filesize import decimal
 from rich.table import Column
 
+from crossload.errors import Stopped
+
 _QUIET_SECONDS = 5
 
 
@@ -60,9 +62,12 @@ class Progress:
         try:
             yield task
             ended = "done"
+        except Stopped:
+            ended = ""
+            raise
         finally:
             self._display.remove_task(task)
-            if slow or not self._live:
+            if ended and (slow or not self._live):
                 self.say(f"{self._count()}{label}: {ended} in {time.monotonic() - started:.1f} s")
 
     @contextmanager

@@ -1,81 +1,8 @@
-"""A script saves models in an old release, with no crossload involved. Then they are checked."""
-
-import json
-import shutil
-import subprocess
-from dataclasses import dataclass
-from pathlib import Path
-
 import pytest
 
-from crossload import config
-from crossload.environments.locks import Locks
-from crossload.sources.models.provenance import provenance
-from crossload.sources.models.recognise import recognise
-from support import Project
-
-SCRIPTS = Path(__file__).with_name("scripts")
-
-
-@dataclass
-class Saved:
-    project: Project
-    environments: dict
-
-    def run(self, **cases):
-        defaults = {"writers": "old", "readers": "new"}
-        matrix = {"environments": self.environments, "defaults": defaults, "cases": cases}
-        self.project.write("matrix.yaml", json.dumps(matrix))
-        return self.project("run")
-
-    def matches(self, pattern, **settings):
-        """The formats of these models, which must give what the script got from them in memory."""
-        files = {"inputs": "inputs/{name}.npz", "expected": "expected/{name}.npz"}
-        if "*" not in pattern:
-            files = {key: path.format(name=Path(pattern).stem) for key, path in files.items()}
-        run = self.run(a={"model": f"models/{pattern}", **files, **settings})
-        assert run.status == 0, run
-        cells = run.cells.values()
-        assert {(c["writer"], c["reader"]) for c in cells} == {
-            ("old", "old"),
-            ("old", "new"),
-            ("expected", "new"),
-        }
-        assert not any(cell["weak"] or cell["synthetic"] for cell in cells), run
-        return {cell["case"].removeprefix("a-"): cell["format"] for cell in cells}
-
-    def matches_with_no_inputs(self, pattern, **settings):
-        run = self.run(a={"model": f"models/{pattern}", **settings})
-        assert run.status == 0, run
-        assert all(cell["synthetic"] and not cell["weak"] for cell in run.cells.values()), run
-
-    def recorded(self, name):
-        """What the host reads from a model of the packages that wrote it."""
-        return provenance(recognise(self.project.root / "models" / name)).requested
+import saved
 
 
 @pytest.fixture(scope="module")
 def save(large_project):
-    def save(script, old, new):
-        saved = Saved(large_project(), {"old": {"packages": old}, "new": {"packages": new}})
-        root = saved.project.root
-        shutil.copy(SCRIPTS / script, root / "train.py")
-        shutil.copy(SCRIPTS / "keep.py", root)
-        case = {"recipe": "train.py", "writers": "old", "readers": "old"}
-        matrix = {"environments": saved.environments, "cases": {"a": case}}
-        file = saved.project.write("matrix.yaml", json.dumps(matrix))
-        built = saved.project("build")
-        assert built.status == 0, built
-        environment = config.load(file).environments[0]
-        cache = Path(saved.project.variables["CROSSLOAD_CACHE"])
-        programs = cache / "environments" / Locks(root).current(environment).digest[:16] / "bin"
-        variables = {"PATH": f"{programs}:/usr/bin:/bin", "HOME": root, "OMP_NUM_THREADS": "1"}
-        subprocess.run(
-            [programs / "python", "train.py"],
-            cwd=root,
-            env=variables | dict(environment.variables),
-            check=True,
-        )
-        return saved
-
-    return save
+    return lambda *arguments: saved.save(large_project(), *arguments)
