@@ -148,8 +148,8 @@ def test_a_table_and_a_class_from_main_on_python_3_6(new_project):
     project.write("rows.csv", "fee,city,joined\n1.5,Oslo,2024-01-31\n,Zürich,2024-02-01\n")
     np.save(project.root / "right.npy", [37.0, 1.0])
     files = "--code=train.py", "--inputs=rows.csv", "--expected=right.npy"
-    run = project("check", "rule.pkl", *files, "--to=pandas==0.24.2 python==3.6")
-    assert run.by_reader == {"pandas-0.24.2": "match"}
+    run = project("check", "rule.pkl", *files, "--to=pandas==1.0.5 python==3.6")
+    assert run.by_reader == {"pandas-1.0.5": "match"}
     assert "python 3.6" in run.stdout
 
 

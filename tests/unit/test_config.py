@@ -92,6 +92,7 @@ def test_scalars_are_read_as_written_however_the_file_was_saved(load, saved):
         ("timeout: 30", "timeout: 5m", 7, "must be a number"),
         ("2027-06-30", "06/07/2027", 19, "YYYY-MM-DD"),
         ("writers: ", "writers:\N{NO-BREAK SPACE}", 12, "no-break space"),
+        ("recipe: ", "recipe:\N{NO-BREAK SPACE}", 10, "no-break space"),
         ("    recipe", "\trecipe", 10, "tab"),
     ],
 )

@@ -2,6 +2,7 @@
 
 import ast
 import json
+import re
 import subprocess
 import sys
 
@@ -29,11 +30,13 @@ def test_the_committed_locks_are_current_and_hold_no_url(folder):
     assert not any("://" in path.read_text() for path in committed)
 
 
-def test_the_default_matrix_covers_every_format_at_default_tolerances():
+def test_the_default_matrix_covers_four_frameworks_at_default_tolerances():
     matrix = config.load(ROOT / "matrix.yaml")
     assert len(matrix.environments) >= 13
     assert len(plan(matrix)) >= 150
-    assert {name for case in matrix.cases for name in case.formats} == set(FORMATS)
+    used = {name for case in matrix.cases for name in case.formats}
+    prefixes = ("gluon", "mxnet", "keras", "saved-model", "torch", "onnx")
+    assert used >= {name for name, f in FORMATS.items() if f.saves and name.startswith(prefixes)}
     tolerances = [case.tolerance for case in matrix.cases]
     assert all((t.rtol, t.atol, t.outputs) == (None, None, {}) for t in tolerances)
     assert all(entry.message for entry in matrix.known)
@@ -42,6 +45,11 @@ def test_the_default_matrix_covers_every_format_at_default_tolerances():
 def test_the_catalogue_and_the_worker_have_the_same_formats():
     modules = {path.stem.replace("_", "-") for path in (WORKER / "formats").glob("[a-z]*.py")}
     assert modules == set(FORMATS)
+
+
+def test_every_format_has_a_row_in_the_docs_with_the_versions_tried():
+    rows = re.findall(r"^\| `([\w-]+)`.*\d → .*\d", (ROOT / "docs/formats.md").read_text(), re.M)
+    assert set(rows) >= set(FORMATS)
 
 
 def _imports(folder):

@@ -157,6 +157,10 @@ def parse(path: Path) -> Node:
         # A line that lacks its colon is noticed only on the next.
         mark = error.context_mark if "simple key" in str(error.context) else error.problem_mark
         line, text = (mark.line + 1, mark.get_snippet(max_length=1000)) if mark else (1, None)
+        # So is one whose colon has a no-break space after it.
+        above = (mark.buffer or "").splitlines()[line - 2] if mark and line > 1 else ""
+        if "mapping values" in str(error.problem) and ":\N{NO-BREAK SPACE}" in above:
+            line, text = line - 1, above
         raise UsageError(f"{shown}:{line}: {_explain(error, text or '')}") from None
     except yaml.YAMLError as error:
         cause = str(error).splitlines()[0]
