@@ -47,6 +47,11 @@ class Saved:
         assert run.status == 0, run
         assert all(cell["synthetic"] and not cell["weak"] for cell in run.cells.values()), run
 
+    def saves_from_a_recipe(self, recipe, *formats):
+        self.project.write("recipe.py", recipe)
+        run = self.run(a={"recipe": "recipe.py", "formats": formats})
+        assert (run.status, len(run.cells)) == (0, 2 * len(formats))
+
     def recorded(self, name):
         """What the host reads from a model of the packages that wrote it."""
         return provenance(recognise(self.project.root / "models" / name)).requested

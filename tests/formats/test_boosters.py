@@ -37,3 +37,17 @@ def test_recorded_versions(saved):
     assert saved.recorded("xgboost-binary.bin") == ["xgboost==1.7.*"]
     run = saved.project("check", "models/wrapped-xgboost.joblib", "--to=xgboost==2.0.3")
     assert run.by_reader == {"xgboost-1.7.6": "match", "xgboost-2.0.3": "match"}, run
+
+
+@pytest.mark.parametrize(
+    ("model", "formats"),
+    [
+        ("xgboost.train({}, xgboost.DMatrix(X, X[:, 0]))", ["xgboost-json", "xgboost-ubj"]),
+        ("lightgbm.train({}, lightgbm.Dataset(X, X[:, 0]))", ["lightgbm"]),
+        ("xgboost.XGBClassifier().fit(X, X[:, 0] > 0)", ["pickle", "joblib"]),
+    ],
+)
+def test_from_a_recipe(saved, model, formats):
+    head = "import lightgbm, numpy, xgboost\nX = numpy.random.RandomState(0).rand(99, 3) - 0.5\n"
+    recipe = f"{head}inputs = lambda: {{'x': X}}\nbuild = lambda: {model}\n"
+    saved.saves_from_a_recipe(recipe, *formats)

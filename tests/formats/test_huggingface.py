@@ -1,5 +1,4 @@
 import hashlib
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,14 +13,11 @@ def saved(save):
     return save("huggingface.py", OLD, NEW)
 
 
-def download(repository, name, folder):
-    response = requests.get(f"https://huggingface.co/{repository}/resolve/main/{name}", timeout=300)
+def download(repository, name):
+    url = f"https://huggingface.co/{repository}/resolve/main/{name}"
+    response = requests.get(url, timeout=300)
     response.raise_for_status()
-    folder.mkdir(exist_ok=True)
-    (folder / Path(name).name).write_bytes(response.content)
-    return f"{response.history[0].url if response.history else response.url}#sha256=" + (
-        hashlib.sha256(response.content).hexdigest()
-    )
+    return url, response.content
 
 
 def test_both_kinds_of_weights(saved):
@@ -34,10 +30,21 @@ def test_text_goes_through_the_models_tokenizer(saved):
     saved.matches("bert", inputs="reviews.csv", expected="expected/reviews.npz")
 
 
+def test_from_a_recipe(saved):
+    recipe = """\
+        import torch, transformers
+        config = transformers.GPT2Config(vocab_size=9, n_embd=8, n_layer=1, n_head=2)
+        build = lambda: transformers.GPT2LMHeadModel(config)
+        inputs = lambda: {"input_ids": torch.randint(9, (2, 5))}
+        """
+    saved.saves_from_a_recipe(recipe, "huggingface")
+
+
 def test_pretrained_resnet_50_on_a_folder_of_images(large_project):
     project = large_project()
+    (project.root / "resnet-50").mkdir()
     for name in ("config.json", "preprocessor_config.json", "model.safetensors"):
-        download("microsoft/resnet-50", name, project.root / "resnet-50")
+        (project.root / "resnet-50" / name).write_bytes(download("microsoft/resnet-50", name)[1])
     (project.root / "photos").mkdir()
     for number, size in enumerate([(320, 240), (300, 500)]):
         pixels = np.random.RandomState(number).randint(256, size=(6, 6, 3), dtype="uint8")
@@ -49,6 +56,7 @@ def test_pretrained_resnet_50_on_a_folder_of_images(large_project):
 
 def test_pretrained_minilm_from_its_url(large_project):
     project = large_project()
-    url = download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx", project.root / "minilm")
+    url, content = download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
+    url += f"#sha256={hashlib.sha256(content).hexdigest()}"
     run = project("check", url, "--from=onnxruntime==1.20.1", "--to=onnxruntime==1.32.0")
     assert [(c["verdict"], c["weak"]) for c in run.cells.values()] == [("match", False)] * 2, run

@@ -22,6 +22,7 @@ def test_an_epoch_by_number(saved, epoch, verdict):
 
 def test_an_exported_block(saved):
     assert saved.matches("block") == {"a": "gluon-export"}
+    assert saved.matches("weights.params", code="train.py") == {"a": "gluon-parameters"}
 
 
 def test_the_recorded_version_with_generated_inputs(saved):

@@ -58,3 +58,12 @@ def test_torch_export(save):
     assert saved.matches("exported.pt2") == {"a": "torch-export"}
     saved.matches_with_no_inputs("exported.pt2")
     assert saved.recorded("exported.pt2") == ["torch==2.9.1"]
+
+
+def test_safetensors_from_a_recipe(saved):
+    recipe = """\
+        import torch
+        skeleton = build = lambda: torch.nn.Linear(3, 2)
+        inputs = lambda: {"x": torch.rand(4, 3)}
+        """
+    saved.saves_from_a_recipe(recipe, "safetensors")

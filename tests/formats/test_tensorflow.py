@@ -83,3 +83,12 @@ def test_recorded_versions(first, second):
     assert second.recorded("keras-archive.keras") == second.recorded("keras-hdf5.h5")
     run = second.project("check", "models/keras-archive.keras", "--to", "tensorflow==2.20.0")
     assert run.status == 0, run
+
+
+def test_keras_2(save):
+    saved = save("tensorflow_2.py", ["tensorflow==2.14.1"], ["tensorflow==2.15.1"])
+    saved.matches("keras-[eh]*")
+    # As it does without crossload, for a Sequential model.
+    assert "received 0 variables" in saved.run(a={"model": "models/keras-archive.keras"}).stdout
+    run = saved.project("check", "models/keras-hdf5.h5", "--to", "tensorflow==2.15.1")
+    assert run.by_reader == {"tensorflow-2.14": "match", "tensorflow-2.15.1": "match"}

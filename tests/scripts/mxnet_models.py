@@ -11,9 +11,16 @@ for epoch in (1, 2):
     keep(f"module-{epoch:04}", rows, module.predict(batches).asnumpy())
     module.save_checkpoint("models/module", epoch)
 
-block = mx.gluon.nn.HybridSequential()
-block.add(mx.gluon.nn.Dense(4), mx.gluon.nn.BatchNorm(), mx.gluon.nn.Dense(3))
+
+def skeleton():
+    layers = mx.gluon.nn.HybridSequential()
+    layers.add(mx.gluon.nn.Dense(4), mx.gluon.nn.BatchNorm(), mx.gluon.nn.Dense(3))
+    return layers
+
+
+block = skeleton()
 block.initialize(mx.init.Normal(1))
 block.hybridize()
 keep("block", rows, block(mx.nd.array(rows)).asnumpy())
 block.export("models/block")
+block.save_parameters(keep("weights.params", rows, block(mx.nd.array(rows)).asnumpy()))
