@@ -1,4 +1,5 @@
-# The default matrix: four frameworks, each across its format breaks, in both directions.
+# The default matrix: four frameworks, each across its format breaks in both directions, and
+# from Keras and PyTorch to ONNX.
 
 environments:
   mxnet:
@@ -9,6 +10,10 @@ environments:
     versions: ["1.13.1", "2.5.1", "2.14.1"] # torch.load changes its default in 2.6
   onnxruntime:
     versions: ["1.14.1", "1.20.1", "1.32.0"]
+  tf2onnx:
+    versions: ["1.17.0"]
+  torch-onnx:
+    packages: ["torch==2.14.1", onnx, onnxscript]
 
 defaults: {timeout: 300, seed: 7, rollback: true}
 
@@ -67,6 +72,18 @@ cases:
     recipe: cases/onnx_classifier.py
     formats: [onnx]
     writers: [onnxruntime]
+    readers: [onnxruntime]
+  keras-to-onnx:
+    recipe: cases/keras_convnet.py
+    formats: [keras]
+    writers: [tensorflow-2.22.0]
+    convert: [{to: onnx, in: tf2onnx, opset: [13, 17]}]
+    readers: [onnxruntime]
+  torch-to-onnx:
+    recipe: cases/torch_convnet.py
+    formats: [torch-state-dict]
+    writers: [torch-2.14.1]
+    convert: [{to: onnx, in: torch-onnx, exporter: [dynamo, torchscript], opset: 18}]
     readers: [onnxruntime]
 
 # Real breaks. Each is waived only while it fails in the way that is written here.

@@ -28,7 +28,8 @@ import nox
 
 sys.path.insert(0, str(Path(__file__).parent / "harness"))
 
-import crossload.nox  # noqa: F401  (adds matrix, build, write and read)
+import crossload.nox  # noqa: F401  (adds matrix, build, write, convert and read)
+from crossload import cli
 
 PROJECT = nox.project.load_toml("pyproject.toml")
 
@@ -40,6 +41,13 @@ def _install(session: nox.Session, group: str) -> None:
 def _pytest(session: nox.Session, *paths: str) -> None:
     _install(session, "test")
     session.run("pytest", *paths, *session.posargs)
+
+
+@nox.session(default=False, venv_backend="none")
+def converters(session: nox.Session) -> None:
+    """The second matrix: TVM, Paddle, Caffe2 and TensorFlow 1."""
+    if status := cli.main(["run", "-f", "examples/converters/matrix.yaml", *session.posargs]):
+        session.error(f"crossload exited with status {status}")
 
 
 @nox.session(default=False, reuse_venv=True)
@@ -64,6 +72,12 @@ def breaks(session: nox.Session) -> None:
 def formats(session: nox.Session) -> None:
     """Each format of a user's own model across two releases, and two pretrained models."""
     _pytest(session, "tests/formats")
+
+
+@nox.session(default=False, reuse_venv=True)
+def routes(session: nox.Session) -> None:
+    """Each route of conversion, tf2onnx's lists, and a pretrained ResNet-18."""
+    _pytest(session, "tests/routes")
 
 
 @nox.session(default=False, reuse_venv=True)

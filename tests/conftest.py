@@ -99,3 +99,10 @@ def large_project(new_project, free_disk):
     """Makes projects whose environments take gigabytes. They go when the module's tests end."""
     yield lambda: new_project(own_locks=True)
     free_disk()
+
+
+@pytest.fixture(scope="module")
+def save(large_project):
+    from saved import save
+
+    return lambda *arguments, **others: save(large_project(), *arguments, **others)

@@ -3,6 +3,7 @@
 import json
 import shutil
 import subprocess
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -47,6 +48,16 @@ class Saved:
         assert run.status == 0, run
         assert all(cell["synthetic"] and not cell["weak"] for cell in run.cells.values()), run
 
+    def converts(self, pattern, steps, readers, **settings):
+        """The verdict of each model in these readers, after these conversions."""
+        inputs = "inputs/{name}.npz" if "*" in pattern else f"inputs/{Path(pattern).stem}.npz"
+        case = {"model": f"models/{pattern}", "inputs": inputs, "convert": steps}
+        cells = self.run(a={**case, "readers": readers, **settings}).cells.values()
+        converted = [cell for cell in cells if "+" in cell["format"]]
+        print(*(f"{cell['id']} {cell['max_abs']}" for cell in converted), sep="\n")
+        assert not any(cell["weak"] for cell in converted)
+        return Counter(cell["verdict"] for cell in converted)
+
     def saves_from_a_recipe(self, recipe, *formats):
         self.project.write("recipe.py", recipe)
         run = self.run(a={"recipe": "recipe.py", "formats": formats})
@@ -57,15 +68,18 @@ class Saved:
         return provenance(recognise(self.project.root / "models" / name)).requested
 
 
-def save(project, script, old, new):
-    saved = Saved(project, {"old": {"packages": old}, "new": {"packages": new}})
+def save(project, script, old, new, **others):
+    """An environment is its packages, or its whole stanza."""
+    given = {"old": old, "new": new, **others}
+    stanzas = {name: e if isinstance(e, dict) else {"packages": e} for name, e in given.items()}
+    saved = Saved(project, stanzas)
     root = saved.project.root
     shutil.copy(SCRIPTS / script, root / "train.py")
     shutil.copy(SCRIPTS / "keep.py", root)
     case = {"recipe": "train.py", "writers": "old", "readers": "old"}
     matrix = {"environments": saved.environments, "cases": {"a": case}}
     file = saved.project.write("matrix.yaml", json.dumps(matrix))
-    built = saved.project("build")
+    built = saved.project("build", "--writer", "old")
     assert built.status == 0, built
     environment = config.load(file).environments[0]
     cache = Path(saved.project.variables["CROSSLOAD_CACHE"])

@@ -1,6 +1,7 @@
 """One visit to a worker: fill its folders, run the step, and read what happened."""
 
 import json
+import math
 import re
 import shutil
 import signal
@@ -10,6 +11,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from crossload.environments.catalogue import converters
 from crossload.errors import EnvError
 from crossload.hashing import hash_file
 from crossload.printable import printable
@@ -54,12 +56,14 @@ class _Journal:
     imports: set[str] = field(default_factory=set)
     warnings: list[str] = field(default_factory=list)
     synthetic: bool = False
+    backend: str | None = None
+    latency: float | None = None
 
 
 def attempt(
     steps: Sequence[Step], needs: Mapping[str, Bundle], snapshot: Snapshot, worker: Worker
 ) -> Attempt:
-    """Run a read, or the writes of one model in several formats.
+    """Run a read, a conversion, or the writes of one model in several formats.
 
     If saving one format kills the process, only that format is settled.
     """
@@ -67,7 +71,8 @@ def attempt(
     try:
         snapshot.stage(mounts.inbox / "code", mounts.temporary / "cwd", view.inbox / "code")
         for name, bundle in needs.items():
-            _copy(bundle, first.needs[name], mounts.inbox / name)
+            if name != "outputs":  # No worker ever sees the reference.
+                _copy(bundle, first.needs[name], mounts.inbox / name)
         if first.is_decoy:
             (mounts.inbox / "model").mkdir()
         request = {
@@ -76,6 +81,10 @@ def attempt(
             "decoy": first.is_decoy,
             "model": first.case.model
             and {"name": first.case.model.path.name, **first.case.options},
+            "converted": first.takes_converted,
+            "conversion": first.conversion and first.conversion.request,
+            "converters": first.conversion and list(converters(first.format, first.conversion.to)),
+            "timed": first.timed,
             "seed": first.case.seed,
             "in": str(view.inbox),
             "out": str(view.outbox),
@@ -92,7 +101,8 @@ def attempt(
     finally:
         worker.clear()
     imports = snapshot.fingerprints(map(snapshot.staged_name, journal.imports))
-    evidence = Evidence(_warnings(journal, ending.log), journal.synthetic)
+    warnings = _warnings(journal, ending.log)
+    evidence = Evidence(warnings, journal.synthetic, journal.backend, journal.latency)
     return Attempt(results, imports, ending.log[-_LOG_CHARACTERS:], seconds, evidence)
 
 
@@ -117,6 +127,9 @@ def _faults(steps: Sequence[Step], journal: _Journal, ending: Ending) -> dict[St
     for phase, (message, transient) in journal.errors.items():
         if writing:
             found[phase] = Fault(Verdict.WRITE_ERROR, f"{phase} raised {message}", transient)
+        elif steps[0].conversion:
+            said = f"{_name(steps[0])}: {phase} raised {message}"
+            found[phase] = Fault(Verdict.CONVERT_ERROR, said, transient)
         else:
             verdict = Verdict.LOAD_ERROR if phase in _LOADING else Verdict.INFER_ERROR
             found[phase] = Fault(verdict, message, transient)
@@ -124,12 +137,18 @@ def _faults(steps: Sequence[Step], journal: _Journal, ending: Ending) -> dict[St
         verdict = Verdict.TIMEOUT if ending.timed_out else Verdict.CRASH
         verdict = Verdict.WRITE_ERROR if writing else verdict
         message = f"{_death(ending, steps[0].case.timeout)} during {journal.phase}"
+        message = f"{_name(steps[0])}: {message}" if steps[0].conversion else message
         transient = not ending.timed_out and ending.status in _MACHINES_FAULT
         found[journal.phase] = Fault(verdict, message, transient)
     saves = {f"save {step.format}": step for step in steps}
     if common := [fault for phase, fault in found.items() if phase not in saves]:
         return {step: found.get(phase, common[0]) for phase, step in saves.items()}
     return {saves[phase]: fault for phase, fault in found.items()}
+
+
+def _name(step: Step) -> str:
+    assert step.conversion
+    return f"{step.format} to {step.conversion.to}, in {step.environment.name}"
 
 
 def _death(ending: Ending, timeout: float) -> str:
@@ -165,6 +184,10 @@ def _read_journal(path: Path) -> _Journal:
                 journal.warnings.append(text)
             case {"event": "synthetic"}:
                 journal.synthetic = True
+            case {"event": "backend", "name": str(name)}:
+                journal.backend = printable(name)[:100]
+            case {"event": "latency", "seconds": float(seconds)} if 0 < seconds < math.inf:
+                journal.latency = seconds
             case {"event": "done"}:
                 journal.done = True
     return journal
@@ -177,17 +200,18 @@ def _collect(step: Step, needs: Mapping[str, Bundle], worker: Worker) -> Fault |
     staged.mkdir()
     if step.action is Action.WRITE:
         parts |= {"inputs": "inputs", "model": f"models/{step.format}"}
-        for (
-            name,
-            bundle,
-        ) in needs.items():  # As the user gave it, whatever the step did to its copy.
-            _copy(bundle, step.needs[name], staged / name)
-            del parts[name]
+    elif step.action is Action.CONVERT:
+        parts = {"model": "model", "feed": "feed"}
+    # These are kept as they were given, whatever the step did to its copy.
+    kept = {Action.WRITE: needs, Action.CONVERT: needs.keys() - parts, Action.READ: ()}
+    for name in kept[step.action]:
+        _copy(needs[name], step.needs[name], staged / name)
+        parts.pop(name, None)
     for name, source in parts.items():
         if not (out / source).is_dir() or (out / source).resolve() != out.resolve() / source:
             return unusable(step, f"its {name} folder is gone, or is a link")
         try:
-            if name == "model" or step.action is Action.READ:
+            if name == "model" or step.action is not Action.WRITE:
                 (out / source).rename(staged / name)
             else:  # Each format's artifact gets a copy.
                 shutil.copytree(out / source, staged / name, symlinks=True)
@@ -197,5 +221,7 @@ def _collect(step: Step, needs: Mapping[str, Bundle], worker: Worker) -> Fault |
 
 
 def unusable(step: Step, why: str) -> Fault:
-    verdict = Verdict.WRITE_ERROR if step.action is Action.WRITE else Verdict.INFER_ERROR
+    verdict = {Action.WRITE: Verdict.WRITE_ERROR, Action.CONVERT: Verdict.CONVERT_ERROR}.get(
+        step.action, Verdict.INFER_ERROR
+    )
     return Fault(verdict, f"the step's files cannot be stored: {why}.", transient=True)

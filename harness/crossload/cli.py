@@ -18,6 +18,7 @@ _STAGES = {
     "lock": "resolve the environments' packages, into images/",
     "build": "build the environments",
     "write": "train and save the models",
+    "convert": "convert the models that are written",
     "read": "load the models, infer, compare and report",
     "report": "compare and report what earlier stages stored",
 }
@@ -71,6 +72,11 @@ def _dispatch(given: argparse.Namespace) -> Exit:
         )
         return check(question, common)
 
+    if given.command == "tf2onnx":
+        from crossload.commands.tf2onnx import Flags, tf2onnx
+
+        return tf2onnx(Flags(**{f.name: getattr(given, f.name) for f in fields(Flags)}), common)
+
     from crossload.commands import stages
     from crossload.plan import Selection
 
@@ -81,7 +87,8 @@ def _dispatch(given: argparse.Namespace) -> Exit:
         upgrade=getattr(given, "upgrade", False),
         json=getattr(given, "json", False),
         update_expected=getattr(given, "update_expected", False),
-        selection=Selection(given.case, given.writer, given.reader, given.cell),
+        selection=Selection(given.case, given.writer, given.reader, given.cell, given.converter),
+        perf=getattr(given, "perf", None),
     )
     status: Exit = getattr(stages, given.command)(options)
     return status
@@ -109,12 +116,16 @@ def _parser() -> argparse.ArgumentParser:
     stages = {name: command(name, summary) for name, summary in _STAGES.items()}
     for stage in stages.values():
         _add_matrix_options(stage)
+    stages["run"].add_argument(
+        "--perf", type=Path, metavar="FILE", help="write each writer's and reader's latency, as CSV"
+    )
     stages["plan"].add_argument("--json", action="store_true", help="print the cells as JSON")
     stages["lock"].add_argument("--upgrade", action="store_true", help="remake current locks too")
     stages["write"].add_argument(
         "--update-expected", action="store_true", help="record the files that `expected:` names"
     )
 
+    _add_tf2onnx_options(command("tf2onnx", "run tf2onnx's list of pretrained models"))
     compare = command("compare", "compare two .npy or .npz files")
     compare.add_argument("expected", type=Path, metavar="EXPECTED")
     compare.add_argument("actual", type=Path, metavar="ACTUAL")
@@ -150,6 +161,28 @@ def _add_check_options(parser: argparse.ArgumentParser) -> None:
     _add_engine_options(parser, "artifacts/")
 
 
+def _add_tf2onnx_options(parser: argparse.ArgumentParser) -> None:
+    add, listed = parser.add_argument, Path("tests/run_pretrained_models.yaml")
+    switch = partial(add, action="store_true")
+    add("--config", type=Path, default=listed, metavar="FILE", help="default: %(default)s")
+    switch("--list", help="name its tests, and run nothing")
+    add("--tests", metavar="A,B", help="run only these, even if the list leaves them out")
+    switch("--include-disabled", help="run the disabled tests too")
+    add("--backend", choices=["onnxruntime", "caffe2"], default="onnxruntime")
+    add("--opset", type=_count, metavar="N", help="default: tf2onnx's")
+    add("--extra_opset", metavar="DOMAIN:N", help="as tf2onnx takes it")
+    add("--target", metavar="A,B", help="as tf2onnx takes it")
+    switch("--fold_const", help="tf2onnx always does so from 1.8")
+    add("--onnx-file", type=Path, metavar="DIR", help="write NAME.onnx there")
+    add("--perf", type=Path, metavar="FILE", help="write the seconds for 1,000 runs, as CSV")
+    add("--cache", type=Path, metavar="DIR", help="for downloaded models")
+    add("--verbose", "-v", action="count", default=0, help="print tf2onnx's logs")
+    switch("--debug", help="the same, in tf2onnx's debug mode")
+    add("--from", dest="old", metavar="SPEC", help="TensorFlow and tf2onnx, as for `check`")
+    add("--to", dest="new", metavar="SPEC", help="the backend's packages")
+    _add_engine_options(parser, "artifacts/")
+
+
 def _add_tolerances(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--rtol", type=_tolerance, metavar="R", help="relative tolerance (default: by dtype)")
@@ -173,6 +206,7 @@ def _add_matrix_options(parser: argparse.ArgumentParser) -> None:
     for flag, meaning in (
         ("--case", "a case's name"),
         ("--writer", "an environment or a family"),
+        ("--converter", "an environment or a family"),
         ("--reader", "an environment or a family"),
         ("--cell", "case/format/writer/reader"),
     ):

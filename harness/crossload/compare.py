@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
+from crossload import agreement
+from crossload.agreement import Agreement
 from crossload.matrix import Tolerance
 from crossload.tensors import CHUNK, Array, Tensor
 
@@ -49,6 +51,18 @@ class Values:
     # The least that would pass, each with the other left as it is. Infinite if none would.
     atol_needed: float = 0.0
     rtol_needed: float = 0.0
+    # What it is held to. Agreements, if there are any, count in place of single values.
+    rule: Tolerance = field(default_factory=Tolerance)
+    agreements: list[Agreement] = field(default_factory=list)
+
+    @property
+    def passes(self) -> bool:
+        share = self.rule.outside or 0
+        if self.agreements:
+            return all(found.failed / found.rows <= share for found in self.agreements)
+        return (
+            self.rule.shape_only or not self.outside or self.outside / self.expected.size <= share
+        )
 
 
 @dataclass(frozen=True)
@@ -61,7 +75,9 @@ class Comparison:
 
     @property
     def matches(self) -> bool:
-        differs = self.missing or self.extra or self.unlike or any(v.outside for v in self.values)
+        differs = (
+            self.missing or self.extra or self.unlike or not all(v.passes for v in self.values)
+        )
         return not differs and any(v.expected.size for v in self.values)
 
     @property
@@ -74,11 +90,22 @@ def allowance(name: str, tensor: Tensor, tolerance: Tolerance) -> Allowance | No
     """The output's own setting, or else the case's, or else the default for its dtype."""
     if tensor.stored.kind not in "fc":
         return None
-    rtol, atol = DEFAULTS.get(tensor.dtype, ACROSS_VERSIONS)
+    rtol, atol = map(max, DEFAULTS.get(tensor.dtype, ACROSS_VERSIONS), tolerance.least)
     for layer in (tolerance, tolerance.outputs.get(name, Tolerance())):
         rtol = rtol if layer.rtol is None else layer.rtol
         atol = atol if layer.atol is None else layer.atol
     return Allowance(rtol, atol)
+
+
+def rule(name: str, tensor: Tensor, tolerance: Tolerance) -> Tolerance:
+    """The measures for one output. The case's ways to judge rows are for floats, not labels."""
+    own = tolerance.outputs.get(name, Tolerance())
+    outside = tolerance.outside if own.outside is None else own.outside
+    has_own = own.shape_only or {own.rtol, own.atol, own.top_k, own.cosine} != {None}
+    found = replace(own if has_own else tolerance, outside=outside)
+    if not tensor.size or tensor.stored.kind not in ("iuf" if has_own else "f"):
+        return replace(found, top_k=None, cosine=None)
+    return found
 
 
 def compare(
@@ -91,7 +118,13 @@ def compare(
         if (wanted.shape, wanted.dtype) != (got.shape, got.dtype):
             unlike[name] = wanted, got
         else:
-            values.append(_values(name, wanted, got, allowance(name, wanted, tolerance)))
+            found = _values(name, wanted, got, allowance(name, wanted, tolerance))
+            found.rule = rule(name, wanted, tolerance)
+            if found.rule.top_k:
+                found.agreements.append(agreement.top_k(wanted, got, found.rule.top_k))
+            if found.rule.cosine:
+                found.agreements.append(agreement.cosine(wanted, got, found.rule.cosine))
+            values.append(found)
     missing = [name for name in expected if name not in actual]
     return Comparison(missing, [name for name in actual if name not in expected], unlike, values)
 

@@ -25,10 +25,53 @@ def describe(comparison: Comparison) -> str:
             f"{name} has another {what}: "
             f"expected {wanted.dtype} {wanted.shape}, got {got.dtype} {got.shape}"
         )
-    parts += [_values(values, values.worst) for values in comparison.values if values.worst]
+    for values in (values for values in comparison.values if not values.passes):
+        if values.agreements:
+            parts.append(_agreements(values))
+        elif values.worst:
+            parts.append(_values(values, values.worst))
     if len(parts) > _MOST_OUTPUTS:
         parts[_MOST_OUTPUTS:] = [f"and {len(parts) - _MOST_OUTPUTS} more outputs differ"]
     return "\n".join(parts)
+
+
+def measure(values: Values) -> str:
+    """What an output was held to."""
+    allowed, share = values.allowance, values.rule.outside
+    if values.rule.shape_only:
+        return "shape and dtype only"
+    said = f"rtol {allowed.rtol:g}, atol {allowed.atol:g}" if allowed else "exact"
+    said = " and ".join(found.measure for found in values.agreements) or said
+    unit = "rows" if values.agreements else "values"
+    return f"{said}, in all but {100 * share:g}% of {unit}" if share else said
+
+
+def leniency(comparison: Comparison) -> list[str]:
+    """How the outputs fared that were not held to a tolerance on every value."""
+    lines = []
+    for values in comparison.values:
+        if values.agreements:
+            lines.append(_agreements(values))
+        elif values.rule.shape_only:
+            lines.append(f"{values.name}: {measure(values)}")
+        elif values.rule.outside:
+            count = f"{values.outside} of {values.expected.size} values are outside"
+            lines.append(f"{values.name}: {measure(values)}; {count}")
+    return lines[:_MOST_OUTPUTS]
+
+
+def _agreements(values: Values) -> str:
+    parts = []
+    for found in values.agreements:
+        said = f"{found.measure} in {found.rows - found.failed} of {found.rows} rows"
+        where = f" at {list(found.worst)}" if found.worst else ""
+        if found.lowest is not None:
+            said += f" (lowest {math.floor(found.lowest * 1e6) / 1e6}{where})"
+        elif where:
+            said += f" (first fails{where})"
+        parts.append(said)
+    share = f"; {100 * values.rule.outside:g}% may fail" if values.rule.outside else ""
+    return f"{values.name}: {', '.join(parts)}{share}"
 
 
 def _values(values: Values, worst: Worst) -> str:
@@ -39,6 +82,10 @@ def _values(values: Values, worst: Worst) -> str:
     there = (
         f"worst at {list(worst.index)}: expected {_show(worst.expected)}, got {_show(worst.actual)}"
     )
+    if allowed and math.isfinite(values.atol_needed):
+        there += f" (allowed {allowed.at(float(abs(worst.expected))):.2g})"
+    if values.rule.outside:
+        there += f"; {100 * values.rule.outside:g}% of values may be outside"
     if allowed is None:
         return f"{count} differ\n{there}; {tensor.dtype} must match exactly"
     if not math.isfinite(values.atol_needed):
@@ -47,7 +94,6 @@ def _values(values: Values, worst: Worst) -> str:
     passing = f"would pass at atol {atol}"
     if values.rtol_needed < 1:
         passing += f", or at rtol {_round_up(values.rtol_needed)}"
-    there += f" (allowed {allowed.at(float(abs(worst.expected))):.2g})"
     lines = [f"{count} out of tolerance", there, passing]
     scale = max(float(abs(c[np.isfinite(c)]).max(initial=0)) for c in tensor.chunks())
     if values.max_abs and values.max_abs <= _TINY * scale:

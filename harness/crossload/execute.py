@@ -25,6 +25,8 @@ from crossload.store.manifest import Manifest
 from crossload.verdicts import Verdict
 from crossload.worker import Worker
 
+_RAISED = (Verdict.LOAD_ERROR, Verdict.INFER_ERROR, Verdict.CONVERT_ERROR)
+
 
 class Reuse(Enum):
     """Which stored outcome will do for a step. An artifact always does."""
@@ -68,7 +70,7 @@ class _Execution:
         for step in steps:
             for source in {part.source for part in step.needs.values()}:
                 self._dependants[source].append(step)
-        codes = {step.case.code for step in steps}
+        codes = {step.code for step in steps}
         self._snapshots = snapshots(codes)
 
     def finish(self) -> Outcomes:
@@ -120,7 +122,7 @@ class _Execution:
 
     def _stored(self, step: Step) -> Outcome | None:
         store, reuse, blank = self._engine.store, self._reuse[step], self._manifest(step)
-        snapshot = self._snapshots[step.case.code]
+        snapshot = self._snapshots[step.code]
 
         def same_code(manifest: Manifest) -> bool:
             return snapshot.fingerprints(manifest.imports) == manifest.imports
@@ -129,7 +131,8 @@ class _Execution:
             elsewhere = reuse is Reuse.HERE and manifest.conditions != blank.conditions
             return not elsewhere and same_code(manifest)
 
-        if step.action is Action.WRITE and (artifact := store.artifact(step, blank.key, same_code)):
+        lasting = step.action is not Action.READ
+        if lasting and (artifact := store.artifact(step, blank.key, same_code)):
             return artifact
         outcome = None if reuse is Reuse.NONE else store.latest(step, blank.key, fits)
         if reuse is Reuse.LAST:
@@ -143,7 +146,7 @@ class _Execution:
             entries = (entry for entry in self._engine.known if not entry.expired)
             waived = any(e.covers(step.address, result.verdict, result.message) for e in entries)
             return waived or step.is_decoy
-        return result.verdict in (Verdict.LOAD_ERROR, Verdict.INFER_ERROR) and not result.transient
+        return result.verdict in _RAISED and not result.transient
 
     def _run(self, batch: Sequence[Step], get_worker: Callable[[], Worker]) -> None:
         pending, provenance = list(batch), dict[str, object]()
@@ -154,7 +157,7 @@ class _Execution:
                 worker = get_worker()
                 provenance = dict(worker.inventory)
                 with self._engine.progress.doing(_label(pending)):
-                    tried = attempt(pending, needs, self._snapshots[first.case.code], worker)
+                    tried = attempt(pending, needs, self._snapshots[first.code], worker)
             except EnvError as error:
                 tried = Attempt(dict.fromkeys(pending, _no_environment(first, error)), {}, "", 0.0)
             if self._engine.pool and self._engine.pool.closed:
@@ -191,7 +194,7 @@ class _Execution:
         return self._engine.store.publish(step, replace(manifest, fault=result), nothing)
 
     def _manifest(self, step: Step) -> Manifest:
-        snapshot = self._snapshots[step.case.code]
+        snapshot = self._snapshots[step.code]
         key = request_key(step, self._locked(step).lock, snapshot, self._needs(step))
         return Manifest(key, conditions_key(step, self._engine.runtime))
 
@@ -213,7 +216,7 @@ def _never_run(step: Step) -> Fault:
     if step.action is Action.WRITE:
         message = "there is no artifact for today's case and lock. Run `crossload write`."
         return Fault(Verdict.WRITE_ERROR, message, transient=True)
-    stage = "write" if step.is_decoy and step.environment in step.case.writers else "read"
+    stage = "write" if step.is_decoy and step.environment in step.case.writers else step.action
     message = f"it has not been run. Run `crossload {stage}`."
     return Fault(Verdict.ENV_ERROR, message, transient=True)
 
@@ -223,4 +226,4 @@ def _label(steps: Sequence[Step]) -> str:
     if first.action is Action.WRITE:
         verb = "run" if first.case.model else "write"
         return f"{verb} {first.case.name} in {first.environment.name}"
-    return f"read {first.address}"
+    return f"{first.action} {first.address}"

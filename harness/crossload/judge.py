@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 from crossload import reference
 from crossload.compare import compare
 from crossload.config.nodes import nearest
-from crossload.describe import describe
+from crossload.describe import describe, leniency, measure
 from crossload.errors import UnreadableError
 from crossload.matrix import EXPECTED, Known, Tolerance
 from crossload.results import Result
@@ -28,17 +29,26 @@ class Judge:
     def __init__(self, outcomes: Outcomes, known: Sequence[Known]) -> None:
         self._outcomes = outcomes
         self._known = known
-        self._references: dict[tuple[Part, Part | None], _Reference | Fault] = {}
+        self._references: dict[object, _Reference | Fault] = {}
         self._reads: dict[Part, Result] = {}
 
     def result(self, cell: Cell) -> Result:
-        result = replace(
-            self._read(cell, cell.actual), cell=cell, synthetic=self._is_synthetic(cell)
-        )
-        # Without a sound artifact there was no control.
-        if cell.control and isinstance(self._reference(cell), _Reference):
-            result = replace(result, control=self._read(cell, cell.control).verdict)
+        if cell.case.skip:
+            return Result(cell, Verdict.SKIPPED, cell.case.skip)
+        result = replace(self._read(cell), cell=cell, synthetic=self._is_synthetic(cell))
+        if cell.control:
+            own = _control(cell, cell.control)
+            # Without a sound artifact there was no control.
+            if isinstance(self._reference(own), _Reference):
+                result = replace(result, control=self._read(own).verdict)
         return self._waive(result)
+
+    def conversion(self, cell: Cell) -> Result | None:
+        """The cell's result if that is decided before its reader runs."""
+        outcome = self._outcomes[cell.conversions[-1]]
+        if not isinstance(fault := outcome.result, Fault):
+            return None
+        return self._waive(Result(cell, fault.verdict, fault.message, log=outcome.log))
 
     def artifact(self, cell: Cell) -> Result | None:
         """The cell's result if that is decided before any reader runs."""
@@ -52,9 +62,8 @@ class Judge:
     def _is_synthetic(self, cell: Cell) -> bool:
         if given := cell.case.inputs.values():
             return all(isinstance(one, Generated) for one in given)
-        return any(
-            self._outcomes[p.source].evidence.synthetic for p in (cell.expected, cell.actual)
-        )
+        sources = (cell.expected.source, *cell.conversions, cell.actual.source)
+        return any(self._outcomes[source].evidence.synthetic for source in sources)
 
     def _waive(self, result: Result) -> Result:
         entries = [
@@ -63,45 +72,45 @@ class Judge:
         waiver = next((entry for entry in entries if not entry.expired), None)
         return replace(result, waiver=waiver, lapsed=entries[0] if entries and not waiver else None)
 
-    def _read(self, cell: Cell, actual: Part) -> Result:
-        if actual not in self._reads:
-            self._reads[actual] = self._judge(cell, actual)
-        return self._reads[actual]
+    def _read(self, cell: Cell) -> Result:
+        if cell.actual not in self._reads:
+            self._reads[cell.actual] = self._judge(cell)
+        return self._reads[cell.actual]
 
-    def _judge(self, cell: Cell, actual: Part) -> Result:
-        if reason := (cell.reader if actual == cell.actual else cell.writer).unavailable:
+    def _judge(self, cell: Cell) -> Result:
+        if reason := cell.reader.unavailable:
             return Result(cell, Verdict.SKIPPED, reason)
-        expected = self._reference(cell)
+        expected = self._reference(cell) if cell.case.has_reference else None
         if isinstance(expected, Fault):
             return self._unwritten(cell, expected)
-        outcome = self._outcomes[actual.source]
-        ran = Result(cell, Verdict.MISMATCH, cached=outcome.cached, seconds=outcome.seconds)
-        ran = replace(ran, log=outcome.log, warnings=outcome.evidence.warnings)
+        outcome = self._outcomes[cell.actual.source]
+        warned = (self._outcomes[step].evidence.warnings for step in cell.conversions)
+        ran = Result(
+            cell,
+            Verdict.MISMATCH,
+            cached=outcome.cached,
+            seconds=outcome.seconds,
+            log=outcome.log,
+            warnings=tuple(dict.fromkeys(chain(*warned, outcome.evidence.warnings))),
+            backend=outcome.evidence.backend,
+        )
         if isinstance(outcome.result, Fault):
             return replace(ran, verdict=outcome.result.verdict, message=outcome.result.message)
+        if expected is None:
+            said = "it ran, and there is no reference to hold its outputs to"
+            return replace(ran, verdict=Verdict.SKIPPED, message=said)
         try:
-            outputs = open_folder(outcome.result.folder / actual.folder)
-            wanted = _paired(cell, expected.outputs, outputs)
-            if isinstance(wanted, Fault):
-                return replace(ran, verdict=wanted.verdict, message=wanted.message)
-            comparison = compare(wanted, outputs, cell.case.tolerance)
+            outputs = open_folder(outcome.result.folder / cell.actual.folder)
+            return _compared(ran, expected, outputs)
         except UnreadableError as error:
             return replace(ran, verdict=Verdict.INFER_ERROR, message=str(error))
-        if not comparison.matches:
-            return replace(ran, message=describe(comparison), max_abs=comparison.max_abs)
-        if expected.doubt:
-            return replace(ran, verdict=expected.doubt.verdict, message=expected.doubt.message)
-        why = expected.weakness
-        message = f"weak: in the reference, {why}, so a wrong model could match too" if why else ""
-        ran = replace(ran, verdict=Verdict.MATCH, message=message)
-        return replace(ran, max_abs=comparison.max_abs, weak=bool(why))
 
     def _unwritten(self, cell: Cell, fault: Fault) -> Result:
         written = self._outcomes[cell.expected.source]
         return Result(cell, fault.verdict, fault.message, cached=written.cached, log=written.log)
 
     def _reference(self, cell: Cell) -> _Reference | Fault:
-        key = cell.expected, cell.decoy
+        key = cell.expected, cell.decoy, cell.tolerance
         if key not in self._references:
             try:
                 self._references[key] = self._examine(cell)
@@ -110,11 +119,15 @@ class Judge:
         return self._references[key]
 
     def _examine(self, cell: Cell) -> _Reference | Fault:
-        written, tolerance = self._outcomes[cell.expected.source].result, cell.case.tolerance
+        written, tolerance = self._outcomes[cell.expected.source].result, cell.tolerance
         if isinstance(written, Fault):
             return written
         outputs = open_folder(written.folder / cell.expected.folder)
-        if defect := reference.defect(outputs):
+        # A converted model cannot go on training.
+        compared = {
+            n: t for n, t in outputs.items() if not (cell.conversions and n.startswith("resume."))
+        }
+        if defect := reference.defect(compared) or reference.unmeasurable(compared, tolerance):
             return Fault(Verdict.WRITE_ERROR, defect)
         if UNNAMED not in outputs and (fault := _misspelled(tolerance, outputs)):
             return fault
@@ -123,7 +136,10 @@ class Judge:
         if isinstance(decoy, Bundle):
             blind = open_folder(decoy.folder / "outputs")
             wanted = _paired(cell, outputs, blind)
-            if not isinstance(wanted, Fault) and compare(wanted, blind, tolerance).matches:
+            if (
+                not isinstance(wanted, Fault)
+                and compare(wanted, blind, _strict(cell.case.tolerance)).matches
+            ):
                 return Fault(
                     Verdict.WRITE_ERROR,
                     "the recipe matches even when load() is given an empty folder, so it does not "
@@ -132,7 +148,40 @@ class Judge:
         elif decoy and decoy.transient:
             said = f"the check of load() on an empty folder gave no answer: {decoy.message}"
             doubt = Fault(Verdict.ENV_ERROR, said)
-        return _Reference(outputs, reference.weakness(outputs, tolerance), doubt)
+        return _Reference(compared, reference.weakness(compared, tolerance), doubt)
+
+
+def _control(cell: Cell, control: Part) -> Cell:
+    tolerance = cell.case.tolerance
+    return replace(cell, reader=cell.writer, actual=control, tolerance=tolerance, conversions=())
+
+
+def _strict(tolerance: Tolerance) -> Tolerance:
+    """For the empty-folder check, which a model of noise would pass on its shapes."""
+    outputs = {name: _strict(own) for name, own in tolerance.outputs.items()}
+    return Tolerance(tolerance.rtol, tolerance.atol, outputs)
+
+
+def _compared(ran: Result, expected: _Reference, outputs: Mapping[str, Tensor]) -> Result:
+    wanted = _paired(ran.cell, expected.outputs, outputs)
+    if isinstance(wanted, Fault):
+        return replace(ran, verdict=wanted.verdict, message=wanted.message)
+    if ran.cell.conversions and len(wanted) == len(outputs) == 1:  # There is no choice to make.
+        outputs = dict(zip(wanted, outputs.values(), strict=True))
+    comparison = compare(wanted, outputs, ran.cell.tolerance)
+    measures = {values.name: measure(values) for values in comparison.values}
+    ran = replace(ran, max_abs=comparison.max_abs, measures=measures)
+    if not comparison.matches:
+        said = describe(comparison)
+        if ran.cell.conversions and comparison.missing and comparison.extra:
+            said += "\nif these are the same tensors, pair them under the conversion's `outputs`"
+        return replace(ran, message=said)
+    if expected.doubt:
+        return Result(ran.cell, expected.doubt.verdict, expected.doubt.message, log=ran.log)
+    why = expected.weakness
+    lines = [f"weak: {why}, so a wrong model could match too"] if why else []
+    message = "\n".join([*lines, *leniency(comparison)])
+    return replace(ran, verdict=Verdict.MATCH, message=message, weak=bool(why))
 
 
 def _paired(
@@ -150,8 +199,10 @@ def _paired(
                 "Save them in a .npz file under these names, or choose one with `outputs`.",
             )
         expected = dict.fromkeys(actual, expected[UNNAMED])
-        if fault := _misspelled(cell.case.tolerance, expected):
+        if fault := _misspelled(cell.tolerance, expected):
             return fault
+        if defect := reference.unmeasurable(expected, cell.tolerance):
+            return Fault(Verdict.WRITE_ERROR, defect)
     narrow = {name for name, tensor in actual.items() if tensor.dtype == "bfloat16"}
     return {
         name: replace(t, dtype="bfloat16") if name in narrow and t.dtype == "float32" else t

@@ -19,6 +19,7 @@ def request_key(step: Step, lock: Lock, snapshot: Snapshot, needs: Mapping[str, 
     return hash_value(
         {
             **({"model": [model.path.name, step.case.options]} if model else {}),
+            **({"conversion": step.conversion.request} if step.conversion else {}),
             "action": step.action,
             "format": step.format,
             "seed": step.case.seed,

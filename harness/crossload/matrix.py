@@ -53,6 +53,56 @@ class Tolerance:
     outputs: Mapping[str, "Tolerance"] = field(default_factory=dict)
     # From `defaults:`, where it may name outputs that only some cases have.
     shared: bool = False
+    # Measures that take the place of rtol and atol.
+    top_k: int | None = None
+    cosine: float | None = None
+    shape_only: bool = False
+    # The share of values, or of rows, that may fail.
+    outside: float | None = None
+    # The rtol and atol below which no default goes.
+    least: tuple[float, float] = (0.0, 0.0)
+
+
+@dataclass(frozen=True)
+class Link:
+    """What a converted model calls one of the original's tensors."""
+
+    name: str
+    # For each of its axes, the original's. Empty if they are in the same order.
+    transpose: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Conversion:
+    """One step of `convert:`, at one value of each axis."""
+
+    to: str
+    # None for wherever the step before it ran.
+    environment: Environment | None
+    place: str
+    options: Mapping[str, str | int | bool]
+    # The recipe's function that converts, if it is no built-in converter.
+    using: str | None
+    shapes: Mapping[str, tuple[int, ...]]
+    # The user's own mapping, by the original's names.
+    inputs: Mapping[str, Link]
+    outputs: Mapping[str, Link]
+    # For the converter's command line.
+    flags: tuple[str, ...]
+    tolerance: Tolerance | None
+
+    @property
+    def request(self) -> dict[str, object]:
+        """All that decides its result, as a worker is told it."""
+        links = {
+            side: [[name, link.name, link.transpose] for name, link in mapping.items()]
+            for side, mapping in (("inputs", self.inputs), ("outputs", self.outputs))
+        }
+        names = ("to", "options", "using", "shapes", "flags")
+        return {name: getattr(self, name) for name in names} | links
+
+
+Route = tuple[Conversion, ...]
 
 
 @dataclass(frozen=True)
@@ -86,8 +136,13 @@ class Case:
     # By name. One that has none is under "".
     inputs: Mapping[str, InputFile | Generated] = field(default_factory=dict)
     expected: Source | None = None
-    # How to load and call the model: `tags`, `signature`, `outputs` and `epoch`.
+    # How to load and call the model: `tags`, `signature`, `outputs`, `cast` and `epoch`.
     options: Mapping[str, str | int | list[str]] = field(default_factory=dict)
+    routes: tuple[Route, ...] = ()
+    # Why it is not run.
+    skip: str | None = None
+    # False where nothing can say what is right, so that running is all that is tried.
+    has_reference: bool = True
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Import this in a noxfile to get the sessions `matrix`, `build`, `write` and `read`.
+"""Import this in a noxfile for the sessions `matrix`, `build`, `write`, `convert` and `read`.
 
 They work on the matrix.yaml beside the noxfile, and pass on whatever follows `--`.
 """
@@ -56,7 +56,13 @@ def _add_stages() -> None:
     for case in (case for case in loaded.cases if case.source):
         writers |= {environment.name: "--writer" for environment in case.writers}
         readers |= {environment.name: "--reader" for environment in (*case.writers, *case.readers)}
-    _add_stage("build", "Build one environment.", writers | readers)
+    converters: dict[str, str] = {}
+    for case, route in [(c, route) for c in loaded.cases for route in c.routes]:
+        places = [*(() if route[0].environment else case.writers), *(c.environment for c in route)]
+        converters |= {environment.name: "--converter" for environment in places if environment}
+    _add_stage("build", "Build one environment.", converters | writers | readers)
+    if converters:
+        _add_stage("convert", "Convert in one environment.", converters)
     _add_stage("write", "Train and save in one environment.", writers)
     _add_stage("read", "Load, infer and compare in one environment.", readers)
 

@@ -1,8 +1,10 @@
 """Turns a matrix into cells, and picks those that the command line asks for."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
+from functools import partial
+from itertools import product
 
 from packaging.version import Version
 
@@ -12,6 +14,7 @@ from crossload.environments.lock import Lock
 from crossload.environments.versions import parse_version
 from crossload.errors import UsageError
 from crossload.matrix import EXPECTED, Case, Environment, Matrix
+from crossload.routes import convert
 from crossload.steps import Action, Cell, Direction, Part, Step, Supply
 
 MAX_CELLS = 200_000
@@ -19,7 +22,10 @@ _DECOY = "@empty-folder"
 
 
 def plan(matrix: Matrix) -> list[Cell]:
-    most = sum(len(c.formats) * max(1, len(c.writers)) * len(c.readers) for c in matrix.cases)
+    most = sum(
+        len(c.formats) * max(1, len(c.writers)) * max(1, len(c.routes)) * len(c.readers)
+        for c in matrix.cases
+    )
     if most > MAX_CELLS:
         raise UsageError(f"{matrix.path.name} pairs up {most:,} cells; the limit is {MAX_CELLS:,}.")
     cells = []
@@ -47,7 +53,7 @@ def with_locked_directions(cells: Sequence[Cell], locks: Mapping[Environment, Lo
     """Where the matrix pins no version, the locks tell an upgrade from a rollback."""
     return [
         replace(cell, direction=_direction(cell.format, cell.writer, cell.reader, locks))
-        if cell.direction is Direction.CROSS
+        if cell.direction is Direction.CROSS and not cell.conversions
         else cell
         for cell in cells
     ]
@@ -61,6 +67,7 @@ class Selection:
     writer: Sequence[str] = ()
     reader: Sequence[str] = ()
     cell: Sequence[str] = ()
+    converter: Sequence[str] = ()
 
     def apply(self, cells: Sequence[Cell]) -> list[Cell]:
         chosen = list(cells)
@@ -86,26 +93,32 @@ class Selection:
 def _names(cell: Cell, kind: str) -> list[str]:
     if kind in ("case", "cell"):
         return [cell.id if kind == "cell" else cell.case.name]
-    environment = cell.writer if kind == "writer" else cell.reader
-    return [environment.name, environment.family or environment.name]
+    converters = [step.environment for step in cell.conversions]
+    found = {"writer": [cell.writer], "reader": [cell.reader], "converter": converters}[kind]
+    return [name for e in found for name in (e.name, e.family or e.name)]
 
 
 def cells_of_writer(case: Case, format_name: str, writer: Environment) -> Iterator[Cell]:
-    """Every cell of one artifact."""
+    """Every cell of one artifact, and of what it is converted to."""
     address = f"{case.name}/{format_name}/{writer.name}"
     write = Step(Action.WRITE, writer, case, format_name, address, _supplied(case))
+    written = {folder: Part(write, folder) for folder in ("model", "inputs", "outputs")}
 
     def read(reader: Environment, slot: str, *folders: str) -> Part:
-        needs = {folder: Part(write, folder) for folder in folders}
+        needs = {folder: written[folder] for folder in folders}
         step = Step(Action.READ, reader, case, format_name, f"{address}/{slot}", needs)
         return Part(step, "outputs")
 
+    readers = () if case.routes else case.readers
     control = decoy = None
-    if case.model or _can_load(writer, format_name) or writer in case.readers:
+    if case.model or _can_load(writer, format_name) or writer in readers:
         control = read(writer, writer.name, "model", "inputs")
         decoy = read(writer, _DECOY, "inputs") if case.code.recipe else None
-    unlisted = [writer] if control and writer not in case.readers else []
-    for reader in (*unlisted, *case.readers):
+    cell = partial(
+        Cell, case, writer=writer, expected=written["outputs"], control=control, decoy=decoy
+    )
+    unlisted = [writer] if control and writer not in readers else []
+    for reader in (*unlisted, *readers):
         direction = _direction(format_name, writer, reader, {})
         if (
             direction is not Direction.ROLLBACK
@@ -114,25 +127,54 @@ def cells_of_writer(case: Case, format_name: str, writer: Environment) -> Iterat
         ):
             own = control if reader is writer else None
             actual = own or read(reader, reader.name, "model", "inputs")
-            expected = Part(write, "outputs")
-            yield Cell(
-                case, format_name, writer, reader, direction, expected, actual, control, decoy
+            yield cell(
+                format_name,
+                reader=reader,
+                direction=direction,
+                actual=actual,
+                tolerance=case.tolerance,
             )
+    yield from _converted_cells(cell, case, format_name, writer, written)
+
+
+def _converted_cells(
+    cell: Callable[..., Cell],
+    case: Case,
+    format_name: str,
+    writer: Environment,
+    given: Mapping[str, Part],
+) -> Iterator[Cell]:
+    for converted, reader in product(convert(case, format_name, writer, given), case.readers):
+        places = {writer, reader, *(step.environment for step in converted.steps)}
+        yield cell(
+            converted.format,
+            reader=reader,
+            direction=Direction.SAME if len(places) == 1 else Direction.CROSS,
+            actual=Part(converted.read_in(reader), "outputs"),
+            tolerance=converted.tolerance,
+            conversions=converted.steps,
+        )
 
 
 def _golden_cells(case: Case) -> Iterator[Cell]:
-    if not case.expected or not case.model:
+    if not case.model or (case.has_reference and not case.expected):
         return
     format_name, needs = case.model.format, _supplied(case)
     expected = Part(Supply(case, "outputs"), "outputs")
+    cell = partial(Cell, case, writer=EXPECTED, expected=expected, control=None, decoy=None)
+    yield from _converted_cells(cell, case, format_name, EXPECTED, needs | {"outputs": expected})
     without_model = {name: part for name, part in needs.items() if name != "model"}
-    for reader in case.readers:
+    for reader in () if case.routes else case.readers:
         address = f"{case.name}/{format_name}/{EXPECTED.name}/{reader.name}"
         read = Step(Action.READ, reader, case, format_name, address, needs)
         blind = replace(read, address=address + _DECOY, needs=without_model)
-        actual, decoy = Part(read, "outputs"), Part(blind, "outputs") if case.code.recipe else None
-        yield Cell(
-            case, format_name, EXPECTED, reader, Direction.CROSS, expected, actual, None, decoy
+        yield cell(
+            format_name,
+            reader=reader,
+            direction=Direction.CROSS,
+            actual=Part(read, "outputs"),
+            decoy=Part(blind, "outputs") if case.code.recipe else None,
+            tolerance=case.tolerance,
         )
 
 

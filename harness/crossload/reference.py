@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from crossload.compare import Allowance, allowance
+from crossload.compare import Allowance, allowance, rule
 from crossload.matrix import Tolerance
 from crossload.tensors import CHUNK, Tensor
 
@@ -20,19 +20,36 @@ def defect(reference: Mapping[str, Tensor]) -> str | None:
     return None
 
 
+def unmeasurable(reference: Mapping[str, Tensor], tolerance: Tolerance) -> str | None:
+    """Why a measure that was asked for would pass anything."""
+    for name, tensor in reference.items():
+        k, width = rule(name, tensor, tolerance).top_k, tensor.shape[-1] if tensor.shape else 1
+        if k and k >= width:
+            return (
+                f"`top_k` is {k}, and a row of {name} has only {width}, so any model would match."
+            )
+    return None
+
+
 def weakness(reference: Mapping[str, Tensor], tolerance: Tolerance) -> str | None:
     """Why a match would mean little. One telling output is enough to make it mean something.
 
     Where there are floats, only they count: labels are derived from them, and tell less.
     """
-    filled = {name: tensor for name, tensor in reference.items() if tensor.size}
+    filled = {
+        name: tensor
+        for name, tensor in reference.items()
+        if tensor.size and not rule(name, tensor, tolerance).shape_only
+    }
+    if not filled:
+        return "only shapes are compared"
     floats = {name: tensor for name, tensor in filled.items() if tensor.stored.kind in "fc"}
     found = []
     for name, tensor in (floats or filled).items():
         if not (why := _weakness(tensor, allowance(name, tensor, tolerance))):
             return None
         found.append(f"{name} is {why}")
-    return "; ".join(found)
+    return f"in the reference, {'; '.join(found)}"
 
 
 def _weakness(tensor: Tensor, allowed: Allowance | None) -> str | None:

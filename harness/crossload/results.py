@@ -1,7 +1,7 @@
 """What a run found. Reports know nothing else."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from crossload.errors import Exit
 from crossload.matrix import Known
@@ -28,6 +28,10 @@ class Result:
     warnings: tuple[str, ...] = ()
     # The inputs were made up, so the model was not tried on real data.
     synthetic: bool = False
+    # What each output was held to.
+    measures: Mapping[str, str] = field(default_factory=dict)
+    # What ran the model, where its format leaves that open.
+    backend: str | None = None
 
     @property
     def is_problem(self) -> bool:

@@ -6,12 +6,13 @@ from enum import StrEnum
 from pathlib import Path
 
 from crossload.hashing import hash_value
-from crossload.matrix import Case, Environment
+from crossload.matrix import Case, Code, Conversion, Environment, Tolerance
 from crossload.verdicts import Verdict
 
 
 class Action(StrEnum):
     WRITE = "write"
+    CONVERT = "convert"
     READ = "read"
 
 
@@ -31,6 +32,20 @@ class Step:
     # Where its outcome is stored, and what it is called in progress reports.
     address: str
     needs: Mapping[str, "Part"] = field(default_factory=dict)
+    # What it makes of a model in `format`.
+    conversion: Conversion | None = None
+    # A read that also measures how long inference takes.
+    timed: bool = False
+
+    @property
+    def takes_converted(self) -> bool:
+        return "feed" in self.needs
+
+    @property
+    def code(self) -> Code:
+        """A converted model stands alone: its readers need not have the recipe's framework."""
+        alone = self.takes_converted and not (self.conversion and self.conversion.using)
+        return Code(self.case.code.root, None) if alone else self.case.code
 
     @property
     def is_decoy(self) -> bool:
@@ -48,7 +63,7 @@ class Supply:
 
 @dataclass(frozen=True)
 class Part:
-    """One folder of a bundle: model, inputs or outputs."""
+    """One folder of a bundle: model, inputs, outputs, or the feed of a converted model."""
 
     source: Step | Supply
     folder: str
@@ -67,6 +82,9 @@ class Cell:
     control: Part | None
     # Those of a recipe's load() when it is given an empty folder.
     decoy: Part | None
+    tolerance: Tolerance
+    # Those that the model goes through before it is read.
+    conversions: tuple[Step, ...] = ()
 
     @property
     def id(self) -> str:
@@ -100,6 +118,10 @@ class Evidence:
     warnings: tuple[str, ...] = ()
     # It made up its inputs, from the model's signature.
     synthetic: bool = False
+    # What ran the model, where its format leaves that open.
+    backend: str | None = None
+    # Seconds for one inference, if it was timed.
+    latency: float | None = None
 
 
 @dataclass(frozen=True)

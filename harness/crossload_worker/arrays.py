@@ -2,7 +2,7 @@
 
 import json
 import os
-from typing import Any, Dict, Iterable, NamedTuple, Optional, Tuple
+from typing import Any, Dict, Iterable, Iterator, NamedTuple, Optional, Tuple
 
 import numpy as np
 
@@ -20,22 +20,23 @@ _SCALARS = (bool, int, float, complex, str, bytes, np.generic)
 
 
 def flatten(result: Any) -> Named:
-    """A bare array is named `output`. Nested keys and indexes are joined with dots."""
     named: Named = {}
-
-    def visit(value: Any, name: str) -> None:
-        if hasattr(value, "items") and hasattr(value, "keys") and getattr(value, "ndim", 2) == 2:
-            children = list(value.items())  # A mapping, or a data frame's columns.
-        elif isinstance(value, (list, tuple)) and not _holds_scalars(value):
-            children = list(enumerate(value))
-        else:
-            add(named, name or "output", convert(value, name or "output"))
-            return
-        for key, child in children:
-            visit(child, f"{name}.{key}" if name else str(key))
-
-    visit(result, "")
+    for name, value in leaves(result):
+        add(named, name, convert(value, name))
     return named
+
+
+def leaves(value: Any, name: str = "") -> Iterator[Tuple[str, Any]]:
+    """A bare array is named `output`. Nested keys and indexes are joined with dots."""
+    if hasattr(value, "items") and hasattr(value, "keys") and getattr(value, "ndim", 2) == 2:
+        children = list(value.items())  # A mapping, or a data frame's columns.
+    elif isinstance(value, (list, tuple)) and not _holds_scalars(value):
+        children = list(enumerate(value))
+    else:
+        yield name or "output", value
+        return
+    for key, child in children:
+        yield from leaves(child, f"{name}.{key}" if name else str(key))
 
 
 def add(named: Named, name: str, array: Array) -> None:

@@ -15,7 +15,8 @@ def owns(model: Any) -> bool:
     return hasattr(model, "predict") or hasattr(model, "transform")
 
 
-def infer(model: Any, inputs: Any) -> Any:
+def rows_for(model: Any, inputs: Any) -> Any:
+    """The inputs in the form that it was fitted on."""
     names = _names(model)
     given = rows.arrange(inputs, names)
     if tables.is_frame(given):
@@ -27,6 +28,11 @@ def infer(model: Any, inputs: Any) -> Any:
             given = given.iloc[:, 0]
     elif names and given.shape[1:] == (len(names),) and "pandas" in sys.modules:
         given = rows.frame(dict(zip(names, given.T)))
+    return given
+
+
+def infer(model: Any, inputs: Any) -> Any:
+    given = rows_for(model, inputs)
     if not hasattr(model, "predict"):
         return model.transform(given)
     # Labels alone would hide all but the changes that cross a boundary.
@@ -60,16 +66,16 @@ def _was_fitted_on_an_array(model: Any) -> bool:
 
 def _takes_text(model: Any) -> bool:
     """A vectorizer would take a frame for the list of its column names."""
-    return any(hasattr(part, "build_analyzer") for part in _parts(model))
+    return any(hasattr(part, "build_analyzer") for part in parts(model))
 
 
-def _parts(model: Any) -> Iterator[Any]:
+def parts(model: Any) -> Iterator[Any]:
     yield model
     named = [*getattr(model, "steps", []), *(_fitted(model, "transformers_") or [])]
     members = _fitted(model, "estimators_")
     members = members.ravel() if isinstance(members, np.ndarray) else members
     for part in [*(entry[1] for entry in named), *([] if members is None else members)]:
-        yield from _parts(part)
+        yield from parts(part)
 
 
 def _invent(model: Any, random: Any) -> Any:
@@ -95,7 +101,7 @@ def _ranges(model: Any, names: Optional[List[str]], count: int) -> List[rows.Ran
     if booster is not None:
         return list(frameworks.owner(booster).ranges(booster))
     found: Dict[int, Tuple[float, float]] = {}
-    for part in _parts(model):
+    for part in parts(model):
         own = _names(part)
         places = [names.index(n) for n in own if n in names] if names and own else range(count)
         if np.shape(_fitted(part, "mean_")) == np.shape(_fitted(part, "scale_")) == (len(places),):
@@ -111,9 +117,9 @@ def _ranges(model: Any, names: Optional[List[str]], count: int) -> List[rows.Ran
 def _categories(model: Any) -> Dict[str, Any]:
     """The values that each column's encoder has seen."""
     found = {}
-    for outer in _parts(model):
+    for outer in parts(model):
         for _, transformer, columns in _fitted(outer, "transformers_") or []:
-            for part in _parts(transformer) if isinstance(columns, list) else []:
+            for part in parts(transformer) if isinstance(columns, list) else []:
                 seen = zip(columns, _fitted(part, "categories_") or [])
                 found.update({name: values for name, values in seen if isinstance(name, str)})
     return found

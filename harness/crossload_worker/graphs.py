@@ -1,11 +1,11 @@
 """TensorFlow 1's graphs and sessions, which TensorFlow 2 keeps under compat.v1."""
 
 import re
-from typing import Any, Dict, List, Optional, Set
+from typing import Any, Dict, List, Sequence, Set
 
 import tensorflow as tf
 
-from crossload_worker.signatures import Input, Runner, dimensions
+from crossload_worker.signatures import Input, Runner, dimensions, fit, short
 
 v1 = getattr(tf.compat, "v1", tf)
 
@@ -21,22 +21,43 @@ def describe(name: str, tensor: Any, optional: bool = False) -> Input:
     return Input(name, shape, dtype, optional)
 
 
-def runner(session: Any, names: Optional[List[str]]) -> Runner:
-    """For these output tensors, or else for those that nothing consumes."""
+def runner(session: Any, options: Dict[str, Any]) -> Runner:
+    """From the tensors that are fed to those that are named, or else that nothing consumes."""
     graph = session.graph
-    named = [graph.get_tensor_by_name(n if ":" in n else n + ":0") for n in names or []]
-    outputs = {_short(tensor): tensor for tensor in named or _leaves(graph)}
-    fed = [op for op in graph.get_operations() if op.type.startswith("Placeholder")]
-    needed = _ancestors([tensor.op for tensor in outputs.values()])
-    return between(session, {op.name: op.outputs[0] for op in fed if op in needed}, outputs)
+    named = [graph.get_tensor_by_name(_long(name)) for name in options.get("outputs", [])]
+    outputs = {short(tensor.name): tensor for tensor in named or _leaves(graph)}
+    given = set(map(_long, options.get("fed", [])))
+    inputs = [
+        tensor
+        for op in graph.get_operations()
+        for tensor in op.outputs
+        if op.type.startswith("Placeholder") or tensor.name in given
+    ]
+    needed = _ancestors([t.op for t in outputs.values()], {tensor.op for tensor in inputs})
+    return between(session, {short(t.name): t for t in inputs if t.op in needed}, outputs)
 
 
 def between(session: Any, inputs: Dict[str, Any], outputs: Dict[str, Any]) -> Runner:
+    signature = [describe(n, t, t.op.type == "PlaceholderWithDefault") for n, t in inputs.items()]
+
     def call(given: Dict[str, Any]) -> Any:
         return session.run(outputs, {inputs[name]: values for name, values in given.items()})
 
-    signature = [describe(n, t, t.op.type == "PlaceholderWithDefault") for n, t in inputs.items()]
-    return Runner(call, signature)
+    def prepare(given: Any) -> Any:
+        # A graph is often fed more than the chosen outputs depend on.
+        used = {n: v for n, v in given.items() if short(n) in inputs}
+        return fit(
+            used if len(used) == len(inputs) and isinstance(given, dict) else given, signature
+        )
+
+    fed, fetched = ({name: t.name for name, t in side.items()} for side in (inputs, outputs))
+    return Runner(call, signature, prepare=prepare, tensors=(fed, fetched))
+
+
+def frozen(session: Any, outputs: Sequence[Any] = ()) -> Any:
+    """What computes these tensors, or else the graph's ends, with its weights as constants."""
+    ends = [tensor.op.name for tensor in outputs or _leaves(session.graph)]
+    return v1.graph_util.convert_variables_to_constants(session, session.graph_def, ends)
 
 
 def _leaves(graph: Any) -> List[Any]:
@@ -56,15 +77,16 @@ def _consumers(op: Any) -> List[Any]:
     return [consumer for tensor in op.outputs for consumer in tensor.consumers()]
 
 
-def _ancestors(pending: List[Any]) -> Set[Any]:
+def _ancestors(pending: List[Any], fed: Set[Any]) -> Set[Any]:
     found = set()
     while pending:
         op = pending.pop()
         if op not in found:
             found.add(op)
-            pending += [*(tensor.op for tensor in op.inputs), *op.control_inputs]
+            if op not in fed:
+                pending += [*(tensor.op for tensor in op.inputs), *op.control_inputs]
     return found
 
 
-def _short(tensor: Any) -> str:
-    return re.sub(":0$", "", tensor.name)
+def _long(name: str) -> str:
+    return name if ":" in name else name + ":0"

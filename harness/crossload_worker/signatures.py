@@ -33,9 +33,15 @@ class Runner(NamedTuple):
     invent: Optional[Callable[[Any], Any]] = None
     # Real inputs that were saved with the model, if there are any.
     example: Optional[Callable[[], Any]] = None
+    # Turns the user's inputs into what `call` takes, where fitting the signature is not enough.
+    prepare: Optional[Callable[[Any], Any]] = None
+    # For a graph, the names of its input and output tensors, by the names that they go under.
+    tensors: Optional[Tuple[Dict[str, str], Dict[str, str]]] = None
 
-    def run(self, inputs: Any) -> Any:
-        return self.call(inputs if self.signature is None else fit(inputs, self.signature))
+    def prepared(self, inputs: Any) -> Any:
+        if self.prepare:
+            return self.prepare(inputs)
+        return inputs if self.signature is None else fit(inputs, self.signature)
 
     def synthetic(self, random: Any) -> Any:
         if self.invent:
@@ -58,6 +64,17 @@ def fit(given: Any, signature: Sequence[Input]) -> Dict[str, Any]:
     """The inputs under the model's names, in its order and with its dtypes."""
     named = _from_table(given, signature) if tables.is_frame(given) else _match(given, signature)
     return {i.name: _cast(named[i.name], i) for i in signature if i.name in named}
+
+
+def cast_freely(given: Dict[str, Any], signature: Sequence[Input]) -> Dict[str, Any]:
+    """To the model's dtypes, whatever that loses."""
+    dtypes = {short(wanted.name): wanted.dtype for wanted in signature}
+    return {n: v.astype(dtypes.get(short(n)) or v.dtype) for n, v in given.items()}
+
+
+def short(name: str) -> str:
+    """TensorFlow calls the first output of the node x both x and x:0."""
+    return re.sub(":0$", "", name)
 
 
 def by_parameters(given: Any, function: Any, names: Optional[List[str]] = None) -> Dict[str, Any]:
@@ -106,9 +123,8 @@ def _shape(declared: Optional[Sequence[Optional[int]]]) -> Tuple[int, ...]:
 
 def _match(given: Dict[str, Any], signature: Sequence[Input]) -> Dict[str, Any]:
     required = [i.name for i in signature if not i.optional]
-    # TensorFlow calls the first output of the node x both x and x:0.
-    known = {re.sub(":0$", "", i.name): i.name for i in signature}
-    named = {known.get(re.sub(":0$", "", name)): array for name, array in given.items()}
+    known = {short(i.name): i.name for i in signature}
+    named = {known.get(short(name)): array for name, array in given.items()}
     if None not in named and set(required) <= set(named):
         return {str(name): array for name, array in named.items()}
     # numpy.savez numbers the arrays that it is given no names for.

@@ -4,7 +4,7 @@ import logging
 import re
 import warnings
 from contextlib import contextmanager, suppress
-from typing import Any, Iterator, Optional, Set
+from typing import Any, Iterator, Optional, Sequence, Set
 
 from crossload_worker.journal import Journal
 
@@ -14,14 +14,17 @@ _PLACE = re.compile(r"^From /.*?\.py:\d+: ")
 
 
 @contextmanager
-def recording(journal: Journal, recipe: Optional[str]) -> Iterator[None]:
+def recording(
+    journal: Journal, recipe: Optional[str], unless: Sequence[str] = ()
+) -> Iterator[None]:
     seen: Set[str] = set()
     show, make_record = warnings.showwarning, logging.getLogRecordFactory()
 
     def note(text: str) -> None:
         text = _PLACE.sub("", text)
         # That variable is crossload's doing.
-        if text not in seen and len(seen) < _MOST and "OMP_NUM_THREADS" not in text:
+        is_noise = any(word in text for word in ("OMP_NUM_THREADS", *unless))
+        if text not in seen and len(seen) < _MOST and not is_noise:
             seen.add(text)
             journal.note("warning", text=text[:4000])
 

@@ -159,3 +159,19 @@ def test_what_init_writes_runs(new_project):
     assert project("init").status == 0
     run = project("run", "--runtime", "local")
     assert (run.status, list(run.verdicts.values())) == (0, ["match"] * 3)
+
+
+def test_a_pipeline_to_onnx_from_a_table_and_against_golden_outputs(saved, monkeypatch):
+    converter = {"packages": [OLD, "skl2onnx==1.14.1", "onnx==1.14.1"]}
+    environments = {"skl2onnx": converter, "onnxruntime": {"versions": "1.20.1"}}
+    monkeypatch.setattr(saved, "environments", saved.environments | environments)
+    files = {"inputs": "sample.csv", "expected": "expected/churn.npz"}
+    step = {"to": "onnx", "in": "skl2onnx"}
+    run = saved.run(
+        a={"model": "models/churn.joblib", **files, "convert": step, "readers": "onnx*"}
+    )
+    assert [(cell["writer"], cell["verdict"]) for cell in run.cells.values()] == [
+        ("old", "match"),
+        ("old", "match"),
+        ("expected", "match"),
+    ]

@@ -211,4 +211,6 @@ def test_defective_references(stored, outputs, defect):
     ],
 )
 def test_weak_references(stored, outputs, weakness):
-    assert reference.weakness(stored("a", outputs), DEFAULT) == weakness
+    assert reference.weakness(stored("a", outputs), DEFAULT) == (
+        weakness and f"in the reference, {weakness}"
+    )

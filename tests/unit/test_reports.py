@@ -91,6 +91,8 @@ def test_results_json_has_the_documented_shape(cells):
             "message": "no",
             "max_abs": 0.41,
             "control": "match",
+            "measures": {},
+            "backend": None,
             "weak": False,
             "synthetic": False,
             "warnings": [],

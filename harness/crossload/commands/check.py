@@ -11,6 +11,7 @@ from urllib.parse import parse_qsl, urlsplit
 import yaml
 
 from crossload.commands import specs, stages
+from crossload.commands.generated import plain, write_matrix
 from crossload.commands.project import Options, Project
 from crossload.config.names import as_name
 from crossload.config.nodes import Node, nearest
@@ -19,7 +20,7 @@ from crossload.environments.catalogue import FORMATS, project
 from crossload.environments.lock import Lock
 from crossload.errors import Exit, UnreadableError, UsageError
 from crossload.execute import Reuse
-from crossload.folders import shown, write_whole
+from crossload.folders import shown
 from crossload.matrix import CUSTOM, Environment
 from crossload.progress import Progress
 from crossload.recipes import definitions
@@ -79,9 +80,7 @@ def _check(question: Question, name: str, options: Options) -> Exit:
     case |= {"writers": [names[spec] for spec in old], "readers": [names[spec] for spec in new]}
     first = next(iter(names))
     environments = {names[spec]: specs.stanza(spec, first, model, recorded) for spec in names}
-    content = _plain({"environments": environments, "cases": {name: case}}, options.file.parent)
-    text = yaml.safe_dump(content, sort_keys=False, allow_unicode=True, default_flow_style=None)
-    write_whole(options.file, f"# Written by `crossload check`.\n{text}")
+    write_matrix(options.file, {"environments": environments, "cases": {name: case}}, "check")
 
     found = Project(replace(options, shared_locks=True))
     for spec in names:
@@ -122,7 +121,7 @@ def _is_recipe(path: Path) -> bool:
 
 
 def _examine(question: Question, case: dict[str, Any], file: Path) -> tuple[Model, Provenance]:
-    raw = yaml.compose(yaml.safe_dump(_plain(case["model"], file.parent)), yaml.BaseLoader)
+    raw = yaml.compose(yaml.safe_dump(plain(case["model"], file.parent)), yaml.BaseLoader)
     assert raw
     source = read_source(Node(raw, file.absolute(), "MODEL"))
     own_load = case["recipe"] and "load" in definitions(case["recipe"])
@@ -184,18 +183,6 @@ def _existing(text: str) -> Path:
     if not text or not path.exists():
         raise UsageError(f"{text or 'A file with no name'} does not exist.")
     return path
-
-
-def _plain(value: Any, folder: Path) -> Any:
-    """What YAML can hold, with paths from `folder`, and without the keys that say nothing."""
-    if isinstance(value, Path):
-        return os.path.relpath(value, os.path.abspath(folder))
-    if isinstance(value, list):
-        return [_plain(item, folder) for item in value]
-    if isinstance(value, dict):
-        items = ((key, _plain(item, folder)) for key, item in value.items())
-        return {key: item for key, item in items if item not in (None, [], {})}
-    return value
 
 
 def _introduction(environment: Environment, lock: Lock, recorded: Provenance) -> str:

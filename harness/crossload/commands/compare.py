@@ -27,7 +27,7 @@ def compare_files(expected: Path, actual: Path, tolerance: Tolerance) -> Exit:
     largest = "" if comparison.max_abs is None else f": max_abs {comparison.max_abs:.3g}"
     print(f"match{largest}")
     if weakness:
-        print(printable(f"  weak: in the reference, {weakness}"))
+        print(printable(f"  weak: {weakness}"))
     return Exit.OK
 
 

@@ -1,6 +1,7 @@
 """`crossload write --update-expected`: records the golden outputs of cases."""
 
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 from crossload.commands.project import Project
@@ -18,7 +19,7 @@ from crossload.verdicts import Verdict
 
 
 def update_expected(project: Project) -> Exit:
-    cases = dict.fromkeys(cell.case for cell in project.selected if cell.case.expected)
+    cases = dict.fromkeys(cell.case for cell in project.runnable if cell.case.expected)
     if not cases:
         raise UsageError("No case has `expected:`, so there is nothing to record.")
     targets = {_control(case, project.selected): _target(case) for case in cases}
@@ -41,11 +42,12 @@ def update_expected(project: Project) -> Exit:
 
 
 def _control(case: Case, selected: list[Cell]) -> Cell:
-    """That of the first selected writer, or else of the first selected reader."""
+    """That of the first selected writer, or else of the first that is given the model."""
     own = [cell for cell in selected if cell.case is case]
     writers = [cell.writer for cell in own if cell.writer is not EXPECTED]
-    recorder = writers[0] if writers else own[0].reader
-    return next(c for c in cells_of_writer(case, own[0].format, recorder) if c.reader is recorder)
+    first = own[0].conversions[0].environment if own[0].conversions else own[0].reader
+    alone = replace(case, readers=(), routes=())
+    return next(cells_of_writer(alone, case.formats[0], [*writers, first][0]))
 
 
 def _target(case: Case) -> Path:

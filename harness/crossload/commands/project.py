@@ -34,6 +34,7 @@ class Options:
     upgrade: bool = False
     json: bool = False
     update_expected: bool = False
+    perf: Path | None = None
     # Take the locks that were lately made for the same requests in other folders.
     shared_locks: bool = False
     selection: Selection = field(default_factory=Selection)
@@ -58,6 +59,7 @@ class Project:
             self.matrix = resolve(config.load(options.file, self.locks), progress)
         self.planned = plan(self.matrix)
         self.selected = options.selection.apply(self.planned)
+        self.runnable = [cell for cell in self.selected if not cell.case.skip]
         self._runtime = options.runtime
 
     def cells(self) -> list[Cell]:
@@ -87,7 +89,9 @@ class Project:
             return dict(zip(ordered, threads.map(one, ordered), strict=True))
 
     @contextmanager
-    def execute(self, steps: Mapping[Step, Reuse], *more: Part) -> Iterator[Outcomes]:
+    def execute(
+        self, steps: Mapping[Step, Reuse], *more: Part, jobs: int | None = None
+    ) -> Iterator[Outcomes]:
         """The outcomes of these steps, what they need, and `more`. Some end with the block."""
         parts = [*more, *(part for step in steps for part in step.needs.values())]
         wanted = dict.fromkeys(part.source for part in parts if isinstance(part.source, Supply))
@@ -95,11 +99,16 @@ class Project:
             with Progress() as progress:
                 # First, so that a fault in the user's files is found before anything is built.
                 supplied = _supplied(wanted, work, progress)
-                outcomes = self._execute(steps, supplied, work, progress)
+                outcomes = self._execute(steps, supplied, work, progress, jobs or self.options.jobs)
             yield outcomes
 
     def _execute(
-        self, steps: Mapping[Step, Reuse], supplied: Outcomes, work: Path, progress: Progress
+        self,
+        steps: Mapping[Step, Reuse],
+        supplied: Outcomes,
+        work: Path,
+        progress: Progress,
+        jobs: int,
     ) -> Outcomes:
         running = any(reuse is not Reuse.LAST for reuse in steps.values())
         environments = self.lock((step.environment for step in steps), progress, make=running)
@@ -110,7 +119,7 @@ class Project:
         runtime = runtimes.choose(self.options.runtime, progress.say)
         self._runtime = runtime.name
         locked = {e: found for e, found in environments.items() if isinstance(found, Locked)}
-        with Pool(runtime, locked, self.options.jobs, work, progress) as pool:
+        with Pool(runtime, locked, jobs, work, progress) as pool:
             return execute(steps, supplied, replace(engine, pool=pool, runtime=runtime.identity()))
 
     def rerun(self) -> list[str]:

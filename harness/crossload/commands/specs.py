@@ -97,12 +97,12 @@ def stanza(spec: Spec, first: Spec, model: Model, recorded: Provenance) -> dict[
         companions = []
     if model.format in _PICKLED and spec.is_pinned and not spec.python and not spec.requirements:
         companions.append(f"python=={_python(first, recorded)}")
-    return {
-        "python": spec.python,
-        "packages": [*spec.packages, *spec.paths],
-        "requirements": spec.requirements,
-        "companions": companions,
-    }
+    return as_written(spec) | {"companions": companions}
+
+
+def as_written(spec: Spec) -> dict[str, object]:
+    packages = [*spec.packages, *spec.paths]
+    return {"python": spec.python, "packages": packages, "requirements": spec.requirements}
 
 
 def _python(spec: Spec, recorded: Provenance) -> str:

@@ -6,10 +6,11 @@ from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 
 from crossload import runtimes
+from crossload.commands import perf
 from crossload.commands.golden import update_expected
 from crossload.commands.project import Options, Project
 from crossload.environments.install import Locked
-from crossload.errors import EnvError, Exit
+from crossload.errors import EnvError, Exit, UsageError
 from crossload.execute import Reuse
 from crossload.folders import write_whole
 from crossload.judge import Judge, obsolete
@@ -45,7 +46,8 @@ def plan(options: Options) -> Exit:
     width = max(len(cell.id) for cell in cells)
     for cell in cells:
         print(f"{cell.id:<{width}}  {cell.direction}")
-    count = len({e for cell in cells for e in (cell.writer, cell.reader)} - {EXPECTED})
+    converters = {step.environment for cell in cells for step in cell.conversions}
+    count = len({*converters, *(e for c in cells for e in (c.writer, c.reader))} - {EXPECTED})
     print(f"{len(cells)} cells in {count} environments", file=sys.stderr)
     return Exit.OK
 
@@ -80,7 +82,7 @@ def write(options: Options) -> Exit:
     project = Project(options)
     if options.update_expected:
         return update_expected(project)
-    cells = [cell for cell in project.selected if cell.writer is not EXPECTED]
+    cells = [cell for cell in project.runnable if cell.writer is not EXPECTED]
     with project.execute(dict.fromkeys(_support(cells), Reuse.ANYWHERE)) as outcomes:
         judge = Judge(outcomes, project.matrix.known)
         faults = [result for cell in cells if (result := judge.artifact(cell))]
@@ -91,6 +93,21 @@ def write(options: Options) -> Exit:
     return Exit.NO_ANSWER if any(result.is_problem for result in faults) else Exit.OK
 
 
+def convert(options: Options) -> Exit:
+    project = Project(options)
+    if not (cells := [cell for cell in project.runnable if cell.conversions]):
+        raise UsageError("No selected case has `convert:`, so there is nothing to convert.")
+    steps = dict.fromkeys(steps_of(cell.expected for cell in cells), Reuse.LAST)
+    with project.execute(steps | _conversions(cells, options.reads)) as outcomes:
+        judge = Judge(outcomes, project.matrix.known)
+        faults = [result for cell in cells if (result := judge.conversion(cell))]
+    terminal.show_problems(report := Report(faults, [], project.rerun()))
+    wanted = {cell.conversions[-1] for cell in cells}
+    made = wanted - {result.cell.conversions[-1] for result in faults}
+    print(f"{len(made)} of {len(wanted)} conversions are made.")
+    return report.status if any(result.is_problem for result in faults) else Exit.OK
+
+
 def forget_reports(options: Options) -> None:
     """If this run fails early, CI must not take the last run's reports for its own."""
     for name in _REPORTS:
@@ -99,12 +116,17 @@ def forget_reports(options: Options) -> None:
 
 def _check(options: Options, support: Reuse, reads: Reuse) -> Exit:
     forget_reports(options)
-    return publish(judged(Project(options), support, reads), options)
+    project = Project(options)
+    found = judged(project, support, reads)
+    if options.perf:
+        write_whole(options.perf, perf.as_csv(perf.measure(project, found.results)))
+    return publish(found, options)
 
 
 def judged(project: Project, support: Reuse, reads: Reuse) -> Report:
-    cells = project.selected
+    cells = project.runnable
     steps = dict.fromkeys(_support(cell for cell in cells if cell.writer is not EXPECTED), support)
+    steps |= _conversions(cells, support if support is Reuse.LAST else reads)
     steps |= dict.fromkeys(steps_of(cell.actual for cell in cells), reads)
     # Golden outputs have no writer, so each reader is also tried on an empty folder.
     steps |= dict.fromkeys(steps_of(c.decoy for c in cells if c.writer is EXPECTED), reads)
@@ -128,15 +150,23 @@ def _support(cells: Iterable[Cell]) -> list[Step]:
     return steps_of(part for cell in cells for part in (cell.expected, cell.control, cell.decoy))
 
 
+def _conversions(cells: Iterable[Cell], reuse: Reuse) -> dict[Step, Reuse]:
+    return {step: reuse for cell in cells for step in cell.conversions}
+
+
 def _environments(project: Project) -> set[Environment]:
-    """Those of the selected cells. --writer or --reader alone means just that side."""
-    chosen = project.options.selection
-    writers = {cell.writer for cell in project.selected}
-    readers = {cell.reader for cell in project.selected}
-    if bool(chosen.writer) != bool(chosen.reader):
-        return writers if chosen.writer else readers
-    everything = not (chosen.case or chosen.cell or chosen.writer)
-    return set(project.matrix.environments) if everything else writers | readers
+    """Those of the selected cells. --writer, --converter or --reader alone means just those."""
+    chosen, cells = project.options.selection, project.runnable
+    roles = [
+        (chosen.writer, {cell.writer for cell in cells}),
+        (chosen.converter, {step.environment for cell in cells for step in cell.conversions}),
+        (chosen.reader, {cell.reader for cell in cells}),
+    ]
+    if len(named := [environments for patterns, environments in roles if patterns]) == 1:
+        return named[0]
+    if not (chosen.case or chosen.cell or named):
+        return set(project.matrix.environments)
+    return {environment for _, environments in roles for environment in environments}
 
 
 def _account(found: Mapping[Environment, Locked | EnvError], verb: str) -> Exit:

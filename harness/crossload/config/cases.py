@@ -3,23 +3,28 @@
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from fnmatch import fnmatchcase
 from pathlib import Path
 
 from crossload.config import sources
+from crossload.config.conversions import read_routes
+from crossload.config.environments import select
 from crossload.config.inputs import read_inputs
 from crossload.config.names import as_name, checked_name
-from crossload.config.nodes import Node, nearest
+from crossload.config.nodes import Node
+from crossload.config.tolerances import read_tolerance
 from crossload.environments.catalogue import FORMATS, FRAMEWORKS
 from crossload.matrix import CUSTOM, Case, Code, Environment, Tolerance
 from crossload.recipes import definitions
 from crossload.sources.values import Source
 
 # These are for a case with `model:` alone.
-_MODEL_KEYS = ("format", "inputs", "expected", "outputs", "tags", "signature", "epoch")
+_MODEL_KEYS = (
+    *("format", "inputs", "expected", "reference"),
+    *("outputs", "tags", "signature", "epoch", "cast"),
+)
 _KEYS = (
     *("recipe", "model", "code", "files", "formats", "writers", "readers", "rollback"),
-    *("tolerance", "timeout", "seed", *_MODEL_KEYS),
+    *("convert", "tolerance", "timeout", "seed", "skip", *_MODEL_KEYS),
 )
 _TAKEN = {*sys.stdlib_module_names, *(name for f in FRAMEWORKS.values() for name in f.modules)}
 
@@ -54,7 +59,11 @@ def _cases(
         yield replace(_case(key, settings, environments, shared), formats=_formats(settings))
         return
     node.require(settings, "readers")
-    if "writers" not in settings and "expected" not in settings:
+    if not _has_reference(settings):
+        if "expected" in settings or "writers" in own:
+            node.fail("with `reference: false`, a case has no `writers` or `expected`.")
+        settings.pop("writers", None)
+    elif "writers" not in settings and "expected" not in settings:
         node.fail(
             f"`{node.label}` needs `writers:`, where it is known to be right, or `expected:`."
         )
@@ -64,7 +73,8 @@ def _cases(
         settings["format"] = own["formats"].each()[0]
     if (matches := sources.expand(settings["model"])) is None:
         case = _case(key, settings, environments, shared)
-        yield _with_model(case, sources.read_source(settings["model"]), settings)
+        source = sources.read_source(settings["model"], must_exist=not case.skip)
+        yield _with_model(case, source, settings)
     for own_name, name, path in matches or []:
         named = {k: replace(value, name=name) for k, value in settings.items()}
         case = _case(key, named, environments, shared)
@@ -91,15 +101,21 @@ def _case(
             files=tuple(item.path() for item in each("files")),
         ),
         formats=(),
-        writers=_select(settings["writers"], environments) if "writers" in settings else (),
-        readers=_select(settings["readers"], environments),
+        writers=select(settings["writers"], environments) if "writers" in settings else (),
+        readers=select(settings["readers"], environments),
         named_readers=frozenset(item.text() for item in each("readers")),
         rollback=settings["rollback"].boolean() if "rollback" in settings else False,
-        tolerance=_tolerance(tolerance, shared) if tolerance else Tolerance(),
+        tolerance=read_tolerance(tolerance, shared) if tolerance else Tolerance(),
         timeout=timeout,
         seed=settings["seed"].integer(0, 2**31 - 1) if "seed" in settings else 0,
         place=key.place,
+        routes=read_routes(settings["convert"], environments) if "convert" in settings else (),
+        skip=settings["skip"].text() if "skip" in settings else None,
     )
+
+
+def _has_reference(settings: dict[str, Node]) -> bool:
+    return "reference" not in settings or settings["reference"].boolean()
 
 
 def _formats(settings: dict[str, Node]) -> tuple[str, ...]:
@@ -125,15 +141,18 @@ def _with_model(case: Case, source: Source, settings: dict[str, Node]) -> Case:
             options[key] = node.text()
         elif key == "epoch":
             options[key] = node.integer(0, 10**9)
+        elif key == "cast":
+            options[key] = node.boolean()
     expected = settings.get("expected")
     return replace(
         case,
         source=source,
         formats=formats,
-        inputs=read_inputs(settings["inputs"]) if "inputs" in settings else {},
+        inputs=read_inputs(settings["inputs"]) if "inputs" in settings and not case.skip else {},
         # It may be about to be recorded.
         expected=sources.read_source(expected, must_exist=False) if expected else None,
         options=options,
+        has_reference=_has_reference(settings),
     )
 
 
@@ -144,30 +163,3 @@ def _recipe(node: Node) -> Path:
     if path.stem in _TAKEN:
         node.fail(f"{path.name} would be taken for the module `{path.stem}`. Rename the recipe.")
     return path
-
-
-def _select(node: Node, environments: Sequence[Environment]) -> tuple[Environment, ...]:
-    if not node.each():
-        node.fail(f"`{node.label}` is empty.")
-    chosen: set[Environment] = set()
-    for item in node.each():
-        selector = item.text()
-        matching = [
-            e for e in environments if e.family == selector or fnmatchcase(e.name, selector)
-        ]
-        if not matching:
-            names = dict.fromkeys(name for e in environments for name in (e.family, e.name) if name)
-            item.fail(f"`{selector}` matches no environment. {nearest(selector, names)}")
-        chosen.update(matching)
-    return tuple(environment for environment in environments if environment in chosen)
-
-
-def _tolerance(node: Node, shared: bool, nested: bool = False) -> Tolerance:
-    settings = node.keys(["rtol", "atol"] if nested else ["rtol", "atol", "outputs"])
-    outputs = settings["outputs"].pairs() if "outputs" in settings else []
-    return Tolerance(
-        rtol=settings["rtol"].number() if "rtol" in settings else None,
-        atol=settings["atol"].number() if "atol" in settings else None,
-        outputs={key.text(): _tolerance(value, shared, nested=True) for key, value in outputs},
-        shared=shared,
-    )

@@ -1,8 +1,9 @@
 """The `environments:` section."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from packaging.requirements import InvalidRequirement, Requirement
@@ -10,7 +11,7 @@ from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 from packaging.version import Version
 
 from crossload.config.names import checked_name
-from crossload.config.nodes import Node
+from crossload.config.nodes import Node, nearest
 from crossload.environments import catalogue, platforms
 from crossload.environments.locks import Locks
 from crossload.environments.requirements import pin, read_requirements
@@ -50,6 +51,22 @@ def read_environments(section: Node, locks: Locks) -> tuple[Environment, ...]:
     if not found:
         section.fail("`environments` is empty.")
     return tuple(found.values())
+
+
+def select(node: Node, environments: Sequence[Environment]) -> tuple[Environment, ...]:
+    if not node.each():
+        node.fail(f"`{node.label}` is empty.")
+    chosen: set[Environment] = set()
+    for item in node.each():
+        selector = item.text()
+        matching = [
+            e for e in environments if e.family == selector or fnmatchcase(e.name, selector)
+        ]
+        if not matching:
+            names = dict.fromkeys(name for e in environments for name in (e.family, e.name) if name)
+            item.fail(f"`{selector}` matches no environment. {nearest(selector, names)}")
+        chosen.update(matching)
+    return tuple(environment for environment in environments if environment in chosen)
 
 
 def _environment(name: str, settings: dict[str, Node]) -> Environment:

@@ -29,8 +29,8 @@ class Release:
 
     @property
     def libraries(self) -> list[str]:
-        """The system libraries that it needs."""
-        return [pin for pin in self.conda if pin.startswith("lib")]
+        """The system libraries that it needs, and the compiler."""
+        return [pin for pin in self.conda if pin.startswith(("lib", "gxx"))]
 
 
 @dataclass(frozen=True)
@@ -67,9 +67,18 @@ class Format:
     needs: Sequence[str] = ()
 
 
+@dataclass(frozen=True)
+class Converter:
+    to: str
+    sources: Sequence[str]
+    options: Mapping[str, str | Sequence[str]]
+    flags: bool = False
+
+
 _DATA = tomllib.loads(files(__package__).joinpath("catalogue.toml").read_text("utf-8"))
 FRAMEWORKS = {name: Framework(name, **entry) for name, entry in _DATA["frameworks"].items()}
 FORMATS = {name: Format(**entry) for name, entry in _DATA["formats"].items()}
+CONVERTERS = {name: Converter(**entry) for name, entry in _DATA["converters"].items()}
 _ALIASES = {alias: entry.name for entry in FRAMEWORKS.values() for alias in entry.aliases}
 
 
@@ -86,6 +95,11 @@ def framework(name: str) -> Framework:
         releases=[{"versions": "", "python": DEFAULT_PYTHON}],
         packages=[name + "=={version}"],
     )
+
+
+def converters(source: str, to: str) -> dict[str, Converter]:
+    """Those that may take a model of this format. The model itself decides among several."""
+    return {name: c for name, c in CONVERTERS.items() if c.to == to and source in c.sources}
 
 
 def has_seen(name: str, version: Version | None) -> bool:

@@ -41,6 +41,8 @@ def _outcome(result: Result) -> dict[str, object]:
         "message": printable(result.message),
         "max_abs": result.max_abs,
         "control": result.control,
+        "measures": {printable(name): said for name, said in result.measures.items()},
+        "backend": result.backend,
         "weak": result.weak,
         "synthetic": result.synthetic,
         "warnings": list(map(printable, result.warnings)),

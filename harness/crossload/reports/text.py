@@ -75,6 +75,8 @@ def remarks(result: Result) -> list[str]:
         found.append(
             "the inputs were synthetic; a sample of real ones would test more of the model"
         )
+    if result.backend:
+        found.append(f"it was run by {result.backend}")
     found += _warnings(result.warnings)
     if result.lapsed:
         found.append(f"its waiver at {result.lapsed.place} expired on {result.lapsed.until}")

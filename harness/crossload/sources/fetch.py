@@ -32,6 +32,18 @@ def fetch(source: Source, progress: Progress) -> Path:
     return _select(entry, source)
 
 
+def fetch_unhashed(url: str, place: str, progress: Progress) -> Download:
+    """Put whatever is at a URL in the cache, and say what its hash was."""
+    source = Source(Download(url, "sha256", ""), place)
+    with source.reading(), scratch(_downloads() / "fetching") as work:
+        staged, digest = _staged(source, work, progress)
+        with exclusive(f"source-sha256-{digest}"):
+            if not (entry := _downloads() / "sources" / f"sha256-{digest}").exists():
+                entry.parent.mkdir(exist_ok=True)
+                staged.rename(entry)
+    return Download(url, "sha256", digest)
+
+
 def refuse_pointers(path: Path, label: str | None = None) -> None:
     for file in visible_files(path):
         if file.stat().st_size < _MAX_POINTER and file.read_bytes().startswith(_LFS_POINTER):
@@ -49,40 +61,50 @@ def refuse_pointers(path: Path, label: str | None = None) -> None:
 
 def _cached(key: str, source: Source, progress: Progress) -> Path:
     """A folder with the file, or with what it unpacked to. It appears whole or not at all."""
-    entry, origin, label = cache_folder() / "sources" / key, source.origin, _label(source)
+    entry = _downloads() / "sources" / key
     with exclusive(f"source-{key}"):
-        if entry.exists():
-            return entry
-        with scratch(cache_folder() / "fetching") as work:
-            staged = work / "entry"
-            staged.mkdir()
-            if isinstance(origin, Download):
-                from crossload.sources.download import download  # Slow to import.
+        if not entry.exists():
+            with scratch(_downloads() / "fetching") as work:
+                staged, _ = _staged(source, work, progress)
+                entry.parent.mkdir(exist_ok=True)
+                staged.rename(entry)
+    return entry
 
-                file = staged / _file_name(origin)
-                digest = download(origin, file, label, progress)
-                refuse_pointers(file, label)
-                if digest != origin.digest:
-                    raise UnreadableError(
-                        f"{label} has the {origin.algorithm} {digest}, not {origin.digest}.\n"
-                        "The file has changed, or the hash is that of another file."
-                    )
-            else:
-                file = origin
-            if archives.is_archive(file):
-                file = file.rename(work / "archive") if isinstance(origin, Download) else file
-                with progress.doing(f"unpack {label}"):
-                    archives.unpack(file, staged / _UNPACKED, label)
-            _select(staged, source)
-            entry.parent.mkdir(exist_ok=True)
-            return staged.rename(entry)
+
+def _staged(source: Source, work: Path, progress: Progress) -> tuple[Path, str]:
+    """An entry that is ready for the cache, and the hash of what was downloaded for it."""
+    staged, origin, label, digest = work / "entry", source.origin, _label(source), ""
+    staged.mkdir()
+    if isinstance(origin, Download):
+        from crossload.sources.download import download  # Slow to import.
+
+        file = staged / _file_name(origin)
+        digest = download(origin, file, label, progress)
+        refuse_pointers(file, label)
+        if origin.digest and digest != origin.digest:
+            raise UnreadableError(
+                f"{label} has the {origin.algorithm} {digest}, not {origin.digest}.\n"
+                "The file has changed, or the hash is that of another file."
+            )
+    else:
+        file = origin
+    if archives.is_archive(file):
+        file = file.rename(work / "archive") if isinstance(origin, Download) else file
+        with progress.doing(f"unpack {label}"):
+            archives.unpack(file, staged / _UNPACKED, label)
+    _select(staged, source)
+    return staged, digest
+
+
+def _downloads() -> Path:
+    return Path(os.environ.get("CROSSLOAD_DOWNLOADS") or cache_folder()).absolute()
 
 
 def _select(entry: Path, source: Source) -> Path:
     (path,) = entry.iterdir()
     if path.is_file():
-        # As lists of models often do, `path` may repeat the name of a bare file.
-        if source.inner and posixpath.basename(source.inner) != path.name:
+        # As lists of models often do, `path` may give a name to a bare file.
+        if "/" in source.inner and posixpath.basename(source.inner) != path.name:
             raise UnreadableError(f"{_label(source)} is not a tar or zip archive, so drop `path`.")
     elif source.inner:
         names = [file.relative_to(path).as_posix() for file in visible_files(path)]

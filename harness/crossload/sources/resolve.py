@@ -1,33 +1,56 @@
 """Completes a matrix with what only its files can say: each model's format, and what it takes."""
 
 from dataclasses import replace
+from functools import cache
+from pathlib import Path
 
 from crossload.config.environments import with_companions
 from crossload.environments.catalogue import FORMATS
 from crossload.errors import UnreadableError
-from crossload.matrix import CUSTOM, Case, Environment, Matrix
+from crossload.matrix import CUSTOM, Case, Conversion, Environment, Matrix
 from crossload.progress import Progress
 from crossload.sources.fetch import fetch, refuse_pointers
 from crossload.sources.models.recognise import recognise
-from crossload.sources.values import InputFile
+from crossload.sources.values import InputFile, Model
 
 
 def resolve(matrix: Matrix, progress: Progress) -> Matrix:
     cases = [_with_model(case, progress) for case in matrix.cases]
     # A table reaches a model as a data frame.
-    fed_tables = {e for c in cases if _has_table(c, progress) for e in (*c.writers, *c.readers)}
+    fed_tables = {e for c in cases if _has_table(c, progress) for e in _fed(c)}
     changed = {e: with_companions(e, ["pandas"]) for e in fed_tables}
 
     def updated(environments: tuple[Environment, ...]) -> tuple[Environment, ...]:
         return tuple(changed.get(environment, environment) for environment in environments)
 
-    cases = [replace(c, writers=updated(c.writers), readers=updated(c.readers)) for c in cases]
+    @cache  # Routes share their conversions, and must go on doing so.
+    def moved(step: Conversion) -> Conversion:
+        return replace(step, environment=step.environment and updated((step.environment,))[0])
+
+    cases = [
+        replace(
+            case,
+            writers=updated(case.writers),
+            readers=updated(case.readers),
+            routes=tuple(tuple(map(moved, route)) for route in case.routes),
+        )
+        for case in cases
+    ]
     return replace(matrix, environments=updated(matrix.environments), cases=tuple(cases))
+
+
+def _fed(case: Case) -> list[Environment]:
+    """Those that are given the inputs as they are. A converted model gets them as arrays."""
+    converters = [route[0].environment for route in case.routes]
+    return [*case.writers, *filter(None, converters or case.readers)]
 
 
 def _with_model(case: Case, progress: Progress) -> Case:
     if case.source is None:
         return case
+    if case.skip:  # Its file may be out of reach.
+        model = Model(next(iter(case.formats), CUSTOM), Path())
+        return replace(case, model=model, formats=(model.format,))
     with case.source.reading():
         options = dict(case.options)
         epoch = options.pop("epoch", None)
@@ -39,7 +62,7 @@ def _with_model(case: Case, progress: Progress) -> Case:
             refuse_pointers(file)
         entry = FORMATS.get(model.format)
         for key in case.options:
-            if key != "outputs" and (
+            if key not in ("outputs", "cast") and (
                 model.format == CUSTOM or (entry and key not in entry.options)
             ):
                 raise UnreadableError(

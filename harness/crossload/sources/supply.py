@@ -55,7 +55,9 @@ def _inputs(case: Case, folder: Path, progress: Progress) -> None:
 
 
 def _outputs(case: Case, folder: Path, progress: Progress) -> None:
-    assert case.expected
+    if not case.expected:  # It has no reference.
+        _save_arrays({}, folder)
+        return
     with case.expected.reading():
         origin = case.expected.origin
         if isinstance(origin, Path) and not origin.exists():

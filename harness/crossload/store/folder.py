@@ -1,7 +1,7 @@
 """The artifacts folder.
 
 models/CASE/FORMAT/WRITER/ID/            artifacts: published once, and never changed or removed
-outcomes/CASE/FORMAT/WRITER/READER/ID/   reads and failed writes: a cache, which is safe to delete
+outcomes/CASE/FORMAT/WRITER/READER/ID/   reads and failures: a cache, which is safe to delete
 """
 
 import os
@@ -47,7 +47,7 @@ class FolderStore:
         self._root = root
 
     def artifact(self, step: Step, key: str, fits: Callable[[Manifest], bool]) -> Outcome | None:
-        """A write's artifact. A damaged one is a fault: it may be the only one of its kind."""
+        """A damaged one is a fault: it may be the only one of its kind."""
         damaged = None
         for folder in _entries(self._root / "models" / step.address, key):
             try:
@@ -66,7 +66,7 @@ class FolderStore:
         return damaged
 
     def latest(self, step: Step, key: str, fits: Callable[[Manifest], bool]) -> Outcome | None:
-        """The newest read or failed write that fits. A damaged one is as good as none."""
+        """The newest read or failure that fits. A damaged one is as good as none."""
         found = [stored for stored in self._outcomes(step, key) if fits(stored.manifest)]
         with suppress(UnreadableError):
             if newest := max(found, key=lambda stored: stored.manifest.created, default=None):
@@ -78,7 +78,7 @@ class FolderStore:
         """Move a folder into the store, whole or not at all. The first artifact for a key wins."""
         manifest = replace(manifest, files=_hash_content(staged))
         (staged / NAME).write_text(manifest.text(), encoding="utf-8")
-        if step.action is Action.WRITE and not manifest.fault:
+        if step.action is not Action.READ and not manifest.fault:
             target = self._root / "models" / step.address / _artifact_name(manifest)
             _flush(staged)
         else:
@@ -95,7 +95,7 @@ class FolderStore:
         return Stored(target, manifest).outcome(cached=False)
 
     def _shelf(self, step: Step) -> Path:
-        slot = "@write" if step.action is Action.WRITE else ""
+        slot = "" if step.action is Action.READ else f"@{step.action}"
         return self._root / "outcomes" / step.address / slot
 
     def _outcomes(self, step: Step, key: str) -> Iterator[Stored]:

@@ -44,7 +44,7 @@ class Manifest:
                     Verdict(fault["verdict"]), fault["message"], fault["transient"]
                 )
             if evidence := data.get("evidence"):
-                data["evidence"] = Evidence(tuple(evidence["warnings"]), evidence["synthetic"])
+                data["evidence"] = Evidence(**evidence | {"warnings": tuple(evidence["warnings"])})
             data |= {"imports": dict(data["imports"]), "files": dict(data["files"])}
             return cls(**data)
         except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:

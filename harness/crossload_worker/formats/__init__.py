@@ -3,11 +3,13 @@
 FILE is the name that a recipe's model is saved under. If NEEDS_SUFFIX is set, the framework goes by
 that name's ending. A format that holds only weights has `restore(skeleton, path)` in place of
 `load`. One whose models no framework module can call has `runner(model, options)`.
+With TAKES_OPTIONS, `load` is given the case's options too.
 """
 
 import importlib
 import os
 import tempfile
+from functools import partial
 from types import ModuleType
 from typing import Any, Dict, Optional
 
@@ -16,6 +18,13 @@ from crossload_worker.recipes import required
 from crossload_worker.signatures import Runner
 
 CUSTOM = "custom"
+_GRAPHS = ("frozen-graph", "tf-checkpoint")
+_CONVERTED = {
+    "onnx": "model.onnx",
+    "tflite": "model.tflite",
+    "tvm": "model.so",
+    "tvmc": "model.tar",
+}
 
 
 def save(name: str, recipe: ModuleType, model: Any, folder: str) -> None:
@@ -32,12 +41,10 @@ def load(name: str, recipe: ModuleType, folder: str, supplied: Optional[Dict[str
         return required(recipe, "load", "or its case must name a built-in format")(path)
     module = _module(name)
     path = _with_suffix(path, module) if supplied else os.path.join(folder, module.FILE)
+    if hasattr(module, "TAKES_OPTIONS"):
+        return module.load(path, supplied or {})
     if hasattr(module, "load"):
-        return (
-            module.load(path, supplied["tags"])
-            if supplied and "tags" in supplied
-            else module.load(path)
-        )
+        return module.load(path)
     if supplied and not hasattr(recipe, "skeleton"):
         return skeletons.restored(lambda model: module.restore(model, path))
     model = required(recipe, "skeleton", f"since {name} holds only weights")()
@@ -45,9 +52,32 @@ def load(name: str, recipe: ModuleType, folder: str, supplied: Optional[Dict[str
     return model
 
 
-def runner(name: str, model: Any, options: Dict[str, Any]) -> Runner:
+def load_converted(name: str, folder: str) -> Any:
+    return _module(name).load(os.path.join(folder, file_name(name)))
+
+
+def file_name(name: str) -> str:
+    """That of a format which a converter writes. Its module may not import where that runs."""
+    return _CONVERTED[name]
+
+
+def path_of(name: str, folder: str, supplied: Optional[Dict[str, Any]]) -> str:
+    if name == CUSTOM and not supplied:
+        return folder
+    return os.path.join(folder, supplied["name"] if supplied else _module(name).FILE)
+
+
+def backend(name: str) -> Optional[str]:
+    """What will run a model of this format here, if it is not the usual thing."""
+    return None if name == CUSTOM else getattr(_module(name), "backend", lambda: None)()
+
+
+def runner(name: str, model: Any, options: Optional[Dict[str, Any]]) -> Runner:
+    """With no options it is a recipe's model, and is called as it was before it was saved."""
+    if options is None and name not in _GRAPHS and frameworks.owner(model):
+        return Runner(partial(frameworks.infer, model))
     own = None if name == CUSTOM else getattr(_module(name), "runner", None)
-    found: Optional[Runner] = own(model, options) if own else None
+    found: Optional[Runner] = own(model, options or {}) if own else None
     return found or frameworks.runner(model)
 
 

@@ -7,6 +7,13 @@ import tensorflow as tf
 from crossload_worker import graphs
 from crossload_worker.signatures import Runner
 
+FILE = "model.pb"
+
+
+def save(session: Any, path: str) -> None:
+    with open(path, "wb") as file:
+        file.write(graphs.frozen(session).SerializeToString())
+
 
 def load(path: str) -> Any:
     definition = graphs.v1.GraphDef()
@@ -18,4 +25,4 @@ def load(path: str) -> Any:
 
 
 def runner(session: Any, options: Dict[str, Any]) -> Runner:
-    return graphs.runner(session, options.get("outputs"))
+    return graphs.runner(session, options)

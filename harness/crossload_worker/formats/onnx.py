@@ -1,8 +1,11 @@
-"""ONNX files. What is saved is an onnx.ModelProto; what is loaded is an ONNX Runtime session."""
+"""ONNX files. What is saved is an onnx.ModelProto, and what is loaded depends on the backend."""
 
-from typing import Any
+import os
+from importlib.util import find_spec
+from typing import Any, Optional
 
 FILE = "model.onnx"
+_BACKENDS = {"onnxruntime": None, "caffe2": "Caffe2", "reference": "the ONNX reference evaluator"}
 
 
 def save(model: Any, path: str) -> None:
@@ -11,7 +14,26 @@ def save(model: Any, path: str) -> None:
 
 
 def load(path: str) -> Any:
-    # A writer need not have ONNX Runtime.
-    from crossload_worker.frameworks.onnxruntime import session
+    # A writer need not have any of them.
+    if _chosen() == "onnxruntime":
+        from crossload_worker.frameworks.onnxruntime import session
 
-    return session(path)
+        return session(path)
+    import onnx
+
+    from crossload_worker.frameworks.caffe2 import prepared
+    from crossload_worker.frameworks.onnx import evaluator
+
+    return (prepared if _chosen() == "caffe2" else evaluator)(onnx.load(path))
+
+
+def backend() -> Optional[str]:
+    return _BACKENDS[_chosen()]
+
+
+def _chosen() -> str:
+    installed = next(filter(find_spec, ("onnxruntime", "caffe2")), "reference")
+    name = os.environ.get("CROSSLOAD_ONNX_BACKEND", installed)
+    if name not in _BACKENDS:
+        raise ValueError(f"CROSSLOAD_ONNX_BACKEND is {name}, not one of {', '.join(_BACKENDS)}.")
+    return name

@@ -10,11 +10,18 @@ from paddle import inference
 
 from crossload_worker.signatures import Input, Runner, dimensions
 
+# Without an ending, which is .pdmodel or from 3.0 on .json.
+FILE = "model"
 # A predictor does not say which shapes it takes. Its program, kept here by its id, does.
 _programs: Dict[int, str] = {}
 
 
+def save(model: Any, path: str) -> None:
+    paddle.jit.save(model, path)
+
+
 def load(path: str) -> Any:
+    path = next(filter(os.path.exists, (path, path + ".json", path + ".pdmodel")), path)
     if os.path.basename(path) == "__model__":
         parameters = os.path.join(os.path.dirname(path), "__params__")
     else:

@@ -8,7 +8,14 @@ import tensorflow as tf
 from crossload_worker import graphs
 from crossload_worker.formats.frozen_graph import runner
 
-__all__ = ["load", "runner"]
+__all__ = ["load", "runner", "save"]
+
+FILE = "model.meta"
+
+
+def save(session: Any, path: str) -> None:
+    with session.graph.as_default():
+        graphs.v1.train.Saver().save(session, os.path.splitext(path)[0], write_state=False)
 
 
 def load(path: str) -> Any:

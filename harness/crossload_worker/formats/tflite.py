@@ -1,13 +1,14 @@
 """TFLite flatbuffers, float or quantized, in LiteRT or in TensorFlow's own interpreter."""
 
 import importlib
+from functools import partial
 from importlib.util import find_spec
 from typing import Any, Dict
 
 import numpy as np
 
 from crossload_worker import tables
-from crossload_worker.signatures import Input, Runner, choose, dimensions, draw, fit
+from crossload_worker.signatures import Input, Runner, choose, dimensions, fit
 
 _Details = Dict[str, Dict[str, Any]]
 
@@ -26,19 +27,23 @@ def load(path: str) -> Any:
 def runner(interpreter: Any, options: Dict[str, Any]) -> Runner:
     # Signatures give the names that the model's author chose. Older files and releases have none.
     signatures = list(getattr(interpreter, "get_signature_list", list)())
-    if signatures or "signature" in options:
+    outputs = {entry["name"]: entry for entry in interpreter.get_output_details()}
+    names_tensors = "outputs" in options and set(options["outputs"]) <= set(outputs)
+    if (signatures and not names_tensors) or "signature" in options:
         function = interpreter.get_signature_runner(choose(signatures, options.get("signature")))
-        details = function.get_input_details()
+        details, outputs = function.get_input_details(), function.get_output_details()
     else:
         function = None
         details = {entry["name"]: entry for entry in interpreter.get_input_details()}
-    signature = [_describe(name, entry) for name, entry in details.items()]
 
-    def call(given: Any) -> Any:
-        inputs = _quantized(given, signature, details)
+    def call(inputs: Dict[str, Any]) -> Any:
         return function(**inputs) if function else _invoke(interpreter, inputs, details)
 
-    return Runner(call, invent=lambda random: {i.name: draw(i, random) for i in signature})
+    signature = [_describe(name, entry) for name, entry in details.items()]
+    fed, fetched = ({key: e["name"] for key, e in side.items()} for side in (details, outputs))
+    return Runner(
+        call, signature, prepare=partial(quantized, details=details), tensors=(fed, fetched)
+    )
 
 
 def _describe(name: str, entry: Dict[str, Any]) -> Input:
@@ -47,8 +52,9 @@ def _describe(name: str, entry: Dict[str, Any]) -> Input:
     return Input(name, shape, np.dtype(entry["dtype"]).name)
 
 
-def _quantized(given: Any, signature: Any, details: _Details) -> Dict[str, Any]:
+def quantized(given: Any, details: _Details) -> Dict[str, Any]:
     """Real numbers are put on the scale of a quantized input. Integers are taken to be on it."""
+    signature = [_describe(name, entry) for name, entry in details.items()]
     scaled = {name for name, entry in details.items() if entry["quantization"][0]}
     inputs = fit(given, [i._replace(dtype=None) if i.name in scaled else i for i in signature])
     for name in scaled:

@@ -5,9 +5,8 @@ from typing import Any, Dict
 
 import onnxruntime
 
+from crossload_worker.onnx_models import dtype
 from crossload_worker.signatures import Input, Runner, dimensions
-
-_DTYPES = {"float": "float32", "double": "float64", "string": "str"}
 
 
 def session(source: Any) -> Any:
@@ -34,7 +33,7 @@ def runner(model: Any) -> Runner:
     signature = []
     for given in model.get_inputs():
         element = given.type[len("tensor(") : -1]
-        signature.append(Input(given.name, dimensions(given.shape), _DTYPES.get(element, element)))
+        signature.append(Input(given.name, dimensions(given.shape), dtype(element)))
     return Runner(lambda inputs: infer(model, inputs), signature)
 
 

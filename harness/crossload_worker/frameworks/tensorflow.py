@@ -1,5 +1,6 @@
-"""Keras models, and whatever tf.saved_model.load gives back."""
+"""Keras models, sessions, and whatever tf.saved_model.load gives back."""
 
+from functools import partial
 from typing import Any, Callable, Dict, Optional, Tuple
 
 import numpy as np
@@ -9,17 +10,21 @@ from crossload_worker import graphs
 from crossload_worker.signatures import Input, Runner, by_parameters, dimensions
 
 BASE = tf.keras.Model
+_IS_1 = not tf.executing_eagerly()
 
 
 def owns(model: Any) -> bool:
-    kinds = (tf.keras.layers.Layer, getattr(tf, "Module", BASE))
+    kinds = (tf.keras.layers.Layer, getattr(tf, "Module", BASE), graphs.v1.Session)
     return isinstance(model, kinds) or hasattr(model, "signatures")
 
 
 def infer(model: Any, inputs: Dict[str, Any]) -> Any:
-    if not tf.executing_eagerly():  # TensorFlow 1.
+    if isinstance(model, graphs.v1.Session):
+        graph = graphs.runner(model, {})
+        return graph.call(graph.prepared(inputs))
+    if _IS_1:
         return model.predict(_arrange(inputs, _input(model)))
-    tensors = {name: tf.constant(value) for name, value in inputs.items()}
+    tensors = {name: tf.convert_to_tensor(value) for name, value in inputs.items()}
     if isinstance(model, tf.keras.layers.Layer):
         return model(_arrange(tensors, _input(model)), training=False)
     if hasattr(model, "serve"):
@@ -31,9 +36,8 @@ def infer(model: Any, inputs: Dict[str, Any]) -> Any:
 def runner(model: Any) -> Runner:
     declared = _input(model) if isinstance(_input(model), dict) else getattr(model, "inputs", None)
     if not declared:
-        return Runner(
-            lambda given: infer(model, by_parameters(given, getattr(model, "call", model)))
-        )
+        prepare = partial(by_parameters, function=getattr(model, "call", model))
+        return Runner(partial(infer, model), prepare=prepare)
     if not isinstance(declared, dict):
         declared = {tensor.name.partition(":")[0]: tensor for tensor in declared}
     signature = [_describe(name, tensor) for name, tensor in declared.items()]
@@ -49,7 +53,7 @@ def _describe(name: str, tensor: Any) -> Input:
 
 
 def scramble(model: Any, noise: Callable[[Any], Any]) -> None:
-    for variable in getattr(model, "weights", None) or model.variables:
+    for variable in getattr(model, "weights", None) or getattr(model, "variables", []):
         variable.assign(noise(np.asarray(variable.numpy())))
 
 

@@ -28,8 +28,15 @@ def runner(model: Any) -> Runner:
     names = [argument.name for argument in schema.arguments[1:]] if schema else None
     floats = [p.dtype for p in model.parameters() if p.is_floating_point()]
 
-    def call(given: Any) -> Any:
-        tensors = map(torch.from_numpy, by_parameters(given, model.forward, names).values())
+    def prepare(given: Any) -> Dict[str, Any]:
+        inputs = by_parameters(given, model.forward, names)
+        if floats and floats[0] != torch.bfloat16:
+            dtype = str(floats[0]).replace("torch.", "")
+            inputs = {n: v.astype(dtype) if v.dtype.kind == "f" else v for n, v in inputs.items()}
+        return inputs
+
+    def call(inputs: Dict[str, Any]) -> Any:
+        tensors = map(torch.from_numpy, inputs.values())
         cast = (t.to(floats[0]) if floats and t.is_floating_point() else t for t in tensors)
         with torch.no_grad():
             return model.eval()(*cast)
@@ -41,7 +48,7 @@ def runner(model: Any) -> Runner:
                 return {"input": values}
         raise unknown_inputs()
 
-    return Runner(call, invent=invent)
+    return Runner(call, invent=invent, prepare=prepare)
 
 
 def _guesses(model: Any, random: Any) -> Iterator[Any]:

@@ -22,6 +22,7 @@ _OPENINGS = {
     "xgboost-binary": rb"(binf)?.{136,200}\0{7}(gbtree|gblinear|dart)",
     "gluon-parameters": rb"\x12\x01\0{14}",
     "gluon-export": rb'\{\s*"nodes"\s*:\s*\[\s*\{\s*"op"',
+    "relay": rb'\s*#\[version = "',
     "paddle-inference": rb'\{\s*"base_code"',
 }
 

@@ -1,0 +1,186 @@
+"""`crossload tf2onnx`: writes tf2onnx's list of pretrained models as a matrix, and runs it."""
+
+import os
+import re
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from packaging.requirements import Requirement
+from packaging.version import Version
+
+from crossload.commands import perf, specs, stages
+from crossload.commands.generated import write_matrix
+from crossload.commands.project import Options, Project
+from crossload.commands.tf2onnx.entries import Entry, Setup
+from crossload.commands.tf2onnx.hashes import hashed
+from crossload.config.names import as_name, checked_name
+from crossload.config.nodes import nearest, parse
+from crossload.environments import catalogue
+from crossload.environments.requirements import pin
+from crossload.errors import CrossloadError, Exit, UsageError
+from crossload.execute import Reuse
+from crossload.folders import write_whole
+from crossload.printable import printable
+from crossload.progress import Progress
+from crossload.results import Report
+from crossload.sources.fetch import fetch
+from crossload.sources.models.provenance import Provenance
+from crossload.sources.models.recognise import recognise
+from crossload.sources.values import Download
+from crossload.steps import Bundle, steps_of
+from crossload.verdicts import Verdict
+
+# The backend's release, and a tf2onnx whose files it can run, with that one's default opset.
+_DEFAULTS = {"onnxruntime": ("1.32.0", "1.17.0", 15), "caffe2": ("1.8.0", "1.5.4", 8)}
+_TIMED_RUNS = 1000
+
+
+@dataclass(frozen=True)
+class Flags:
+    config: Path
+    cache: Path | None
+    tests: str | None
+    list: bool
+    include_disabled: bool
+    backend: str
+    opset: int | None
+    extra_opset: str | None
+    target: str | None
+    fold_const: bool
+    onnx_file: Path | None
+    perf: Path | None
+    verbose: int
+    debug: bool
+    old: str | None
+    new: str | None
+
+
+def tf2onnx(flags: Flags, options: Options) -> Exit:
+    if not flags.config.is_file():
+        raise UsageError(f"{flags.config} does not exist. Name a list with --config.")
+    listed = parse(Path(os.path.abspath(flags.config))).pairs()
+    entries = {checked_name(key): Entry(key.text(), node) for key, node in listed}
+    if flags.list:
+        print(*entries, sep="\n")
+        return Exit.OK
+    named = [name.strip() for name in (flags.tests or "").split(",") if name.strip()]
+    if unknown := next((name for name in named if name not in entries), None):
+        raise UsageError(f"--tests: the list has no {unknown}. {nearest(unknown, entries)}")
+    if flags.cache:
+        os.environ["CROSSLOAD_DOWNLOADS"] = os.path.abspath(flags.cache)
+
+    artifacts = options.artifacts or Path("artifacts")
+    file = artifacts / "checks" / as_name(flags.config.stem) / "matrix.yaml"
+    options = replace(options, file=file, artifacts=artifacts, shared_locks=True)
+    stages.forget_reports(options)
+    faulty = _translate([entries[name] for name in named or entries], flags, file)
+    project = Project(options)
+    found = stages.judged(project, Reuse.ANYWHERE, options.reads)
+    # A test that the list enables must not pass for want of its model.
+    results = [
+        replace(r, verdict=Verdict.WRITE_ERROR) if r.cell.case.name in faulty else r
+        for r in found.results
+    ]
+    _hand_over(project, found, flags)
+    return stages.publish(replace(found, results=results), options)
+
+
+def _translate(entries: Sequence[Entry], flags: Flags, file: Path) -> set[str]:
+    """Writes the matrix, and names the entries that could not be made into cases."""
+    backend, converter, opset = _DEFAULTS[flags.backend]
+    writer, writing, tensorflow = _environment(flags.old, "--from", "tf2onnx", converter)
+    reader, reading, _ = _environment(flags.new, "--to", flags.backend, backend)
+    if flags.new:
+        reading["variables"] = {"CROSSLOAD_ONNX_BACKEND": flags.backend}
+    opsets = {"onnx": flags.opset or opset} | _extra_opsets(flags.extra_opset)
+    setup = Setup(tensorflow, opsets, flags.include_disabled)
+    conversion = {
+        "to": "onnx",
+        "in": writer[1],
+        **{name: getattr(flags, name) for name in ("opset", "extra_opset", "target")},
+        "flags": ["--fold_const"] * flags.fold_const + ["--debug"] * flags.debug,
+    }
+    cases, faulty = {}, set()
+    with Progress() as progress:
+        for entry in entries:
+            try:
+                skip = (not flags.tests and entry.exclusion(setup)) or entry.obstacle()
+                case = {} if skip else _case(entry, conversion, file.parent, progress)
+            except CrossloadError as error:
+                skip, case = str(error), {}
+                faulty.add(entry.name)
+            if skip:
+                case = {"skip": printable(skip), "model": "none", "format": entry.format or "keras"}
+                case |= {"reference": False, "convert": [conversion]}
+            sides = {"writers": None if "reference" in case else writer[1], "readers": reader[1]}
+            cases[entry.name] = case | sides
+    if writer[0] == reader[0]:
+        raise UsageError(f"--from and --to are both named {writer[0]}. Give them other names.")
+    environments = {writer[0]: writing, reader[0]: reading}
+    write_matrix(file, {"environments": environments, "cases": cases}, "tf2onnx")
+    return faulty
+
+
+def _case(entry: Entry, step: dict[str, Any], folder: Path, progress: Progress) -> dict[str, Any]:
+    source = entry.source(partial(hashed, lock=folder / "images/downloads.lock", progress=progress))
+    with source.reading():
+        recognise(fetch(source, progress), entry.format)
+    model: Any = source.origin
+    if isinstance(source.origin, Download):
+        model = {"url": source.origin.url, "sha256": source.origin.digest, "path": source.inner}
+    case = {"model": model, **entry.case(step, folder / "inputs" / entry.name)}
+    return {key: value for key, value in case.items() if value is not None}
+
+
+def _environment(
+    text: str | None, flag: str, family: str, version: str
+) -> tuple[tuple[str, str], dict[str, Any], Version | None]:
+    """Its key and its name, its stanza, and its version of TensorFlow if that is pinned."""
+    if text is None:
+        key, stanza = family, dict[str, Any](versions=[version])
+        name, packages = (
+            f"{family}-{version}",
+            catalogue.framework(family).release(version).packages,
+        )
+        named = list(map(Requirement, packages))
+    else:
+        spec = specs.parse_spec(text, flag)
+        key = name = specs.names([spec], Provenance())[spec]
+        stanza, named = specs.as_written(spec), spec.named
+        needed = (
+            ["tensorflow", "tf2onnx"] if family == "tf2onnx" else ["onnx"] * (family == "caffe2")
+        )
+        stanza["companions"] = [n for n in needed if n not in dict(map(pin, named))]
+    return (key, name), stanza, dict(map(pin, named)).get("tensorflow")
+
+
+def _extra_opsets(text: str | None) -> dict[str, int]:
+    found = [re.fullmatch(r"([\w.]+):(\d{1,4})", part) for part in text.split(",")] if text else []
+    if not all(found):
+        raise UsageError(f"--extra_opset {text}: write it as in com.microsoft:1.")
+    return {match[1]: int(match[2]) for match in found if match}
+
+
+def _hand_over(project: Project, found: Report, flags: Flags) -> None:
+    """The files and logs that the flags ask for, besides the reports."""
+    results = [r for r in found.results if r.cell.conversions and not r.cell.case.skip]
+    made = [step for r in results for step in (*steps_of([r.cell.expected]), *r.cell.conversions)]
+    with project.execute(dict.fromkeys(made, Reuse.LAST)) as outcomes:
+        for cell in (result.cell for result in results):
+            outcome = outcomes[cell.conversions[0]]
+            if flags.verbose or flags.debug:
+                print(f"{cell.case.name}:", printable(outcome.log), sep="\n")
+            if flags.onnx_file and isinstance(outcome.result, Bundle):
+                flags.onnx_file.mkdir(parents=True, exist_ok=True)
+                target = flags.onnx_file / f"{cell.case.name}.onnx"
+                shutil.copyfile(outcome.result.folder / "model" / "model.onnx", target)
+    if flags.perf:
+        rows = (
+            [t.result.cell.case.name, *(s and s * _TIMED_RUNS for s in (t.original, t.converted))]
+            for t in perf.measure(project, results)
+        )
+        write_whole(flags.perf, perf.table(["test", "tensorflow", "onnx"], rows))

@@ -1,0 +1,24 @@
+"""A list gives no hashes, so each URL is held to what it gave when it was first fetched."""
+
+import json
+from hashlib import sha256
+from pathlib import Path
+
+from crossload.environments.lock import SCHEMA, damaged, read_lock_file
+from crossload.folders import write_whole
+from crossload.progress import Progress
+from crossload.sources.fetch import fetch_unhashed
+from crossload.sources.values import Download
+
+
+def hashed(url: str, place: str, lock: Path, progress: Progress) -> Download:
+    try:
+        known = dict(read_lock_file(lock)["sha256"]) if lock.exists() else {}
+    except (KeyError, TypeError, ValueError) as error:
+        raise damaged(lock, error) from error
+    # A lock holds no URL.
+    key = sha256(url.encode()).hexdigest()
+    if key not in known:
+        known[key] = fetch_unhashed(url, place, progress).digest
+        write_whole(lock, json.dumps({"schema": SCHEMA, "sha256": known}, indent=1) + "\n")
+    return Download(url, "sha256", known[key])

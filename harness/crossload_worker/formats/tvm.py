@@ -1,0 +1,23 @@
+"""A library that TVM compiled through Relax. It takes and gives its tensors by place."""
+
+from typing import Any, Dict
+
+import tvm
+from tvm import relax
+
+from crossload_worker.signatures import Runner
+
+FILE = "model.so"
+NEEDS_SUFFIX = True
+
+
+def load(path: str) -> Any:
+    return relax.VirtualMachine(tvm.runtime.load_module(path), tvm.cpu())
+
+
+def runner(machine: Any, options: Dict[str, Any]) -> Runner:
+    def call(inputs: Dict[str, Any]) -> Any:
+        result = machine["main"](*map(tvm.runtime.tensor, inputs.values()))
+        return [tensor.numpy() for tensor in ([result] if hasattr(result, "numpy") else result)]
+
+    return Runner(call)

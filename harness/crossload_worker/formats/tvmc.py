@@ -1,0 +1,28 @@
+"""A package from tvmc, in the graph executor. It gives its outputs by place."""
+
+from typing import Any, Dict
+
+import tvm
+from tvm.contrib import graph_executor
+from tvm.driver.tvmc import TVMCPackage
+
+from crossload_worker.signatures import Runner
+
+
+def load(path: str) -> Any:
+    package = TVMCPackage(path)
+    library = tvm.runtime.load_module(package.lib_path)
+    executor = graph_executor.create(package.graph, library, tvm.cpu())
+    executor.load_params(package.params)
+    return executor
+
+
+def runner(executor: Any, options: Dict[str, Any]) -> Runner:
+    def call(inputs: Dict[str, Any]) -> Any:
+        for name, values in inputs.items():
+            # One at a time, since it passes over an unknown name among several.
+            executor.set_input(name, values)
+        executor.run()
+        return [executor.get_output(n).numpy() for n in range(executor.get_num_outputs())]
+
+    return Runner(call)

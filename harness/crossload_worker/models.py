@@ -1,0 +1,162 @@
+"""The steps on a model in its own framework: make an artifact, and read one."""
+
+import os
+import re
+from functools import partial
+from types import ModuleType
+from typing import Any, Callable, Dict, List, Optional
+
+import numpy as np
+
+from crossload_worker import arrays, formats, frameworks, noise, tables, timing, usercode, warned
+from crossload_worker.journal import Journal
+from crossload_worker.recipes import RecipeError, import_recipe, required
+from crossload_worker.signatures import Runner, cast_freely, short
+
+Request = Dict[str, Any]
+
+
+class ModelStep:
+    def __init__(self, request: Request, journal: Journal) -> None:
+        self._request = request
+        self._journal = journal
+        self._during = journal.during
+        self._seed: int = request["seed"]
+        # For the user's own model: its file's name, and how to call it.
+        self._supplied: Optional[Dict[str, Any]] = request["model"]
+        # Whatever loading fails to restore must differ from what the writer had.
+        self._readers_seed = self._seed ^ 0x5EED
+        self._imported: Optional[ModuleType] = None
+        given = os.path.join(request["in"], "inputs")
+        self._inputs = given if os.path.isdir(given) else os.path.join(request["out"], "inputs")
+
+    @property
+    def _recipe(self) -> ModuleType:
+        """Imported when it is first needed, as a compiler may lack the recipe's framework."""
+        code = self._request["code"]
+        if self._imported is None:
+            self._imported = self._during("import", import_recipe, code, self._journal)
+            if self._supplied:
+                recipe = [str(self._imported.__file__)] if code["recipe"] else []
+                usercode.install([*code["listed"], *recipe])
+        return self._imported
+
+    def write(self) -> None:
+        """Train once, record the reference outputs from the model in memory, and save each format.
+
+        The user's own model is only loaded and run.
+        """
+        if self._supplied:
+            self._run(self._load(self._seed))
+            return
+        recipe = self._recipe
+        self._seeded("inputs", self._store_inputs, None)
+        build = self._during("build", required, recipe, "build", "to train the model")
+        model = self._seeded("build", build)
+        outputs = self._infer(model)
+        for name in self._request["formats"]:
+            folder = os.path.join(self._request["out"], "models", name)
+            os.makedirs(folder)
+            try:
+                self._during("save " + name, formats.save, name, self._recipe, model, folder)
+            except Exception as error:
+                self._journal.failed(error)
+        self._finish(model, outputs)
+
+    def read(self) -> None:
+        if self._request["decoy"]:
+            # The folder is empty. Give a load() that ignores it every chance to match all the same.
+            self._run(self._load(self._seed, scrambled=bool(self._supplied)))
+        else:
+            self._run(self._load(self._readers_seed))
+
+    def _load(self, seed: int, scrambled: bool = True) -> Any:
+        recipe = self._recipe
+        frameworks.seed(seed)
+        if scrambled:
+            noise.add_to_constructors(recipe, seed)
+        name, folder = self._request["formats"][0], os.path.join(self._request["in"], "model")
+        with warned.recording(self._journal, self._request["code"]["recipe"]):
+            if not hasattr(recipe, "load"):
+                self._note_backend()
+            return self._during("load", formats.load, name, recipe, folder, self._supplied)
+
+    def _note_backend(self) -> None:
+        name = self._during("load", formats.backend, self._request["formats"][0])
+        if name:
+            self._journal.note("backend", name=name)
+
+    def _runner(self, model: Any) -> Runner:
+        if hasattr(self._recipe, "infer"):
+            return Runner(partial(self._recipe.infer, model))
+        return formats.runner(self._request["formats"][0], model, self._supplied)
+
+    def _given(self, model: Callable[[], Any]) -> Any:
+        """A copy of the stored inputs."""
+        inputs = arrays.load(self._inputs)
+        if self._supplied and not tables.is_frame(inputs):
+            self._supplied["fed"] = list(inputs)
+            if self._supplied.get("cast"):
+                return cast_freely(inputs, self._runner(model()).signature or [])
+        return inputs
+
+    def _run(self, model: Any) -> None:
+        if not os.path.isdir(self._inputs):
+            self._seeded("inputs", self._store_inputs, model)
+        self._finish(model, self._infer(model))
+
+    def _store_inputs(self, model: Any) -> None:
+        if not self._supplied or hasattr(self._recipe, "inputs"):
+            given = required(self._recipe, "inputs", "to give the model's inputs")()
+            if not hasattr(given, "items") or not all(isinstance(name, str) for name in given):
+                kind = type(given).__name__
+                raise RecipeError(f"inputs() must return {{name: array}}, not {kind}.")
+        else:
+            runner = formats.runner(self._request["formats"][0], model, self._supplied)
+            given = runner.example() if runner.example else None
+            if given is None:
+                self._journal.note("synthetic")
+                given = runner.synthetic(np.random.RandomState(self._seed))
+        if tables.is_frame(given):
+            arrays.save_table(given, self._inputs)
+        else:
+            arrays.save({name: arrays.convert(v, name) for name, v in given.items()}, self._inputs)
+
+    def _infer(self, model: Any) -> arrays.Named:
+        def infer() -> arrays.Named:
+            inputs, runner = self._given(lambda: model), self._runner(model)
+            inputs = runner.prepared(inputs)
+            outputs = arrays.flatten(runner.call(inputs))
+            if self._request["timed"]:
+                seconds = timing.latency(lambda: arrays.flatten(runner.call(inputs)))
+                self._journal.note("latency", seconds=seconds)
+            return chosen(outputs, (self._supplied or {}).get("outputs"))
+
+        outputs: arrays.Named = self._seeded("infer", infer)
+        return outputs
+
+    def _finish(self, model: Any, outputs: arrays.Named) -> None:
+        def resume() -> None:
+            result = self._recipe.resume(model, arrays.load(self._inputs))
+            for name, array in arrays.flatten(result).items():
+                arrays.add(outputs, "resume." + name, array)
+
+        if hasattr(self._recipe, "resume"):
+            self._seeded("resume", resume)
+        self._during("store", arrays.save, outputs, os.path.join(self._request["out"], "outputs"))
+
+    def _seeded(self, phase: str, function: Callable[..., Any], *arguments: Any) -> Any:
+        """From the same seed in every environment."""
+        self._during(phase, frameworks.seed, self._seed)
+        return self._during(phase, function, *arguments)
+
+
+def chosen(outputs: arrays.Named, names: Optional[List[str]], strict: bool = True) -> arrays.Named:
+    found: arrays.Named = {}
+    for name in names or []:
+        wanted = re.compile(re.escape(short(name)) + r"(:0|\..*)?$")
+        matching = {key: array for key, array in outputs.items() if wanted.match(key)}
+        if strict and not matching:
+            raise RecipeError(f"the model has no output {name}, but {', '.join(outputs)}.")
+        found.update(matching)
+    return found if names else outputs
