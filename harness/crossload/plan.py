@@ -111,7 +111,8 @@ def cells_of_writer(case: Case, format_name: str, writer: Environment) -> Iterat
 
     readers = () if case.routes else case.readers
     control = decoy = None
-    if case.model or _can_load(writer, format_name) or writer in readers:
+    loads = case.model or _can_load(writer, format_name) or writer in readers
+    if loads and not (case.skip and case.routes):
         control = read(writer, writer.name, "model", "inputs")
         decoy = read(writer, _DECOY, "inputs") if case.code.recipe else None
     cell = partial(

@@ -11,6 +11,10 @@ RELEASES = {
     "tensorflow": "2.2.3 2.4.4 2.6.5 2.9.3 2.13.1 2.16.2 2.17.1 2.18.0 2.19.1 2.20.0 2.21.0",
     "torch": "1.10.2 1.12.1 2.1.2 2.6.0 2.14.1",
     "onnxruntime": "1.10.0 1.12.1 1.14.0 1.16.3 1.17.3 1.19.2 1.22.1 1.23.2 1.26.0 1.32.0",
+    "onnx": "1.16.2 1.20.1",
+    "caffe2": "1.8.0",
+    "tf2onnx": "1.5.4 1.16.1 1.17.0",
+    "tvm": "0.25.0.post1 0.26.0",
     "scikit-learn": "0.21.3 0.24.2 1.1.3 1.2.2 1.5.2",
     "xgboost": "0.90 1.7.6 3.0.5",
     "lightgbm": "2.2.3 3.3.5 4.6.0",
@@ -137,7 +141,13 @@ def infer(model, inputs):
     return inputs["x"].dot(model)
 """,
 }
+RECIPES |= dict.fromkeys(("onnx", "caffe2", "tvm"), RECIPES["onnxruntime"])
+RECIPES["tf2onnx"] = RECIPES["tensorflow"] + "import tf2onnx"
+# It has no format to save, so it compiles one.
+CONVERT = {"tvm": "convert: {to: tvm}, "}
 FORMATS = {
+    **dict.fromkeys(("onnx", "caffe2", "tvm"), "onnx"),
+    "tf2onnx": "keras-h5",
     "mxnet": "gluon-parameters",
     "tensorflow": "keras-h5, keras-weights, saved-model",
     "torch": "torch-state-dict, torch-module, torchscript",
@@ -160,6 +170,7 @@ def test_a_release_matches_itself(new_project, free_disk, name, version):
     project = new_project(own_locks=True)
     project.write("net.py", HEAD + RECIPES[name] + ("" if name in FORMATS else PICKLED))
     case = f"recipe: net.py, formats: [{FORMATS.get(name, '')}], writers: '*', readers: '*'"
+    case = CONVERT.get(name, "") + case
     matrix = f"environments: {{{name}: {{versions: {version}}}}}\ncases: {{a: {{{case}}}}}"
     project.write("matrix.yaml", matrix)
     run = project("run")

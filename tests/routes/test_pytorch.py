@@ -58,7 +58,8 @@ def inputs():
     from PIL import Image
     from sklearn.datasets import load_sample_images
 
-    photos = [Image.fromarray(p[:, 106:533]).resize((224, 224)) for p in load_sample_images().images]
+    squares = [photo[:, 106:533] for photo in load_sample_images().images]
+    photos = [Image.fromarray(square).resize((224, 224)) for square in squares]
     scaled = (np.stack(photos) / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
     return {"x": scaled.transpose(0, 3, 1, 2).astype("float32")}
 """,

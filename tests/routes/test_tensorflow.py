@@ -65,7 +65,10 @@ def test_to_tflite(second):
 
 
 def test_tflite_to_tvm(second):
-    step = {"to": "tvm", "in": "tvm"}
-    assert second.converts("lite-float.tflite", step, "tvm") == {"match": 1}
-    step["tolerance"] = {"cosine": 0.999, "outputs": {"output_0": {"cosine": 0.999}}}
-    assert second.converts("lite-int8.tflite", step, "tvm") == {"match": 1}
+    compiled = {"to": "tvm", "in": "tvm"}
+    fixed = {"to": "tflite", "shapes": {"images": [1, 8, 8, 1]}}
+    assert second.converts("keras-hdf5.h5", [fixed, compiled], "tvm") == {"match": 1}
+    fixed |= {"quantize": "int8", "tolerance": {"cosine": 0.99}}
+    assert second.converts("keras-hdf5.h5", [fixed, compiled], "tvm") == {"match": 1}
+    # Relax cannot import the Reshape that a free batch size gives.
+    assert second.converts("lite-float.tflite", compiled, "tvm") == {"convert-error": 1}

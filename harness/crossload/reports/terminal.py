@@ -20,7 +20,7 @@ _MOST_LINES = 14
 
 def show(report: Report) -> None:
     console = _console()
-    by_grid = _group(report.results, lambda result: (result.cell.case.name, result.cell.format))
+    by_grid = _group(report.results, lambda result: (result.cell.case.name, _formats(result)[0]))
     for (case, format_name), results in by_grid.items():
         console.print(_grid(f"{case}/{format_name}", results), end="\n\n")
     for entry, results in _group(report.results, lambda result: result.waiver).items():
@@ -66,20 +66,22 @@ def show_problems(report: Report) -> None:
 
 def _grid(title: str, results: Sequence[Result]) -> Text:
     """Laid out by hand: a table library would wrap or cut the verdicts in a CI log."""
-    found = {(result.cell.writer, result.cell.reader): result for result in results}
+    found = {(r.cell.writer, _formats(r)[1], r.cell.reader): r for r in results}
     case = results[0].cell.case
-    writers = list(dict.fromkeys(writer for writer, _ in found))
-    shown = {reader for _, reader in found}
+    writers = list(dict.fromkeys((writer, route) for writer, route, _ in found))
+    shown = {reader for *_, reader in found}
     unlisted = (writer for writer in case.writers if writer not in case.readers)
     readers = [e for e in (*unlisted, *case.readers) if e in shown]
-    family = readers[0].family if len({e.family for e in (*writers, *readers)}) == 1 else None
+    families = {e.family for e in (*(writer for writer, _ in writers), *readers)}
+    family = readers[0].family if len(families) == 1 else None
 
-    def label(environment: Environment) -> Text:
-        return Text(environment.name.removeprefix(f"{family}-" if family else ""), "bold")
+    def label(environment: Environment, route: str = "") -> Text:
+        name = environment.name.removeprefix(f"{family}-" if family else "")
+        return Text(f"{name} +{route}" if route else name, "bold")
 
     rows = [[Text("writer \\ reader", "dim"), *map(label, readers)]]
     for writer in writers:
-        rows.append([label(writer), *(_mark(found.get((writer, reader))) for reader in readers)])
+        rows.append([label(*writer), *(_mark(found.get((*writer, reader))) for reader in readers)])
     widths = [max(len(row[column]) for row in rows) for column in range(len(readers) + 1)]
     lines = [Text.assemble((title, "bold"), (f"  ({family})" if family else "", "dim"))]
     for row in rows:
@@ -87,6 +89,11 @@ def _grid(title: str, results: Sequence[Result]) -> Text:
         lines.append(Text("  ") + Text("  ").join(padded))
         lines[-1].rstrip()
     return Text("\n").join(lines)
+
+
+def _formats(result: Result) -> list[str]:
+    """What the writer saved, and the conversions after that."""
+    return list(result.cell.format.partition("+")[::2])
 
 
 def _mark(result: Result | None) -> Text:

@@ -39,10 +39,8 @@ def convert(source: Source, path: str, options: Dict[str, Any]) -> Ports:
 
 
 def _narrow(values: Any) -> Any:
-    if values.dtype.kind in "biuf":
-        return values.astype("float32")
-    # ONNX's strings have no null, and skl2onnx's imputer looks for the empty one.
-    return np.array([[text if text == text else "" for text in row] for row in values], str)
+    # ONNX's strings have no null. skl2onnx spells a null category "nan", as this does.
+    return values.astype("float32" if values.dtype.kind in "biuf" else str)
 
 
 def _output(name: str, values: Any, tensor: Any) -> Output:

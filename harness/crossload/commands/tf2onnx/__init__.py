@@ -115,7 +115,7 @@ def _translate(entries: Sequence[Entry], flags: Flags, file: Path) -> set[str]:
                 faulty.add(entry.name)
             if skip:
                 case = {"skip": printable(skip), "model": "none", "format": entry.format or "keras"}
-                case |= {"reference": False, "convert": [conversion]}
+                case["convert"] = [conversion]
             sides = {"writers": None if "reference" in case else writer[1], "readers": reader[1]}
             cases[entry.name] = case | sides
     if writer[0] == reader[0]:
