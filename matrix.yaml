@@ -184,3 +184,7 @@ known:
     verdict: load-error
     message: Unsupported model IR version
     reason: onnx stamps its newest IR version on every model, and older runtimes refuse it unread.
+  - cells: "torch-to-onnx/*exporter=dynamo*/onnxruntime-1.14.1"
+    verdict: load-error
+    message: Unsupported model IR version
+    reason: The dynamo exporter writes IR version 10 for any opset, and ONNX Runtime 1.14 stops at 8.

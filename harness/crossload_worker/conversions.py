@@ -10,6 +10,9 @@ from crossload_worker.models import ModelStep, chosen
 from crossload_worker.recipes import required
 from crossload_worker.signatures import InputError
 
+# Converters warn of their own insides, whatever the model.
+_NOISE = ("deprecated", "torchvision is not installed")
+
 
 class ConvertingStep(ModelStep):
     def convert(self) -> None:
@@ -20,8 +23,7 @@ class ConvertingStep(ModelStep):
         source = self._source(before)
         path = os.path.join(out, "model", formats.file_name(step["to"]))
         os.makedirs(os.path.dirname(path))
-        # Converters are full of calls that their frameworks deprecate.
-        with warned.recording(self._journal, self._request["code"]["recipe"], ["deprecated"]):
+        with warned.recording(self._journal, self._request["code"]["recipe"], _NOISE):
             ports: Ports = self._seeded("convert", self._convert, source, path)
         own = {name: Output(target, axes) for name, target, axes in step["outputs"]}
         layers = [_layer(ports.outputs, False), _layer(own, bool(own)), *before.layers]

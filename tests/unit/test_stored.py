@@ -21,5 +21,5 @@ def test_its_lock_artifact_and_reads_are_still_found(stored, tmp_path):
         pytest.skip("the stored lock is for linux-64")
     project = shutil.copytree(stored, tmp_path / "project")
     assert main(["report", "--locked", "-f", str(project / "matrix.yaml")]) == 0
-    (cell,) = json.loads((project / "artifacts/reports/results.json").read_bytes())["cells"]
-    assert (cell["verdict"], cell["max_abs"]) == ("match", 0)
+    cells = json.loads((project / "artifacts/reports/results.json").read_bytes())["cells"]
+    assert {(cell["verdict"], cell["max_abs"]) for cell in cells} == {("match", 0)}

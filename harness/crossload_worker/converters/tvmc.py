@@ -1,6 +1,7 @@
 """To a tvmc package, through Relay, which TVM had up to 0.19. Shapes are fixed when compiling."""
 
 import os
+import tempfile
 from typing import Any, Dict, List, Tuple
 
 from tvm.driver import tvmc
@@ -19,13 +20,29 @@ def convert(source: Source, path: str, options: Dict[str, Any]) -> Ports:
     plans = {"onnx": _onnx, "tflite": _tflite, "frozen-graph": _frozen_graph}
     frontend, feed, example, outputs, more = plans.get(source.format, _loaded)(source)
     shapes = {name: list(values.shape) for name, values in example.items()}
-    model = tvmc.load(source.path, frontend, shapes, **more)
+    model = tvmc.load(_readable(source), frontend, shapes, **more)
     settings = {
         "target": "llvm",
         **{k: options[k] for k in ("target", "opt_level") if k in options},
     }
     tvmc.compile(model, package_path=path, **settings)
     return Ports(feed, by_place(outputs))
+
+
+def _readable(source: Source) -> str:
+    """The model in a file that tvmc does not trip over."""
+    os.chdir(tempfile.mkdtemp())
+    if source.format == "paddle-inference":  # It drops every dot from the path.
+        os.symlink(source.path, "model.pdmodel")
+        os.symlink(os.path.splitext(source.path)[0] + ".pdiparams", "model.pdiparams")
+        return "model.pdmodel"
+    if source.format == "keras-h5" and type(source.model).__name__ == "Sequential":
+        import tensorflow as tf
+
+        # It would give it another input, under a name that cannot be foreseen.
+        tf.keras.Model(source.model.inputs, source.model.outputs).save("model.h5")
+        return "model.h5"
+    return source.path
 
 
 def _onnx(source: Source) -> _Plan:
