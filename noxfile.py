@@ -28,8 +28,7 @@ import nox
 
 sys.path.insert(0, str(Path(__file__).parent / "harness"))
 
-import crossload.nox  # noqa: F401  (adds matrix, build, write, convert and read)
-from crossload import cli
+import crossload.nox  # Adds matrix, build, write, convert and read.
 
 PROJECT = nox.project.load_toml("pyproject.toml")
 
@@ -46,8 +45,7 @@ def _pytest(session: nox.Session, *paths: str) -> None:
 @nox.session(default=False, venv_backend="none")
 def converters(session: nox.Session) -> None:
     """The second matrix: TVM, Paddle, Caffe2 and TensorFlow 1."""
-    if status := cli.main(["run", "-f", "examples/converters/matrix.yaml", *session.posargs]):
-        session.error(f"crossload exited with status {status}")
+    crossload.nox.call(session, "run", "-f", "examples/converters/matrix.yaml")
 
 
 @nox.session(default=False, reuse_venv=True)

@@ -1,32 +1,17 @@
 """The command line. It imports the rest only once it knows what is needed."""
 
 import argparse
-import math
 import os
 import signal
 import sys
 from collections.abc import Sequence
-from functools import partial
-from pathlib import Path
 
-from crossload import __version__
+from crossload.arguments import make_parser
 from crossload.errors import CrossloadError, Exit
-
-_STAGES = {
-    "run": "run every stage, doing only what is out of date",
-    "plan": "list the cells, and build nothing",
-    "lock": "resolve the environments' packages, into images/",
-    "build": "build the environments",
-    "write": "train and save the models",
-    "convert": "convert the models that are written",
-    "read": "load the models, infer, compare and report",
-    "report": "compare and report what earlier stages stored",
-}
-_EPILOG = "exit status: 0 all is well; 1 a failure; 2 bad usage; 3 no failure, but no answer either"
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    given = _parser().parse_args(arguments)
+    given = make_parser().parse_args(arguments)
     try:
         status = _dispatch(given)
         sys.stdout.flush()
@@ -92,144 +77,3 @@ def _dispatch(given: argparse.Namespace) -> Exit:
     )
     status: Exit = getattr(stages, given.command)(options)
     return status
-
-
-def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="crossload",
-        description="Will your saved models still load, and give the same numbers, over there?",
-        epilog=_EPILOG,
-        allow_abbrev=False,
-    )
-    parser.add_argument("--version", action="version", version=f"crossload {__version__}")
-    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-
-    def command(name: str, summary: str) -> argparse.ArgumentParser:
-        return commands.add_parser(
-            name, help=summary, description=summary, epilog=_EPILOG, allow_abbrev=False
-        )
-
-    _add_check_options(command("check", "check a model that you have, with no matrix.yaml"))
-    add = command("init", "write a matrix.yaml and a recipe to start from").add_argument
-    add("folder", type=Path, nargs="?", default=Path(), metavar="DIR", help="default: this one")
-
-    stages = {name: command(name, summary) for name, summary in _STAGES.items()}
-    for stage in stages.values():
-        _add_matrix_options(stage)
-    stages["run"].add_argument(
-        "--perf", type=Path, metavar="FILE", help="write each writer's and reader's latency, as CSV"
-    )
-    stages["plan"].add_argument("--json", action="store_true", help="print the cells as JSON")
-    stages["lock"].add_argument("--upgrade", action="store_true", help="remake current locks too")
-    stages["write"].add_argument(
-        "--update-expected", action="store_true", help="record the files that `expected:` names"
-    )
-
-    _add_tf2onnx_options(command("tf2onnx", "run tf2onnx's list of pretrained models"))
-    compare = command("compare", "compare two .npy or .npz files")
-    compare.add_argument("expected", type=Path, metavar="EXPECTED")
-    compare.add_argument("actual", type=Path, metavar="ACTUAL")
-    _add_tolerances(compare)
-    return parser
-
-
-def _add_check_options(parser: argparse.ArgumentParser) -> None:
-    parser.usage = (
-        "%(prog)s MODEL [--from SPEC | --expected FILE] --to SPEC [--to SPEC ...] [options]"
-    )
-    parser.epilog = (
-        "A SPEC is name==version, several of those in quotes, or a requirements file. A file can "
-        f"be an archive, or URL#sha256=HASH. {_EPILOG.capitalize()}."
-    )
-    parser.add_argument("model", metavar="MODEL", help="a file or a folder")
-    add = parser.add_mutually_exclusive_group().add_argument
-    add("--from", dest="old", metavar="SPEC", help="where it is right (default: what it records)")
-    add("--expected", metavar="FILE", help="its right outputs, as .npz or .npy")
-    add = parser.add_argument
-    each = partial(add, action="append", default=[])
-    add("--to", dest="new", action="append", required=True, metavar="SPEC", help="where to try it")
-    each("--inputs", metavar="[NAME=]FILE", help="arrays, a table or images (default: synthetic)")
-    add("--format", metavar="F", help="default: recognised from its content")
-    each("--code", type=Path, metavar="PATH", help="a file or folder with your own classes")
-    add("--recipe", type=Path, metavar="FILE", help="your own load(), infer() or skeleton()")
-    each("--outputs", metavar="NAME", help="compare only these; for a graph, its output tensors")
-    each("--tags", metavar="TAG", help="of a SavedModel's graph")
-    add("--signature", metavar="NAME", help="of a SavedModel or a TFLite model")
-    add("--epoch", metavar="N", help="of an MXNet checkpoint")
-    _add_tolerances(parser)
-    add("--timeout", metavar="SECONDS", help="for each step (default: 300)")
-    _add_engine_options(parser, "artifacts/")
-
-
-def _add_tf2onnx_options(parser: argparse.ArgumentParser) -> None:
-    add, listed = parser.add_argument, Path("tests/run_pretrained_models.yaml")
-    switch = partial(add, action="store_true")
-    add("--config", type=Path, default=listed, metavar="FILE", help="default: %(default)s")
-    switch("--list", help="name its tests, and run nothing")
-    add("--tests", metavar="A,B", help="run only these, even if the list leaves them out")
-    switch("--include-disabled", help="run the disabled tests too")
-    add("--backend", choices=["onnxruntime", "caffe2"], default="onnxruntime")
-    add("--opset", type=_count, metavar="N", help="default: tf2onnx's")
-    add("--extra_opset", metavar="DOMAIN:N", help="as tf2onnx takes it")
-    add("--target", metavar="A,B", help="as tf2onnx takes it")
-    switch("--fold_const", help="tf2onnx always does so from 1.8")
-    add("--onnx-file", type=Path, metavar="DIR", help="write NAME.onnx there")
-    add("--perf", type=Path, metavar="FILE", help="write the seconds for 1,000 runs, as CSV")
-    add("--cache", type=Path, metavar="DIR", help="for downloaded models")
-    add("--verbose", "-v", action="count", default=0, help="print tf2onnx's logs")
-    switch("--debug", help="the same, in tf2onnx's debug mode")
-    add("--from", dest="old", metavar="SPEC", help="TensorFlow and tf2onnx, as for `check`")
-    add("--to", dest="new", metavar="SPEC", help="the backend's packages")
-    _add_engine_options(parser, "artifacts/")
-
-
-def _add_tolerances(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("--rtol", type=_tolerance, metavar="R", help="relative tolerance (default: by dtype)")
-    add("--atol", type=_tolerance, metavar="A", help="absolute tolerance (default: by dtype)")
-
-
-def _add_engine_options(parser: argparse.ArgumentParser, artifacts: str) -> None:
-    add = parser.add_argument
-    add("--artifacts", type=Path, metavar="DIR", help=f"default: {artifacts}")
-    add("--runtime", choices=["auto", "docker", "local"], default="auto", help="default: auto")
-    add("--jobs", "-j", type=_count, default=_jobs(), metavar="N", help="default: %(default)s")
-    add("--fresh", action="store_true", help="repeat reads; keep environments and artifacts")
-
-
-def _add_matrix_options(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("-f", "--file", type=Path, default=Path("matrix.yaml"), help="default: matrix.yaml")
-    _add_engine_options(parser, "artifacts/ beside the matrix")
-    add("--locked", action="store_true", help="refuse to make a missing or outdated lock")
-    add = parser.add_argument_group("selection", "Each can be given several times.").add_argument
-    for flag, meaning in (
-        ("--case", "a case's name"),
-        ("--writer", "an environment or a family"),
-        ("--converter", "an environment or a family"),
-        ("--reader", "an environment or a family"),
-        ("--cell", "case/format/writer/reader"),
-    ):
-        add(flag, action="append", default=[], metavar="GLOB", help=meaning)
-
-
-def _jobs() -> int:
-    """One for each core, as long as each has 2 GiB of memory."""
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    return max(1, min(cores, memory >> 31, 16))
-
-
-def _count(text: str) -> int:
-    if not text.isdecimal() or not 1 <= int(text) <= 256:
-        raise argparse.ArgumentTypeError(f"must be a whole number from 1 to 256, not {text!r}")
-    return int(text)
-
-
-def _tolerance(text: str) -> float:
-    try:
-        if math.isfinite(value := float(text)) and value >= 0:
-            return value
-    except ValueError:
-        pass
-    raise argparse.ArgumentTypeError(f"must be a finite number, 0 or more, not {text!r}")

@@ -3,6 +3,7 @@
 They work on the matrix.yaml beside the noxfile, and pass on whatever follows `--`.
 """
 
+import logging
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -13,17 +14,24 @@ from crossload import cli, config
 from crossload.errors import CrossloadError
 from crossload.plan import plan
 
-__all__ = ["matrix"]
+__all__ = ["call", "matrix"]
 
 
 @nox.session(venv_backend="none")
 def matrix(session: nox.Session) -> None:
     """Build, write, read and report the whole matrix."""
-    _crossload(session, "run")
+    call(session, "run")
 
 
-def _crossload(session: nox.Session, *arguments: str) -> None:
-    if status := cli.main([*arguments, *session.posargs]):
+def call(session: nox.Session, *arguments: str) -> None:
+    """Run crossload with these arguments and the session's own. If it fails, so does that."""
+    # nox shows every library's debug records, which can hold whole URLs.
+    logging.disable(logging.INFO)
+    try:
+        status = cli.main([*arguments, *session.posargs])
+    finally:
+        logging.disable(logging.NOTSET)
+    if status:
         session.error(f"crossload exited with status {status}")
 
 
@@ -36,7 +44,7 @@ def _add_stage(stage: str, summary: str, flags: dict[str, str]) -> None:
     """A session for each environment. `flags` has the flag that selects it."""
 
     def run(session: nox.Session, environment: str) -> None:
-        _crossload(session, stage, flags[environment], environment)
+        call(session, stage, flags[environment], environment)
 
     run.__doc__ = summary
     each = nox.parametrize("environment", [nox.param(name, id=_session_id(name)) for name in flags])

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import sys
 
 import pytest
 
@@ -186,8 +187,18 @@ def test_scikit_learn_to_onnx_in_two_readers(new_project):
     project.write("matrix.yaml", f"{ENVIRONMENTS}cases: {json.dumps(cases)}")
     run = project("run")
     assert (run.status, len(run.cells)) == (0, 15)
+    print(max(cell["max_abs"] for cell in run.cells.values()))
     assert {cell["reader"]: cell["backend"] for cell in run.cells.values()} == {
         "sklearn": None,
         "onnxruntime-1.20.1": None,
         "onnx-1.20.1": "the ONNX reference evaluator",
     }
+
+
+def test_the_nox_sessions_in_docker_show_no_librarys_log(new_project, daemon):
+    project = own_project(new_project(runtime=None), ["sound"])
+    project.write("noxfile.py", "import crossload.nox\n")
+    project.program = [sys.executable, "-m", "nox", "-s"]
+    run = project("write(sklearn)", "convert(sklearn)", "read(onnxruntime-1.20.1)")
+    assert (run.status, list(run.verdicts.values())) == (0, ["match"])
+    assert "urllib3" not in run.stderr
