@@ -104,7 +104,8 @@ class Worker:
         asked = [*environment.declared, *(pin(Requirement(r))[0] for r in environment.companions)]
         frameworks = [name for name in asked if name in self.locked.lock.versions]
         preload = [m for name in frameworks if name in FRAMEWORKS for m in FRAMEWORKS[name].modules]
-        settings = json.dumps({"preload": [*preload, "numpy"]})
+        libraries = ["libgomp.so.1"] if "libgomp" in environment.conda else []
+        settings = json.dumps({"preload": [*preload, "numpy"], "libraries": libraries})
         temporary = str(self.view.temporary)
         paths = {"HOME": temporary, "TMPDIR": temporary, "PYTHONPATH": str(self.view.worker)}
         self._process = self._runtime.start(

@@ -5,6 +5,7 @@ goes away. The server imports and forks; it must compute nothing, or its childre
 thread pools with no threads, and hang. Each step runs in a child of the server.
 """
 
+import ctypes
 import json
 import os
 import select
@@ -49,6 +50,9 @@ def _serve(settings: Dict[str, Any], requests: int, replies: int) -> NoReturn:
     try:
         from crossload_worker import inventory, steps
 
+        # A wheel with a search path of its own would not find these in the environment.
+        for name in settings["libraries"]:
+            ctypes.CDLL(name)
         reply(inventory.take(settings["preload"]))
     except Exception as error:
         reply({"error": f"{type(error).__name__}: {error}", "log": traceback.format_exc()})

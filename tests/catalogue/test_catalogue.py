@@ -167,7 +167,18 @@ def test_every_row_is_tried(name):
     ("name", "version"), [(name, v) for name, listed in RELEASES.items() for v in listed.split()]
 )
 def test_a_release_matches_itself(new_project, free_disk, name, version):
-    project = new_project(own_locks=True)
+    matches_itself(new_project(own_locks=True), free_disk, name, version)
+
+
+@pytest.mark.parametrize("name", [name for name, f in FRAMEWORKS.items() if "libgomp" in f.conda])
+def test_system_libraries_come_from_the_lock(new_project, free_disk, daemon, name):
+    """The host has them too, so only an image can show it."""
+    matches_itself(
+        new_project("docker", own_locks=True), free_disk, name, RELEASES[name].split()[-1]
+    )
+
+
+def matches_itself(project, free_disk, name, version):
     project.write("net.py", HEAD + RECIPES[name] + ("" if name in FORMATS else PICKLED))
     case = f"recipe: net.py, formats: [{FORMATS.get(name, '')}], writers: '*', readers: '*'"
     case = CONVERT.get(name, "") + case
