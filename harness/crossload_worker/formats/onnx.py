@@ -21,10 +21,17 @@ def load(path: str) -> Any:
         return session(path)
     import onnx
 
-    from crossload_worker.frameworks.caffe2 import prepared
-    from crossload_worker.frameworks.onnx import evaluator
+    return in_backend(onnx.load(path))
 
-    return (prepared if _chosen() == "caffe2" else evaluator)(onnx.load(path))
+
+def in_backend(model: Any) -> Any:
+    if _chosen() == "caffe2":
+        from crossload_worker.frameworks.caffe2 import prepared
+
+        return prepared(model)
+    from onnx.reference import ReferenceEvaluator  # From 1.13.
+
+    return ReferenceEvaluator(model)
 
 
 def backend() -> Optional[str]:

@@ -1,17 +1,12 @@
-"""The ONNX reference evaluator. It also runs a recipe's model where there is no ONNX Runtime."""
+"""The ONNX reference evaluator, and a recipe's model where there is no ONNX Runtime."""
 
 import sys
 from functools import partial
 from typing import Any, Dict
 
-from crossload_worker import onnx_models
+from crossload_worker import frameworks, onnx_models
+from crossload_worker.formats.onnx import in_backend
 from crossload_worker.signatures import Runner
-
-
-def evaluator(model: Any) -> Any:
-    from onnx.reference import ReferenceEvaluator  # From 1.13.
-
-    return ReferenceEvaluator(model)
 
 
 def owns(model: Any) -> bool:
@@ -22,7 +17,8 @@ def owns(model: Any) -> bool:
 
 
 def infer(model: Any, inputs: Dict[str, Any]) -> Any:
-    model = model if hasattr(model, "run") else evaluator(model)
+    if not hasattr(model, "run"):
+        return frameworks.infer(in_backend(model), inputs)
     return dict(zip(model.output_names, model.run(None, inputs)))
 
 
