@@ -6,6 +6,7 @@ from pathlib import Path
 
 from packaging.version import Version
 
+from crossload.environments.lock import Lock
 from support import environment_images, in_new_load
 
 PYPROJECT = """
@@ -27,7 +28,10 @@ def test_a_local_environment_with_the_wrong_version_gives_no_answer(new_project)
     project = new_project(own_locks=True).cases({"a": ""}, environments=environments)
     assert project("run").status == 0
     cache = Path(project.variables["CROSSLOAD_CACHE"])
-    (metadata,) = cache.glob("environments/*/lib/python3.11/site-packages/six-1.16.0*/METADATA")
+    # Other tests' environments have this six too.
+    (lock,) = map(Lock.load, project.root.glob("images/*.lock"))
+    prefix = cache / "environments" / lock.digest[:16]
+    (metadata,) = prefix.glob("lib/python3.11/site-packages/six-1.16.0*/METADATA")
     text = metadata.read_text().replace("Version: 1.16.0", "Version: 1.17.0")
     metadata.unlink()  # It is a hard link into the download cache.
     metadata.write_text(text)
@@ -35,7 +39,7 @@ def test_a_local_environment_with_the_wrong_version_gives_no_answer(new_project)
         run = project("run", *arguments)
         assert (run.status, run.verdicts) == (3, {"a/custom/new/new": "env-error"})
         assert "six is 1.17.0, but the lock has 1.16.0" in run.stdout
-    shutil.rmtree(metadata.parents[4])
+    shutil.rmtree(prefix)
     assert project("run").status == 0
 
 
