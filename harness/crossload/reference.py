@@ -23,7 +23,10 @@ def defect(reference: Mapping[str, Tensor]) -> str | None:
 def unmeasurable(reference: Mapping[str, Tensor], tolerance: Tolerance) -> str | None:
     """Why a measure that was asked for would pass anything."""
     for name, tensor in reference.items():
-        k, width = rule(name, tensor, tolerance).top_k, tensor.shape[-1] if tensor.shape else 1
+        asked = rule(name, tensor, tolerance)
+        if asked.cosine and tensor.size == 1:
+            return f"{name} is a single value, of which `cosine` would compare only the sign."
+        k, width = asked.top_k, tensor.shape[-1] if tensor.shape else 1
         if k and k >= width:
             return (
                 f"`top_k` is {k}, and a row of {name} has only {width}, so any model would match."

@@ -118,6 +118,12 @@ def test_a_top_k_that_anything_passes_is_refused(stored):
     assert "has only 3" in reference.unmeasurable(stored({"y": np.eye(3)}), Tolerance(top_k=3))
 
 
+def test_a_cosine_of_one_value_is_refused(stored):
+    tolerance = Tolerance(cosine=0.99)
+    assert "only the sign" in reference.unmeasurable(stored({"y": [[2.0]]}), tolerance)
+    assert reference.unmeasurable(stored({"y": [2.0, 1.0]}), tolerance) is None
+
+
 def test_the_loosest_default_wins(check):
     least = (1e-3, 1e-5)
     assert check([1.0], [1.0009], least=least).matches
