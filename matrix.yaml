@@ -1,15 +1,19 @@
 # The default matrix: four frameworks, each across its format breaks in both directions, and
-# from Keras and PyTorch to ONNX.
+# from Keras and PyTorch to ONNX. Where there is a GPU, a recent release of each also reads on that.
 
 environments:
   mxnet:
     versions: ["1.1.0", "1.5.1", "1.9.1", "2.0.0b1"]
+    devices: {cpu: "*", cuda: "1.9.1"}
   tensorflow:
     versions: ["2.15.1", "2.18.1", "2.22.0"] # Keras 3 comes with 2.16
+    devices: {cpu: "*", cuda: "2.22.0"}
   torch:
     versions: ["1.13.1", "2.5.1", "2.14.1"] # torch.load changes its default in 2.6
+    devices: {cpu: "*", cuda: "2.14.1"}
   onnxruntime:
     versions: ["1.14.1", "1.20.1", "1.32.0"]
+    devices: {cpu: "*", cuda: "1.32.0"}
   tf2onnx:
     versions: ["1.17.0"]
   torch-onnx:
@@ -21,57 +25,57 @@ cases:
   mxnet-module:
     recipe: cases/mxnet_module.py
     formats: [mxnet-checkpoint]
-    writers: ["mxnet-1.*"] # 2.0 has no Module to train
+    writers: ["mxnet-1.*", "!*-cuda"] # 2.0 has no Module to train
     readers: [mxnet]
   gluon-lenet:
     recipe: cases/gluon_lenet.py
     formats: [gluon-parameters]
-    writers: [mxnet]
+    writers: [mxnet, "!*-cuda"]
     readers: [mxnet]
   gluon-hybrid-lenet:
     recipe: cases/gluon_hybrid_lenet.py
     formats: [gluon-export]
-    writers: [mxnet]
+    writers: [mxnet, "!*-cuda"]
     readers: [mxnet]
   gluon-lstm:
     recipe: cases/gluon_lstm.py
     formats: [gluon-parameters]
-    writers: [mxnet]
+    writers: [mxnet, "!*-cuda"]
     readers: [mxnet]
   keras-convnet:
     recipe: cases/keras_convnet.py
     formats: [keras, keras-h5, keras-weights, saved-model]
-    writers: [tensorflow]
+    writers: [tensorflow, "!*-cuda"]
     readers: [tensorflow]
   keras-lstm:
     recipe: cases/keras_lstm.py
     formats: [keras, keras-h5, keras-weights, saved-model]
-    writers: [tensorflow]
+    writers: [tensorflow, "!*-cuda"]
     readers: [tensorflow]
   keras-resume:
     recipe: cases/keras_resume.py
     formats: [keras]
-    writers: [tensorflow]
-    readers: [tensorflow]
+    writers: [tensorflow, "!*-cuda"]
+    readers: [tensorflow, "!*-cuda"]
     rollback: false
   torch-convnet:
     recipe: cases/torch_convnet.py
     formats: [torch-state-dict, torch-module, torchscript]
-    writers: [torch]
+    writers: [torch, "!*-cuda"]
     readers: [torch]
   torch-transformer:
     recipe: cases/torch_transformer.py
     formats: [torch-state-dict, torch-module, torchscript]
-    writers: [torch]
+    writers: [torch, "!*-cuda"]
     readers: [torch]
   torch-resume:
     recipe: cases/torch_resume.py
-    writers: [torch]
-    readers: [torch]
+    writers: [torch, "!*-cuda"]
+    readers: [torch, "!*-cuda"]
   onnx-classifier:
     recipe: cases/onnx_classifier.py
     formats: [onnx]
-    writers: [onnxruntime]
+    writers: [onnxruntime, "!*-cuda"]
     readers: [onnxruntime]
   keras-to-onnx:
     recipe: cases/keras_convnet.py
@@ -119,7 +123,7 @@ known:
 
   - cells:
       - keras-*/keras/tensorflow-2.15.1/tensorflow-2.18.1
-      - keras-*/keras/tensorflow-2.15.1/tensorflow-2.22.0
+      - keras-*/keras/tensorflow-2.15.1/tensorflow-2.22.0*
     verdict: load-error
     message: keras.src.engine
     reason: Keras 2.15 records a functional model under a private module that Keras 3 does not have.
@@ -143,19 +147,19 @@ known:
     reason: Keras 3 renames InputLayer's batch_input_shape to batch_shape.
   - cells:
       - keras-convnet/keras-h5/tensorflow-2.15.1/tensorflow-2.18.1
-      - keras-convnet/keras-h5/tensorflow-2.15.1/tensorflow-2.22.0
+      - keras-convnet/keras-h5/tensorflow-2.15.1/tensorflow-2.22.0*
     verdict: load-error
     message: unexpected keyword argument 'fn'
     reason: Keras 2.15 saves a loss object with an fn argument, which Keras 3 refuses.
   - cells:
       - keras-lstm/keras-h5/tensorflow-2.15.1/tensorflow-2.18.1
-      - keras-lstm/keras-h5/tensorflow-2.15.1/tensorflow-2.22.0
+      - keras-lstm/keras-h5/tensorflow-2.15.1/tensorflow-2.22.0*
     verdict: load-error
     message: time_major
     reason: Keras 3 removes LSTM's time_major argument, which Keras 2 always saves.
   - cells:
-      - keras-lstm/keras/tensorflow-2.18.1/tensorflow-2.22.0
-      - keras-lstm/keras-h5/tensorflow-2.18.1/tensorflow-2.22.0
+      - keras-lstm/keras/tensorflow-2.18.1/tensorflow-2.22.0*
+      - keras-lstm/keras-h5/tensorflow-2.18.1/tensorflow-2.22.0*
     verdict: load-error
     message: OrthogonalInitializer
     reason: Keras 3.16 refuses the name under which Keras 3.6 saves an LSTM's default initializer.

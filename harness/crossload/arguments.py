@@ -130,6 +130,12 @@ def _add_matrix_options(parser: argparse.ArgumentParser) -> None:
     add("-f", "--file", type=Path, default=Path("matrix.yaml"), help="default: matrix.yaml")
     _add_engine_options(parser, "artifacts/ beside the matrix")
     add("--locked", action="store_true", help="refuse to make a missing or outdated lock")
+    add = parser.add_argument_group("GPUs").add_argument
+    add(
+        "--require-gpu", action="store_true", help="with no GPU, CUDA cells are errors, not skipped"
+    )
+    add("--gpus", type=_names, default=[], metavar="I,J", help="indexes or UUIDs (default: all)")
+    add("--cells-per-gpu", type=_count, default=1, metavar="N", help="at a time (default: 1)")
     add = parser.add_argument_group("selection", "Each can be given several times.").add_argument
     for flag, meaning in (
         ("--case", "a case's name"),
@@ -152,6 +158,13 @@ def _count(text: str) -> int:
     if not text.isdecimal() or not 1 <= int(text) <= 256:
         raise argparse.ArgumentTypeError(f"must be a whole number from 1 to 256, not {text!r}")
     return int(text)
+
+
+def _names(text: str) -> list[str]:
+    names = [name.strip() for name in text.split(",")]
+    if not all(name.isdecimal() or name.startswith(("GPU-", "MIG-")) for name in names):
+        raise argparse.ArgumentTypeError(f"must be indexes or UUIDs, as in 0,1, not {text!r}")
+    return names
 
 
 def _tolerance(text: str) -> float:

@@ -1,8 +1,5 @@
 """One visit to a worker: fill its folders, run the step, and read what happened."""
 
-import json
-import math
-import re
 import shutil
 import signal
 import tempfile
@@ -14,22 +11,13 @@ from pathlib import Path
 from crossload.environments.catalogue import converters
 from crossload.errors import EnvError
 from crossload.hashing import hash_file
-from crossload.printable import printable
+from crossload.journal import Journal, read_journal
 from crossload.snapshot import Snapshot
 from crossload.steps import Action, Bundle, Evidence, Fault, Part, Step, Supply
 from crossload.verdicts import Verdict
 from crossload.worker import Ending, Worker
 
-_MAX_JOURNAL = 16 << 20
 _LOG_CHARACTERS = 16_000
-_MAX_WARNINGS = 20
-_WARNING_CHARACTERS = 1000
-# Native code prints its warnings: that of XGBoost, LightGBM, ONNX Runtime and PyTorch.
-_NATIVE_WARNING = re.compile(
-    r"^(\[[\d:]+\] WARNING: |\[LightGBM\] \[Warning\] |.*\[W:onnxruntime.*?\] |\[W\d* .*?\] )"
-    r"(?P<text>.+(\n  .+)*)",
-    re.MULTILINE,
-)
 _LOADING = ("start", "import", "load")
 # A lost worker may be a lost daemon, SIGKILL a lack of memory, and SIGBUS a full disk.
 _MACHINES_FAULT = (None, -signal.SIGKILL, -signal.SIGBUS)
@@ -45,21 +33,6 @@ class Attempt:
     evidence: Evidence = field(default_factory=Evidence)
 
 
-@dataclass
-class _Journal:
-    """What the step's process said of itself. It ran the user's code, so none of it is trusted."""
-
-    phase: str = "start"
-    done: bool = False
-    # The message and whether it is transient, by phase.
-    errors: dict[str, tuple[str, bool]] = field(default_factory=dict)
-    imports: set[str] = field(default_factory=set)
-    warnings: list[str] = field(default_factory=list)
-    synthetic: bool = False
-    backend: str | None = None
-    latency: float | None = None
-
-
 def attempt(
     steps: Sequence[Step], needs: Mapping[str, Bundle], snapshot: Snapshot, worker: Worker
 ) -> Attempt:
@@ -68,41 +41,45 @@ def attempt(
     If saving one format kills the process, only that format is settled.
     """
     first, mounts, view = steps[0], worker.mounts, worker.view
+    cwd = "elsewhere" if first.launch and first.launch.change == "moved-cwd" else "cwd"
     try:
-        snapshot.stage(mounts.inbox / "code", mounts.temporary / "cwd", view.inbox / "code")
+        snapshot.stage(mounts.inbox / "code", mounts.temporary / cwd, view.inbox / "code")
         for name, bundle in needs.items():
             if name != "outputs":  # No worker ever sees the reference.
                 _copy(bundle, first.needs[name], mounts.inbox / name)
         if first.is_decoy:
             (mounts.inbox / "model").mkdir()
+        model = None if first.launch and "model" not in needs else first.case.model
         request = {
             "action": first.action,
             "formats": [step.format for step in steps],
             "decoy": first.is_decoy,
-            "model": first.case.model
-            and {"name": first.case.model.path.name, **first.case.options},
+            "model": model and {"name": model.path.name, **first.case.options},
             "converted": first.takes_converted,
             "conversion": first.conversion and first.conversion.request,
             "converters": first.conversion and list(converters(first.format, first.conversion.to)),
             "timed": first.timed,
+            "launch": first.launch and first.launch.request,
+            "settings": first.settings,
+            "native": worker.is_users_own,
             "seed": first.case.seed,
             "in": str(view.inbox),
             "out": str(view.outbox),
-            **snapshot.request(view.inbox / "code", view.temporary / "cwd"),
+            **snapshot.request(view.inbox / "code", view.temporary / cwd),
         }
         started = time.monotonic()
         ending = worker.run(request, first.case.timeout)
         seconds = time.monotonic() - started
-        journal = _read_journal(mounts.outbox / "journal")
+        journal = read_journal(mounts.outbox / "journal")
         faults = _faults(steps, journal, ending)
         results: dict[Step, Fault | Path] = dict(faults)
         if journal.done and ending.status == 0:
             results |= {step: _collect(step, needs, worker) for step in steps if step not in faults}
     finally:
         worker.clear()
-    imports = snapshot.fingerprints(map(snapshot.staged_name, journal.imports))
-    warnings = _warnings(journal, ending.log)
-    evidence = Evidence(warnings, journal.synthetic, journal.backend, journal.latency)
+    libraries = journal.libraries if worker.is_users_own else ()
+    imports = snapshot.fingerprints([*map(snapshot.staged_name, journal.imports), *libraries])
+    evidence = journal.evidence(ending.log, worker.access.gpu)
     return Attempt(results, imports, ending.log[-_LOG_CHARACTERS:], seconds, evidence)
 
 
@@ -115,14 +92,10 @@ def _copy(bundle: Bundle, part: Part, target: Path) -> None:
             raise EnvError(f"{inner} changed during the run. Run it again.")
 
 
-def _warnings(journal: _Journal, log: str) -> tuple[str, ...]:
-    printed = (match["text"] for match in _NATIVE_WARNING.finditer(printable(log)))
-    found = dict.fromkeys(" ".join(printable(w).split()) for w in (*journal.warnings, *printed))
-    return tuple(warning[:_WARNING_CHARACTERS] for warning in found if warning)[:_MAX_WARNINGS]
-
-
-def _faults(steps: Sequence[Step], journal: _Journal, ending: Ending) -> dict[Step, Fault]:
+def _faults(steps: Sequence[Step], journal: Journal, ending: Ending) -> dict[Step, Fault]:
     writing = steps[0].action is Action.WRITE
+    if journal.unfit:
+        return _unfit(steps, journal.unfit)
     found = {}
     for phase, (message, transient) in journal.errors.items():
         if writing:
@@ -143,7 +116,15 @@ def _faults(steps: Sequence[Step], journal: _Journal, ending: Ending) -> dict[St
     saves = {f"save {step.format}": step for step in steps}
     if common := [fault for phase, fault in found.items() if phase not in saves]:
         return {step: found.get(phase, common[0]) for phase, step in saves.items()}
+    if steps[0].settings and not steps[0].conversion and not journal.as_asked:
+        return _unfit(steps, "nothing shows that the model was run with its settings.")
     return {saves[phase]: fault for phase, fault in found.items()}
+
+
+def _unfit(steps: Sequence[Step], why: str) -> dict[Step, Fault]:
+    """The model did not run where or how it was asked to, so its numbers say nothing."""
+    fault = Fault(Verdict.ENV_ERROR, f"{steps[0].environment.name}: {why}", transient=True)
+    return dict.fromkeys(steps, fault)
 
 
 def _name(step: Step) -> str:
@@ -164,35 +145,6 @@ def _death(ending: Ending, timeout: float) -> str:
     return f"the process was killed by {names.get(-ending.status, f'signal {-ending.status}')}"
 
 
-def _read_journal(path: Path) -> _Journal:
-    journal = _Journal()
-    if path.is_symlink() or not path.is_file() or path.stat().st_size > _MAX_JOURNAL:
-        return journal
-    for line in path.read_bytes().splitlines():
-        try:
-            entry = json.loads(line)
-        except (ValueError, RecursionError):
-            continue  # The process died as it wrote.
-        match entry:
-            case {"event": "phase", "name": str(name)}:
-                journal.phase = name
-            case {"event": "error", "message": str(message), "transient": bool(transient)}:
-                journal.errors[journal.phase] = printable(message), transient
-            case {"event": "import", "stem": str(stem)}:
-                journal.imports.add(stem)
-            case {"event": "warning", "text": str(text)}:
-                journal.warnings.append(text)
-            case {"event": "synthetic"}:
-                journal.synthetic = True
-            case {"event": "backend", "name": str(name)}:
-                journal.backend = printable(name)[:100]
-            case {"event": "latency", "seconds": float(seconds)} if 0 < seconds < math.inf:
-                journal.latency = seconds
-            case {"event": "done"}:
-                journal.done = True
-    return journal
-
-
 def _collect(step: Step, needs: Mapping[str, Bundle], worker: Worker) -> Fault | Path:
     """Take a step's files out of the worker's reach."""
     out, parts = worker.mounts.outbox, {"outputs": "outputs"}
@@ -202,6 +154,8 @@ def _collect(step: Step, needs: Mapping[str, Bundle], worker: Worker) -> Fault |
         parts |= {"inputs": "inputs", "model": f"models/{step.format}"}
     elif step.action is Action.CONVERT:
         parts = {"model": "model", "feed": "feed"}
+    elif step.launch and step.launch.cached and "cache" not in needs:
+        parts |= {"cache": "cache"}
     # These are kept as they were given, whatever the step did to its copy.
     kept = {Action.WRITE: needs, Action.CONVERT: needs.keys() - parts, Action.READ: ()}
     for name in kept[step.action]:

@@ -63,6 +63,7 @@ def _dispatch(given: argparse.Namespace) -> Exit:
         return tf2onnx(Flags(**{f.name: getattr(given, f.name) for f in fields(Flags)}), common)
 
     from crossload.commands import stages
+    from crossload.gpus import Gpus
     from crossload.plan import Selection
 
     options = replace(
@@ -74,6 +75,7 @@ def _dispatch(given: argparse.Namespace) -> Exit:
         update_expected=getattr(given, "update_expected", False),
         selection=Selection(given.case, given.writer, given.reader, given.cell, given.converter),
         perf=getattr(given, "perf", None),
+        gpus=Gpus(given.gpus, given.require_gpu, given.cells_per_gpu),
     )
     status: Exit = getattr(stages, given.command)(options)
     return status

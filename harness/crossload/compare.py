@@ -11,10 +11,7 @@ from crossload import agreement
 from crossload.agreement import Agreement
 from crossload.matrix import Tolerance
 from crossload.tensors import CHUNK, Array, Tensor
-
-# rtol and atol by dtype. Integers, booleans, dates and strings are exact.
-DEFAULTS = {"float16": (1e-3, 1e-3), "bfloat16": (1.6e-2, 1e-2)}
-ACROSS_VERSIONS = (1e-5, 1e-5)
+from crossload.tolerances import ACROSS_VERSIONS, BY_DTYPE
 
 
 @dataclass(frozen=True)
@@ -90,7 +87,7 @@ def allowance(name: str, tensor: Tensor, tolerance: Tolerance) -> Allowance | No
     """The output's own setting, or else the case's, or else the default for its dtype."""
     if tensor.stored.kind not in "fc":
         return None
-    rtol, atol = map(max, DEFAULTS.get(tensor.dtype, ACROSS_VERSIONS), tolerance.least)
+    rtol, atol = map(max, BY_DTYPE.get(tensor.dtype, ACROSS_VERSIONS), tolerance.least)
     for layer in (tolerance, tolerance.outputs.get(name, Tolerance())):
         rtol = rtol if layer.rtol is None else layer.rtol
         atol = atol if layer.atol is None else layer.atol

@@ -14,9 +14,10 @@ from crossload import __version__
 from crossload.attempt import Attempt, attempt, unusable
 from crossload.environments.install import Locked
 from crossload.errors import EnvError, Stopped, UnreadableError
+from crossload.gpus import Gpus
 from crossload.keys import conditions_key, request_key
 from crossload.matrix import Environment, Known
-from crossload.pool import Pool
+from crossload.pool import Pool, Post
 from crossload.progress import Progress
 from crossload.snapshot import snapshots
 from crossload.steps import Action, Bundle, Fault, Outcome, Outcomes, Step, Supply
@@ -49,9 +50,9 @@ class Engine:
     progress: Progress
     # A folder on the store's disk.
     scratch: Path
-    # Both are absent when nothing is to be run.
+    gpus: Gpus
+    # Absent when nothing is to be run.
     pool: Pool | None = None
-    runtime: str = ""
 
 
 def execute(steps: Mapping[Step, Reuse], supplied: Outcomes, engine: Engine) -> Outcomes:
@@ -86,7 +87,7 @@ class _Execution:
         batches: dict[object, list[Step]] = defaultdict(list)
         settled = {}
         for step in steps:
-            if outcome := self._blocked(step) or self._stored(step):
+            if outcome := self._without_running(step):
                 settled[step] = outcome
             else:  # A model saved in several formats is trained once.
                 writing = step.action is Action.WRITE
@@ -94,9 +95,9 @@ class _Execution:
         for batch in batches.values():
             assert self._engine.pool
             task = partial(self._run, batch)
-            self._futures.append(self._engine.pool.submit(batch[0].environment, task))
+            self._futures.append(self._engine.pool.submit(_post(batch[0]), task))
             # A new artifact has never been read, so its readers will be needed.
-            for reader in {later.environment for step in batch for later in self._dependants[step]}:
+            for reader in {_post(later) for step in batch for later in self._dependants[step]}:
                 self._engine.pool.prepare(reader)
         if settled:
             self._settle(settled)
@@ -111,6 +112,13 @@ class _Execution:
 
     def _is_ready(self, step: Step) -> bool:
         return all(part.source in self._outcomes for part in step.needs.values())
+
+    def _without_running(self, step: Step) -> Outcome | None:
+        if step.environment.unavailable or not (lack := self._engine.gpus.lack(step.environment)):
+            return self._blocked(step) or self._stored(step)
+        # What a machine with a GPU has stored is good here too.
+        stored = None if self._blocked(step) else self._stored(step)
+        return stored if stored and stored.cached else Outcome(lack)
 
     def _blocked(self, step: Step) -> Outcome | None:
         if reason := step.environment.unavailable:
@@ -179,7 +187,7 @@ class _Execution:
                 "seed": step.case.seed,
                 "environment": step.environment.name,
                 "lock": self._locked(step).lock.digest,
-                "runtime": self._engine.runtime,
+                "runtime": self._runtime(step),
                 **provenance,
             },
         )
@@ -196,7 +204,11 @@ class _Execution:
     def _manifest(self, step: Step) -> Manifest:
         snapshot = self._snapshots[step.code]
         key = request_key(step, self._locked(step).lock, snapshot, self._needs(step))
-        return Manifest(key, conditions_key(step, self._engine.runtime))
+        gpus = self._engine.gpus.identity if step.environment.needs_gpu else ""
+        return Manifest(key, conditions_key(step, self._runtime(step) + gpus))
+
+    def _runtime(self, step: Step) -> str:
+        return self._engine.pool.identity(step.environment) if self._engine.pool else ""
 
     def _needs(self, step: Step) -> dict[str, Bundle]:
         results = {name: self._outcomes[part.source].result for name, part in step.needs.items()}
@@ -208,6 +220,10 @@ class _Execution:
         return locked
 
 
+def _post(step: Step) -> Post:
+    return Post(step.environment, bool(step.launch and step.launch.distributed))
+
+
 def _no_environment(step: Step, error: EnvError) -> Fault:
     return Fault(Verdict.ENV_ERROR, f"{step.environment.name}: {error}", transient=True)
 
@@ -216,7 +232,8 @@ def _never_run(step: Step) -> Fault:
     if step.action is Action.WRITE:
         message = "there is no artifact for today's case and lock. Run `crossload write`."
         return Fault(Verdict.WRITE_ERROR, message, transient=True)
-    stage = "write" if step.is_decoy and step.environment in step.case.writers else step.action
+    supporting = step.is_decoy or (step.launch and "cache" not in step.needs)
+    stage = "write" if supporting and step.environment in step.case.writers else step.action
     message = f"it has not been run. Run `crossload {stage}`."
     return Fault(Verdict.ENV_ERROR, message, transient=True)
 
@@ -226,4 +243,4 @@ def _label(steps: Sequence[Step]) -> str:
     if first.action is Action.WRITE:
         verb = "run" if first.case.model else "write"
         return f"{verb} {first.case.name} in {first.environment.name}"
-    return f"{first.action} {first.address}"
+    return f"{'run' if first.launch else first.action} {first.address}"

@@ -10,13 +10,15 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
-import platformdirs
 from filelock import FileLock, Timeout
 
 
 def cache_folder() -> Path:
-    chosen = os.environ.get("CROSSLOAD_CACHE") or platformdirs.user_cache_path("crossload")
-    return Path(chosen).expanduser().absolute()
+    if chosen := os.environ.get("CROSSLOAD_CACHE"):
+        return Path(chosen).expanduser().absolute()
+    import platformdirs
+
+    return platformdirs.user_cache_path("crossload")
 
 
 def exclusive(name: str) -> FileLock:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 
-from crossload import reference
+from crossload import lookups, reference
 from crossload.compare import compare
 from crossload.config.nodes import nearest
 from crossload.describe import describe, leniency, measure
@@ -12,7 +12,7 @@ from crossload.errors import UnreadableError
 from crossload.matrix import EXPECTED, Known, Tolerance
 from crossload.results import Result
 from crossload.sources.values import Generated
-from crossload.steps import Bundle, Cell, Fault, Outcomes, Part
+from crossload.steps import Bundle, CacheRule, Cell, Fault, Outcomes, Part
 from crossload.tensors import UNNAMED, Tensor, open_folder
 from crossload.verdicts import Verdict
 
@@ -35,7 +35,8 @@ class Judge:
     def result(self, cell: Cell) -> Result:
         if cell.case.skip:
             return Result(cell, Verdict.SKIPPED, cell.case.skip)
-        result = replace(self._read(cell), cell=cell, synthetic=self._is_synthetic(cell))
+        result = self._cached(cell, cell.cache) if cell.cache else self._read(cell)
+        result = replace(result, cell=cell, synthetic=self._is_synthetic(cell))
         if cell.control:
             own = _control(cell, cell.control)
             # Without a sound artifact there was no control.
@@ -52,12 +53,25 @@ class Judge:
 
     def artifact(self, cell: Cell) -> Result | None:
         """The cell's result if that is decided before any reader runs."""
+        if cell.cache:
+            cold = self._read(_cold(cell, cell.cache))
+            return None if cold.verdict is Verdict.MATCH else self._waive(replace(cold, cell=cell))
         found = self._reference(cell)
         if isinstance(found, Fault):
             return self._waive(self._unwritten(cell, found))
         if found.doubt:
             return self._waive(Result(cell, found.doubt.verdict, found.doubt.message))
         return None
+
+    def _cached(self, cell: Cell, rule: CacheRule) -> Result:
+        cold = self._read(_cold(cell, rule))
+        warm = self._read(cell)
+        if rule.altered and warm.verdict is Verdict.MATCH:
+            unchanged = self._judge(replace(cell, expected=rule.baseline))
+            if unchanged.verdict is Verdict.MATCH:
+                said = "the change makes no difference to the outputs, so a stale hit would match."
+                return replace(warm, verdict=Verdict.WRITE_ERROR, message=said, weak=False)
+        return lookups.judged(cold, warm, rule, self._outcomes)
 
     def _is_synthetic(self, cell: Cell) -> bool:
         if given := cell.case.inputs.values():
@@ -80,10 +94,12 @@ class Judge:
     def _judge(self, cell: Cell) -> Result:
         if reason := cell.reader.unavailable:
             return Result(cell, Verdict.SKIPPED, reason)
+        outcome = self._outcomes[cell.actual.source]
+        if isinstance(outcome.result, Fault) and outcome.result.verdict is Verdict.SKIPPED:
+            return Result(cell, Verdict.SKIPPED, outcome.result.message)
         expected = self._reference(cell) if cell.case.has_reference else None
         if isinstance(expected, Fault):
             return self._unwritten(cell, expected)
-        outcome = self._outcomes[cell.actual.source]
         warned = (self._outcomes[step].evidence.warnings for step in cell.conversions)
         ran = Result(
             cell,
@@ -93,6 +109,7 @@ class Judge:
             log=outcome.log,
             warnings=tuple(dict.fromkeys(chain(*warned, outcome.evidence.warnings))),
             backend=outcome.evidence.backend,
+            device=outcome.evidence.device,
         )
         if isinstance(outcome.result, Fault):
             return replace(ran, verdict=outcome.result.verdict, message=outcome.result.message)
@@ -120,6 +137,8 @@ class Judge:
 
     def _examine(self, cell: Cell) -> _Reference | Fault:
         written, tolerance = self._outcomes[cell.expected.source].result, cell.tolerance
+        if isinstance(written, Fault) and cell.cache and written.verdict.is_failure:
+            return Fault(Verdict.WRITE_ERROR, f"it fails with no cache: {written.message}")
         if isinstance(written, Fault):
             return written
         outputs = open_folder(written.folder / cell.expected.folder)
@@ -154,6 +173,12 @@ class Judge:
 def _control(cell: Cell, control: Part) -> Cell:
     tolerance = cell.case.tolerance
     return replace(cell, reader=cell.writer, actual=control, tolerance=tolerance, conversions=())
+
+
+def _cold(cell: Cell, rule: CacheRule) -> Cell:
+    return replace(
+        cell, reader=cell.writer, expected=rule.baseline, actual=Part(rule.cold, "outputs")
+    )
 
 
 def _strict(tolerance: Tolerance) -> Tolerance:

@@ -20,6 +20,8 @@ def request_key(step: Step, lock: Lock, snapshot: Snapshot, needs: Mapping[str, 
         {
             **({"model": [model.path.name, step.case.options]} if model else {}),
             **({"conversion": step.conversion.request} if step.conversion else {}),
+            **({"launch": step.launch.request} if step.launch else {}),
+            **({"settings": step.settings} if step.settings else {}),
             "action": step.action,
             "format": step.format,
             "seed": step.case.seed,
@@ -31,10 +33,10 @@ def request_key(step: Step, lock: Lock, snapshot: Snapshot, needs: Mapping[str, 
     )
 
 
-def conditions_key(step: Step, runtime: str) -> str:
-    """What else could change the outcome of a read."""
+def conditions_key(step: Step, beneath: str) -> str:
+    """What else could change the outcome of a read. `beneath` is its runtime, and its GPUs."""
     limits = [step.case.timeout, step.environment.memory]
-    return hash_value([_machine(), runtime, worker.variables(step.environment), limits])
+    return hash_value([_machine(), beneath, worker.variables(step.environment), limits])
 
 
 @cache

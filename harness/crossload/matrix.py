@@ -12,6 +12,23 @@ from crossload.sources.values import Generated, InputFile, Model, Source
 from crossload.verdicts import Verdict
 
 CUSTOM = "custom"
+CPU, CUDA = "cpu", "cuda"
+
+
+@dataclass(frozen=True)
+class Settings:
+    """How a framework runs a model. Each is left to the framework where it is None."""
+
+    device: str = CPU
+    onednn: bool | None = None
+    # ONNX Runtime's level of graph optimisation.
+    optimization: str | None = None
+    precision: str | None = None
+
+    @property
+    def request(self) -> dict[str, object]:
+        """Those that ask for something, as a worker is told them."""
+        return {name: value for name, value in vars(self).items() if value not in (None, CPU)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +55,25 @@ class Environment:
     memory: int | None = None
     # Why this machine cannot run it.
     unavailable: str | None = None
+    settings: Settings = Settings()
+    # The environment whose packages it runs, if it differs from that one only in its settings.
+    variant_of: str | None = None
+    # For one that exists already, as they were written. With both, the first is in the second.
+    interpreter: str | None = None
+    image: str | None = None
+
+    @property
+    def lock_name(self) -> str:
+        return self.variant_of or self.name
+
+    @property
+    def exists(self) -> bool:
+        """It is the user's own, and so is neither locked nor built."""
+        return bool(self.interpreter or self.image)
+
+    @property
+    def needs_gpu(self) -> bool:
+        return self.settings.device == CUDA
 
 
 # The writer of golden outputs. Nothing runs in it.
@@ -105,6 +141,17 @@ class Conversion:
 Route = tuple[Conversion, ...]
 
 
+@dataclass(frozen=True, eq=False)
+class Scenario:
+    """One entry of `cache:`: what happens between a cold run and a warm one."""
+
+    name: str
+    # The warm run's own.
+    variables: Mapping[str, str] = field(default_factory=dict)
+    # That of a second model.
+    recipe: Path | None = None
+
+
 @dataclass(frozen=True)
 class Code:
     """The user's files that a step can see."""
@@ -143,6 +190,9 @@ class Case:
     skip: str | None = None
     # False where nothing can say what is right, so that running is all that is tried.
     has_reference: bool = True
+    # Let a GPU multiply float32 values with ten bits of each.
+    tf32: bool = False
+    scenarios: tuple[Scenario, ...] = ()
 
 
 @dataclass(frozen=True)

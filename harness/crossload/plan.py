@@ -13,9 +13,11 @@ from crossload.environments.catalogue import FORMATS
 from crossload.environments.lock import Lock
 from crossload.environments.versions import parse_version
 from crossload.errors import UsageError
-from crossload.matrix import EXPECTED, Case, Environment, Matrix
+from crossload.matrix import CUSTOM, EXPECTED, Case, Environment, Matrix
 from crossload.routes import convert
+from crossload.scenarios import PLAIN, Scenarios
 from crossload.steps import Action, Cell, Direction, Part, Step, Supply
+from crossload.tolerances import between
 
 MAX_CELLS = 200_000
 _DECOY = "@empty-folder"
@@ -23,17 +25,17 @@ _DECOY = "@empty-folder"
 
 def plan(matrix: Matrix) -> list[Cell]:
     most = sum(
-        len(c.formats) * max(1, len(c.writers)) * max(1, len(c.routes)) * len(c.readers)
+        len(c.scenarios or c.formats)
+        * (len(c.writers) or 1)
+        * (len(c.routes) or 1)
+        * len(c.readers)
         for c in matrix.cases
     )
     if most > MAX_CELLS:
         raise UsageError(f"{matrix.path.name} pairs up {most:,} cells; the limit is {MAX_CELLS:,}.")
     cells = []
     for case in matrix.cases:
-        own = [
-            c for name in case.formats for w in case.writers for c in cells_of_writer(case, name, w)
-        ]
-        own += _golden_cells(case)
+        own = list(_cache_cells(case) if case.scenarios else _cells(case))
         if not any(cell.reader in case.readers for cell in own):
             raise UsageError(
                 f"{case.place}: case `{case.name}` has no reader, as all are older than its "
@@ -98,6 +100,27 @@ def _names(cell: Cell, kind: str) -> list[str]:
     return [name for e in found for name in (e.name, e.family or e.name)]
 
 
+def _cells(case: Case) -> Iterator[Cell]:
+    for format_name, writer in product(case.formats, case.writers):
+        yield from cells_of_writer(case, format_name, writer)
+    yield from _golden_cells(case)
+
+
+def _cache_cells(case: Case) -> Iterator[Cell]:
+    """Each scenario runs in each writer. Readers meet the cache of the plain one."""
+    scenarios = Scenarios(case, _supplied(case))
+    for scenario, writer in product(case.scenarios, case.writers):
+        others = case.readers if scenario.name == PLAIN else ()
+        for reader in dict.fromkeys([*(() if writer in others else [writer]), *others]):
+            direction = _direction(CUSTOM, writer, reader, {})
+            if _is_planned(case, reader, direction):
+                yield scenarios.cell(scenario, writer, reader, direction)
+
+
+def _is_planned(case: Case, reader: Environment, direction: Direction) -> bool:
+    return direction is not Direction.ROLLBACK or case.rollback or reader.name in case.named_readers
+
+
 def cells_of_writer(case: Case, format_name: str, writer: Environment) -> Iterator[Cell]:
     """Every cell of one artifact, and of what it is converted to."""
     address = f"{case.name}/{format_name}/{writer.name}"
@@ -121,11 +144,7 @@ def cells_of_writer(case: Case, format_name: str, writer: Environment) -> Iterat
     unlisted = [writer] if control and writer not in readers else []
     for reader in (*unlisted, *readers):
         direction = _direction(format_name, writer, reader, {})
-        if (
-            direction is not Direction.ROLLBACK
-            or case.rollback
-            or reader.name in case.named_readers
-        ):
+        if _is_planned(case, reader, direction):
             own = control if reader is writer else None
             actual = own or read(reader, reader.name, "model", "inputs")
             yield cell(
@@ -133,7 +152,7 @@ def cells_of_writer(case: Case, format_name: str, writer: Environment) -> Iterat
                 reader=reader,
                 direction=direction,
                 actual=actual,
-                tolerance=case.tolerance,
+                tolerance=between(case.tolerance, writer, reader),
             )
     yield from _converted_cells(cell, case, format_name, writer, written)
 
@@ -152,7 +171,7 @@ def _converted_cells(
             reader=reader,
             direction=Direction.SAME if len(places) == 1 else Direction.CROSS,
             actual=Part(converted.read_in(reader), "outputs"),
-            tolerance=converted.tolerance,
+            tolerance=between(converted.tolerance, writer, reader),
             conversions=converted.steps,
         )
 
@@ -175,7 +194,7 @@ def _golden_cells(case: Case) -> Iterator[Cell]:
             direction=Direction.CROSS,
             actual=Part(read, "outputs"),
             decoy=Part(blind, "outputs") if case.code.recipe else None,
-            tolerance=case.tolerance,
+            tolerance=between(case.tolerance, EXPECTED, reader),
         )
 
 
@@ -203,7 +222,11 @@ def _direction(
     framework = framework if any(framework in names for names in named) else None
 
     def measure(environment: Environment) -> tuple[str, Version | None]:
-        name = framework or next(iter(environment.declared), "")
+        # One that exists already names nothing, so the other side does.
+        names = (
+            {**writer.declared, **reader.declared} if environment.exists else environment.declared
+        )
+        name = framework or next(iter(names), "")
         locked = locks[environment].versions.get(name) if environment in locks else None
         return name, environment.declared.get(name) or parse_version(locked or "")
 

@@ -5,24 +5,52 @@ import uuid
 from collections import deque
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 from crossload.environments.install import Locked
 from crossload.errors import EnvError, Stopped
-from crossload.folders import remove
+from crossload.folders import exclusive, remove
+from crossload.gpus import Gpu, Gpus
+from crossload.hashing import hash_value
 from crossload.matrix import Environment
 from crossload.progress import Progress
-from crossload.runtimes.base import Runtime
+from crossload.runtimes import Runtimes
+from crossload.runtimes.base import Access, Runtime
 from crossload.worker import Worker
 
 # A task calls its argument for a live worker, which raises EnvError if none can be had.
 Task = Callable[[Callable[[], Worker]], None]
 
 
+class Post(NamedTuple):
+    """The kind of worker that a task needs."""
+
+    environment: Environment
+    network: bool = False
+
+
+class _Seat(NamedTuple):
+    """The right to run one task on a GPU."""
+
+    gpu: Gpu
+    number: int
+
+
+@dataclass
+class _Lane:
+    """A thread with one worker. It keeps to its post while that has work."""
+
+    post: Post | None = None
+    worker: Worker | None = None
+    seat: _Seat | None = None
+
+
 def ensure_built(runtime: Runtime, locked: Locked, progress: Progress) -> None:
     if not runtime.is_built(locked):
-        with progress.doing(f"build {locked.environment.name}", slow=True):
+        with progress.doing(f"build {locked.environment.lock_name}", slow=True):
             runtime.build(locked)
 
 
@@ -31,33 +59,34 @@ def _start_worker(get_worker: Callable[[], Worker]) -> None:
 
 
 class Pool:
-    """Each lane is a thread with one worker, and keeps to its environment while that has work."""
-
     def __init__(
         self,
-        runtime: Runtime,
+        runtimes: Runtimes,
         environments: Mapping[Environment, Locked],
+        gpus: Gpus,
         jobs: int,
         folder: Path,
         progress: Progress,
     ) -> None:
-        self._runtime = runtime
+        self._runtimes = {e: runtimes.of(e) for e in environments if not gpus.lack(e)}
+        self._identities = {e: runtime.identity() for e, runtime in self._runtimes.items()}
         self._environments = environments
         self._folder = folder
         self._progress = progress
         self._changed = threading.Condition()
-        self._queues: dict[Environment, deque[tuple[Task, Future[None]]]] = {}
-        self._prepared: set[Environment] = set()
-        self._to_prepare: deque[Environment] = deque()
-        self._serving: list[Environment | None] = [None] * jobs
-        self._workers: list[Worker | None] = [None] * jobs
-        self._building = {environment: threading.Lock() for environment in environments}
-        self._broken: dict[Environment, EnvError] = {}
+        self._queues: dict[Post, deque[tuple[Task, Future[None]]]] = {}
+        self._prepared: set[Post] = set()
+        self._to_prepare: deque[Post] = deque()
+        self._lanes = [_Lane() for _ in range(jobs)]
+        found = gpus.found if any(e.needs_gpu for e in environments) else []
+        self._seats = [_Seat(gpu, number) for number in range(gpus.share) for gpu in found]
+        self._building = {e.lock_name: threading.Lock() for e in environments}
+        self._broken: dict[Post, EnvError] = {}
         self.closed = False
 
     def __enter__(self) -> Self:
         # Daemon threads, so that Ctrl-C does not wait for a build.
-        for lane in range(len(self._serving)):
+        for lane in self._lanes:
             threading.Thread(target=self._work, args=[lane], daemon=True).start()
         return self
 
@@ -65,82 +94,109 @@ class Pool:
         with self._changed:
             self.closed = True
             self._changed.notify_all()
-        for worker in filter(None, self._workers):
+        for worker in filter(None, (lane.worker for lane in self._lanes)):
             worker.stop()
 
-    def submit(self, environment: Environment, task: Task) -> Future[None]:
+    def identity(self, environment: Environment) -> str:
+        """That of the runtime which it runs in."""
+        return self._identities.get(environment, "")
+
+    def submit(self, post: Post, task: Task) -> Future[None]:
         future: Future[None] = Future()
         with self._changed:
-            self._queues.setdefault(environment, deque()).append((task, future))
+            self._queues.setdefault(post, deque()).append((task, future))
             self._changed.notify_all()
         return future
 
-    def prepare(self, environment: Environment) -> None:
+    def prepare(self, post: Post) -> None:
         """Tasks for it will come. A lane that has nothing else to do builds and starts it."""
         with self._changed:
-            if environment in self._environments and environment not in self._prepared:
-                self._prepared.add(environment)
-                self._to_prepare.append(environment)
+            known = post.environment in self._runtimes and not post.environment.needs_gpu
+            if known and post not in self._prepared:
+                self._prepared.add(post)
+                self._to_prepare.append(post)
                 self._changed.notify_all()
 
-    def _work(self, lane: int) -> None:
+    def _work(self, lane: _Lane) -> None:
         while taken := self._take(lane):
             task, future = taken
             try:
-                task(lambda: self._worker(lane))
+                with self._against_other_runs(lane.seat):
+                    task(lambda: self._worker(lane))
                 future.set_result(None)
             except BaseException as error:
                 future.set_exception(error)
 
-    def _take(self, lane: int) -> tuple[Task, Future[None]] | None:
+    def _take(self, lane: _Lane) -> tuple[Task, Future[None]] | None:
         with self._changed:
+            if lane.seat:
+                lane.seat = None
+                self._changed.notify_all()
             while not self.closed:
-                if environment := self._choose(lane):
-                    self._serving[lane] = environment
-                    return self._queues[environment].popleft()
-                while self._to_prepare and not self._serving[lane]:
-                    if (environment := self._to_prepare.popleft()) not in self._serving:
-                        self._serving[lane] = environment
+                seat = self._free_seat(lane)
+                if post := self._choose(lane, has_seat=seat is not None):
+                    lane.post, lane.seat = post, seat if post.environment.needs_gpu else None
+                    return self._queues[post].popleft()
+                while self._to_prepare and not lane.post:
+                    if (post := self._to_prepare.popleft()) not in self._served():
+                        lane.post = post
                         # If it fails, so will the tasks that come, and they report it.
                         return _start_worker, Future()
                 self._changed.wait()
         return None
 
-    def _choose(self, lane: int) -> Environment | None:
-        waiting = [environment for environment, queue in self._queues.items() if queue]
-        if self._serving[lane] in waiting:
-            return self._serving[lane]
-        if unserved := [environment for environment in waiting if environment not in self._serving]:
+    def _served(self) -> list[Post | None]:
+        return [lane.post for lane in self._lanes]
+
+    def _free_seat(self, lane: _Lane) -> _Seat | None:
+        """If it can be, on the GPU that the lane's worker has: another means a new worker."""
+        taken, own = [other.seat for other in self._lanes], lane.worker and lane.worker.access.gpu
+        free = [seat for seat in self._seats if seat not in taken]
+        return min(free, key=lambda seat: seat.gpu != own, default=None)
+
+    def _choose(self, lane: _Lane, has_seat: bool) -> Post | None:
+        waiting = [
+            post
+            for post, queue in self._queues.items()
+            if queue and (has_seat or not post.environment.needs_gpu)
+        ]
+        if lane.post in waiting:
+            return lane.post
+        served = self._served()
+        if unserved := [post for post in waiting if post not in served]:
             return unserved[0]
         # Starting a second worker takes about as long as a step does.
-        crowded = [environment for environment in waiting if len(self._queues[environment]) > 1]
-        return max(crowded, key=lambda environment: len(self._queues[environment]), default=None)
+        crowded = [post for post in waiting if len(self._queues[post]) > 1]
+        return max(crowded, key=lambda post: len(self._queues[post]), default=None)
 
-    def _worker(self, lane: int) -> Worker:
-        environment, worker = self._serving[lane], self._workers[lane]
-        assert environment
-        if worker and worker.alive and worker.locked.environment is environment:
-            return worker
+    def _against_other_runs(self, seat: _Seat | None) -> AbstractContextManager[object]:
+        return exclusive(f"gpu-{hash_value([seat.gpu.id, seat.number])}") if seat else nullcontext()
+
+    def _worker(self, lane: _Lane) -> Worker:
+        assert lane.post
+        environment, worker = lane.post.environment, lane.worker
+        access = Access(lane.seat.gpu if lane.seat else None, lane.post.network)
         if worker:
+            if worker.alive and (worker.locked.environment, worker.access) == (environment, access):
+                return worker
             worker.stop()
             remove(worker.folder)
-        locked = self._environments[environment]
+        runtime, locked = self._runtimes[environment], self._environments[environment]
         try:
-            with self._building[environment]:
-                if environment in self._broken:
-                    raise self._broken[environment]
-                ensure_built(self._runtime, locked, self._progress)
+            with self._building[environment.lock_name]:
+                if lane.post in self._broken:
+                    raise self._broken[lane.post]
+                ensure_built(runtime, locked, self._progress)
             if self.closed:
                 raise Stopped
-            worker = Worker(self._runtime, locked, self._folder / uuid.uuid4().hex[:8])
-            self._workers[lane] = worker
+            lane.worker = Worker(runtime, locked, self._folder / uuid.uuid4().hex[:8], access)
             with self._progress.doing(f"start {environment.name}"):
                 try:
-                    worker.start()
+                    lane.worker.start()
                 finally:
                     if self.closed:
                         raise Stopped
         except EnvError as error:
-            self._broken[environment] = error
+            self._broken[lane.post] = error
             raise
-        return worker
+        return lane.worker

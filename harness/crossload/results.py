@@ -5,8 +5,28 @@ from dataclasses import dataclass, field
 
 from crossload.errors import Exit
 from crossload.matrix import Known
-from crossload.steps import Cell
+from crossload.steps import Cell, Lookups
 from crossload.verdicts import Verdict
+
+
+@dataclass(frozen=True)
+class CacheUse:
+    """What the framework said in a cold run and a warm one, for each of their processes."""
+
+    cold: Sequence[Lookups]
+    warm: Sequence[Lookups]
+
+    @property
+    def hit(self) -> bool:
+        """The warm run found everything in the cache."""
+        return any(one.hits for one in self.warm) and not any(one.misses for one in self.warm)
+
+    @property
+    def saved(self) -> float | None:
+        """In seconds. Several processes spend theirs waiting for each other, and have no figure."""
+        if not self.hit or len(self.cold) != 1 or len(self.warm) != 1:
+            return None
+        return self.cold[0].seconds - self.warm[0].seconds
 
 
 @dataclass(frozen=True)
@@ -32,6 +52,9 @@ class Result:
     measures: Mapping[str, str] = field(default_factory=dict)
     # What ran the model, where its format leaves that open.
     backend: str | None = None
+    # The GPU that it ran on, and the versions of its driver, CUDA and cuDNN.
+    device: Mapping[str, str] | None = None
+    cache: CacheUse | None = None
 
     @property
     def is_problem(self) -> bool:

@@ -1,7 +1,7 @@
 """Plans a model's way through its conversions: which converter takes it, and under what name."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from crossload.config.names import as_name
 from crossload.config.nodes import nearest
@@ -11,9 +11,8 @@ from crossload.hashing import hash_value
 from crossload.matrix import EXPECTED, Case, Conversion, Environment, Tolerance
 from crossload.recipes import definitions
 from crossload.steps import Action, Part, Step
+from crossload.tolerances import AFTER_A_CONVERSION, at_least
 
-# rtol and atol.
-AFTER_A_CONVERSION = (1e-3, 1e-5)
 # It names a folder.
 _LONGEST_FORMAT = 200
 
@@ -55,7 +54,7 @@ def convert(
             kept = {name: Part(steps[-1], name) for name in ("inputs", "outputs") if name in needs}
             source, needs = conversion.to, kept | _made_by(steps[-1])
             tolerance = conversion.tolerance or tolerance
-        yield Converted(label, tuple(steps), replace(tolerance, least=AFTER_A_CONVERSION))
+        yield Converted(label, tuple(steps), at_least(tolerance, AFTER_A_CONVERSION))
 
 
 def _made_by(step: Step) -> dict[str, Part]:

@@ -12,6 +12,7 @@ from crossload.errors import EnvError, UsageError
 from crossload.folders import own_files, visible_files
 from crossload.hashing import hash_file, hash_value
 from crossload.matrix import Code
+from crossload.remembered import remembered_hashes
 
 MAX_MODULES = 20_000
 
@@ -120,6 +121,8 @@ class Snapshot:
         }
 
     def _fingerprint(self, name: str) -> str | None:
+        if os.path.isabs(name):  # A native library that the user's own interpreter loaded.
+            return remembered_hashes([Path(name)], name).get(name)
         stem = Path(os.path.normpath(self._code.root / name))
         sources = [self._modules.get(path) for path in (Path(f"{stem}.py"), stem / "__init__.py")]
         if sources == [None, None] and stem not in self._folders:

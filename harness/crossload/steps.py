@@ -6,7 +6,7 @@ from enum import StrEnum
 from pathlib import Path
 
 from crossload.hashing import hash_value
-from crossload.matrix import Case, Code, Conversion, Environment, Tolerance
+from crossload.matrix import EXPECTED, Case, Code, Conversion, Environment, Tolerance
 from crossload.verdicts import Verdict
 
 
@@ -23,6 +23,34 @@ class Direction(StrEnum):
     CROSS = "cross"
 
 
+class Lookup(StrEnum):
+    """What a run must find in its compile cache."""
+
+    HIT = "hit"
+    MISS = "miss"
+    EITHER = "either"
+
+
+@dataclass(frozen=True)
+class Launch:
+    """A run of recipes in a new interpreter, with the compile cache on or off."""
+
+    code: Code
+    cached: bool = False
+    # The recipes' names, if there are several, in the order that they run.
+    order: tuple[str, ...] = ()
+    # The scenario that changes something in this run.
+    change: str = ""
+    variables: tuple[tuple[str, str], ...] = ()
+    # As a scheduler, a server and a worker.
+    distributed: bool = False
+
+    @property
+    def request(self) -> dict[str, object]:
+        """All that decides its result besides its code, as a worker is told it."""
+        return {name: value for name, value in vars(self).items() if name != "code"}
+
+
 @dataclass(frozen=True, eq=False)
 class Step:
     action: Action
@@ -36,6 +64,13 @@ class Step:
     conversion: Conversion | None = None
     # A read that also measures how long inference takes.
     timed: bool = False
+    launch: Launch | None = None
+
+    @property
+    def settings(self) -> dict[str, object]:
+        """How the model is to be run. A worker must say that it did all of this."""
+        asked = self.environment.settings.request
+        return asked | {"tf32": True} if self.case.tf32 and self.environment.needs_gpu else asked
 
     @property
     def takes_converted(self) -> bool:
@@ -44,13 +79,15 @@ class Step:
     @property
     def code(self) -> Code:
         """A converted model stands alone: its readers need not have the recipe's framework."""
+        if self.launch:
+            return self.launch.code
         alone = self.takes_converted and not (self.conversion and self.conversion.using)
         return Code(self.case.code.root, None) if alone else self.case.code
 
     @property
     def is_decoy(self) -> bool:
         """A read that is given no model, and so must not match."""
-        return self.action is Action.READ and "model" not in self.needs
+        return self.action is Action.READ and "model" not in self.needs and not self.launch
 
 
 @dataclass(frozen=True)
@@ -63,10 +100,22 @@ class Supply:
 
 @dataclass(frozen=True)
 class Part:
-    """One folder of a bundle: model, inputs, outputs, or the feed of a converted model."""
+    """One folder of a bundle: model, inputs, outputs, cache, or the feed of a converted model."""
 
     source: Step | Supply
     folder: str
+
+
+@dataclass(frozen=True)
+class CacheRule:
+    """What a cell asks of a compile cache, besides the right numbers from its warm run."""
+
+    cold: Step
+    # What the cold run must give.
+    baseline: Part
+    warm: Lookup
+    # The warm run is changed in a way that must show in its outputs.
+    altered: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,6 +134,25 @@ class Cell:
     tolerance: Tolerance
     # Those that the model goes through before it is read.
     conversions: tuple[Step, ...] = ()
+    cache: CacheRule | None = None
+
+    @property
+    def written(self) -> list[Step]:
+        """Its steps that belong to the writer."""
+        if self.cache:
+            cold = self.cache.cold
+            return [*steps_of([*cold.needs.values(), self.cache.baseline]), cold]
+        if self.writer is EXPECTED:
+            return []
+        return steps_of([self.expected, self.control, self.decoy])
+
+    @property
+    def read(self) -> list[Step]:
+        """Its steps that belong to the reader."""
+        if self.cache and self.expected != self.cache.baseline:
+            return steps_of([self.expected, self.actual])
+        # Golden outputs have no writer, so each reader is also tried on an empty folder.
+        return steps_of([self.actual, self.decoy if self.writer is EXPECTED else None])
 
     @property
     def id(self) -> str:
@@ -112,6 +180,20 @@ class Fault:
 
 
 @dataclass(frozen=True)
+class Lookups:
+    """What a framework said of its compile cache, in one process."""
+
+    # Its role in distributed training, if it has one.
+    role: str
+    hits: int
+    misses: int
+    # How many entries in the cache folder were its own when it ended.
+    entries: int
+    # To build and call the model, which is when it is compiled.
+    seconds: float
+
+
+@dataclass(frozen=True)
 class Evidence:
     """What a step said of itself, whatever came of it."""
 
@@ -122,6 +204,9 @@ class Evidence:
     backend: str | None = None
     # Seconds for one inference, if it was timed.
     latency: float | None = None
+    # The GPU that it ran on, and the versions of its driver, CUDA and cuDNN.
+    device: Mapping[str, str] | None = None
+    cache: tuple[Lookups, ...] = ()
 
 
 @dataclass(frozen=True)

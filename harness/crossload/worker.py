@@ -19,7 +19,7 @@ from crossload.environments.versions import discrepancies
 from crossload.errors import EnvError
 from crossload.folders import empty
 from crossload.matrix import Environment
-from crossload.runtimes.base import Mounts, Process, Runtime
+from crossload.runtimes.base import Access, Mounts, Process, Runtime
 
 PACKAGE = "crossload_worker"
 _IMPORT_SECONDS = 600
@@ -35,6 +35,13 @@ _THREADS = (
 )
 # Some machines set these because old OpenBLAS builds misjudge their processor.
 _FROM_HOST = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
+_ON_GPU = {
+    # cuBLAS and cuDNN obey this whatever a framework asks. A step with `tf32` unsets it.
+    "NVIDIA_TF32_OVERRIDE": "0",
+    # Otherwise TensorFlow takes all of the memory, and MXNet picks kernels by timing them.
+    "TF_FORCE_GPU_ALLOW_GROWTH": "true",
+    "MXNET_CUDNN_AUTOTUNE_DEFAULT": "0",
+}
 
 
 @cache
@@ -53,7 +60,7 @@ def variables(environment: Environment) -> dict[str, str]:
         # Parallelism is more workers, and a fixed count keeps sums in one order.
         **dict.fromkeys(_THREADS, environment.variables.get("OMP_NUM_THREADS", "1")),
         **{name: os.environ[name] for name in _FROM_HOST if name in os.environ},
-        "CUDA_VISIBLE_DEVICES": "-1",
+        **(_ON_GPU if environment.needs_gpu else {"CUDA_VISIBLE_DEVICES": "-1"}),
         # A model must load from its own files, in the local runtime too.
         "HF_HUB_OFFLINE": "1",
         "LC_ALL": "C.UTF-8",
@@ -79,13 +86,16 @@ class Ending:
 
 
 class Worker:
-    def __init__(self, runtime: Runtime, locked: Locked, folder: Path) -> None:
+    def __init__(self, runtime: Runtime, locked: Locked, folder: Path, access: Access) -> None:
         self.locked = locked
+        self.access = access
         self.folder = folder
         self.mounts = Mounts(folder / "worker", folder / "in", folder / "out", folder / "tmp")
         self.view = runtime.view(self.mounts)
         # What it reported: Python's version and every package's.
-        self.inventory: Mapping[str, object] = {}
+        self.inventory: Mapping[str, Any] = {}
+        # Where it imports from, and its Python's own file.
+        self.paths: list[str] = []
         self._runtime = runtime
         self._process: Process | None = None
         self._unread = b""
@@ -93,6 +103,11 @@ class Worker:
     @property
     def alive(self) -> bool:
         return self._process is not None
+
+    @property
+    def is_users_own(self) -> bool:
+        """An interpreter on this machine, which can load libraries from anywhere on it."""
+        return self.locked.environment.exists and not self.locked.environment.image
 
     def start(self) -> None:
         for path in vars(self.mounts).values():
@@ -108,11 +123,11 @@ class Worker:
         settings = json.dumps({"preload": [*preload, "numpy"], "libraries": libraries})
         temporary = str(self.view.temporary)
         paths = {"HOME": temporary, "TMPDIR": temporary, "PYTHONPATH": str(self.view.worker)}
+        if environment.exists and "PYTHONPATH" in environment.variables:
+            paths["PYTHONPATH"] += ":" + environment.variables["PYTHONPATH"]
+        arguments = ["-u", "-m", PACKAGE, settings]
         self._process = self._runtime.start(
-            self.locked,
-            self.mounts,
-            ["-s", "-u", "-m", PACKAGE, settings],
-            variables(environment) | paths,
+            self.locked, self.mounts, arguments, variables(environment) | paths, self.access
         )
         try:
             self._greet(self._reply(_IMPORT_SECONDS))
@@ -151,12 +166,13 @@ class Worker:
         wrong = discrepancies(
             self.locked.lock, hello["python"], hello["packages"], hello["modules"]
         )
-        if wrong:
+        if wrong and not self.locked.environment.exists:
             raise EnvError(
                 f"the environment is not what its lock says: {'; '.join(wrong)}.\n"
                 f"Remove {self._runtime.location(self.locked)}, and it will be built again."
             )
         self.inventory = {"python": hello["python"], "packages": hello["packages"]}
+        self.paths = [path for path in hello["paths"] if path != str(self.view.worker)]
 
     def _reply(self, timeout: float) -> Any:
         deadline = time.monotonic() + timeout

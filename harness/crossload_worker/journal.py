@@ -4,8 +4,12 @@ import errno
 import json
 import os
 import re
+import tempfile
 import traceback
-from typing import Any, Callable, Iterator, TypeVar
+from typing import Any, Callable, Dict, Iterator, TypeVar
+
+from crossload_worker import libraries
+from crossload_worker.settings import Unfit
 
 T = TypeVar("T")
 
@@ -24,12 +28,12 @@ _MESSAGE_CHARACTERS = 4000
 
 class Journal:
     def __init__(self, path: str) -> None:
-        self._path = path
+        self.path = path
         self._owner = os.getpid()
 
     def note(self, event: str, **details: Any) -> None:
         # Opened anew each time, since a recipe may close any descriptor.
-        descriptor = os.open(self._path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o644)
+        descriptor = os.open(self.path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o644)
         try:
             os.write(descriptor, json.dumps(dict(details, event=event)).encode() + b"\n")
         finally:
@@ -44,12 +48,20 @@ class Journal:
             if os.getpid() != self._owner:
                 os._exit(0)  # The recipe forked, and this is the copy.
 
+    def note_libraries(self, request: Dict[str, Any]) -> None:
+        """In the user's own interpreter, the step depends on these as on the modules beside it."""
+        own = [request["in"], request["out"], tempfile.gettempdir()]
+        for path in libraries.off_the_path(own) if request["native"] else []:
+            self.note("library", path=path)
+
     def failed(self, error: BaseException) -> None:
         """Record the exception being handled, against the current phase."""
         chain = list(_chain(error))
         message = _describe(error)
         if len(chain) > 1 and str(chain[-1]) not in str(error):
             message += "\ncaused by " + _describe(chain[-1])
+        if isinstance(error, Unfit):
+            self.note("unfit", message=str(error))
         self.note("error", message=message, transient=any(map(_is_transient, chain)))
         # Not through sys.stderr, which the recipe may have closed or replaced.
         try:

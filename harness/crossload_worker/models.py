@@ -8,7 +8,17 @@ from typing import Any, Callable, Dict, List, Optional
 
 import numpy as np
 
-from crossload_worker import arrays, formats, frameworks, noise, tables, timing, usercode, warned
+from crossload_worker import (
+    arrays,
+    formats,
+    frameworks,
+    noise,
+    placement,
+    tables,
+    timing,
+    usercode,
+    warned,
+)
 from crossload_worker.journal import Journal
 from crossload_worker.recipes import RecipeError, import_recipe, required
 from crossload_worker.signatures import Runner, cast_freely, short
@@ -39,6 +49,7 @@ class ModelStep:
             if self._supplied:
                 recipe = [str(self._imported.__file__)] if code["recipe"] else []
                 usercode.install([*code["listed"], *recipe])
+            self._during("import", placement.configure)
         return self._imported
 
     def write(self) -> None:
@@ -83,6 +94,7 @@ class ModelStep:
 
     def _note_backend(self) -> None:
         name = self._during("load", formats.backend, self._request["formats"][0])
+        self._during("load", placement.configure)
         if name:
             self._journal.note("backend", name=name)
 
@@ -123,7 +135,7 @@ class ModelStep:
             arrays.save({name: arrays.convert(v, name) for name, v in given.items()}, self._inputs)
 
     def _infer(self, model: Any) -> arrays.Named:
-        def infer() -> arrays.Named:
+        def infer(model: Any) -> arrays.Named:
             inputs, runner = self._given(lambda: model), self._runner(model)
             inputs = runner.prepared(inputs)
             outputs = arrays.flatten(runner.call(inputs))
@@ -132,10 +144,17 @@ class ModelStep:
                 self._journal.note("latency", seconds=seconds)
             return chosen(outputs, (self._supplied or {}).get("outputs"))
 
-        outputs: arrays.Named = self._seeded("infer", infer)
+        place = not hasattr(self._recipe, "infer")
+        outputs: arrays.Named = self._seeded(
+            "infer", placement.run, model, infer, self._journal, place
+        )
         return outputs
 
     def _finish(self, model: Any, outputs: arrays.Named) -> None:
+        folder = os.path.join(self._request["out"], "outputs")
+        self._during("store", arrays.save, self._resumed(model, outputs), folder)
+
+    def _resumed(self, model: Any, outputs: arrays.Named) -> arrays.Named:
         def resume() -> None:
             result = self._recipe.resume(model, arrays.load(self._inputs))
             for name, array in arrays.flatten(result).items():
@@ -143,7 +162,7 @@ class ModelStep:
 
         if hasattr(self._recipe, "resume"):
             self._seeded("resume", resume)
-        self._during("store", arrays.save, outputs, os.path.join(self._request["out"], "outputs"))
+        return outputs
 
     def _seeded(self, phase: str, function: Callable[..., Any], *arguments: Any) -> Any:
         """From the same seed in every environment."""

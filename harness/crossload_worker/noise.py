@@ -20,7 +20,19 @@ def add_to_constructors(recipe: ModuleType, seed: int) -> None:
 
 
 def scramble(model: Any) -> None:
-    _scramble(model, set())
+    _replace(model, like, set())
+
+
+def perturb(model: Any, seed: int) -> None:
+    """Other weights of about the same size, so that the outputs still say something."""
+    random = np.random.RandomState(seed)
+
+    def near(values: Any) -> Any:
+        if values.dtype.kind != "f":
+            return values
+        return np.array(values * random.uniform(0.5, 1.5, values.shape), values.dtype)
+
+    _replace(model, near, set())
 
 
 def like(values: Any) -> Any:
@@ -43,19 +55,19 @@ def _scrambling(construct: Callable[..., Any]) -> Callable[..., Any]:
     return scrambled
 
 
-def _scramble(model: Any, seen: Set[int]) -> None:
+def _replace(model: Any, new: Callable[[Any], Any], seen: Set[int]) -> None:
     """A model can be a framework's, or plain arrays, or a container or object that holds either."""
     if id(model) in seen or isinstance(model, (type, ModuleType)):
         return
     seen.add(id(model))
     framework = frameworks.owner(model)
     if hasattr(framework, "scramble"):
-        framework.scramble(model, like)
+        framework.scramble(model, new)
     elif isinstance(model, np.ndarray):
         if model.dtype.kind in "biufc" and model.flags.writeable:
-            model[...] = like(model)
+            model[...] = new(model)
     elif isinstance(model, (list, tuple, dict)):
         for item in list(model.values() if isinstance(model, dict) else model):
-            _scramble(item, seen)
+            _replace(item, new, seen)
     elif hasattr(model, "__dict__") and not framework:
-        _scramble(vars(model), seen)
+        _replace(vars(model), new, seen)

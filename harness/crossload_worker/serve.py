@@ -5,7 +5,6 @@ goes away. The server imports and forks; it must compute nothing, or its childre
 thread pools with no threads, and hang. Each step runs in a child of the server.
 """
 
-import ctypes
 import json
 import os
 import select
@@ -48,11 +47,9 @@ def _serve(settings: Dict[str, Any], requests: int, replies: int) -> NoReturn:
 
     processes.adopt_orphans()
     try:
-        from crossload_worker import inventory, steps
+        from crossload_worker import inventory, libraries, steps
 
-        # A wheel with a search path of its own would not find these in the environment.
-        for name in settings["libraries"]:
-            ctypes.CDLL(name)
+        libraries.preload(settings["libraries"])
         reply(inventory.take(settings["preload"]))
     except Exception as error:
         reply({"error": f"{type(error).__name__}: {error}", "log": traceback.format_exc()})

@@ -6,8 +6,10 @@ import sys
 from contextlib import suppress
 from typing import NoReturn
 
+from crossload_worker import settings
 from crossload_worker.conversions import ConvertedStep, ConvertingStep
 from crossload_worker.journal import Journal
+from crossload_worker.launches import launch
 from crossload_worker.models import ModelStep, Request
 
 
@@ -18,7 +20,10 @@ def run(request: Request) -> NoReturn:
         faulthandler.enable(2)
         try:
             os.chdir(request["cwd"])
-            if request["action"] == "convert":
+            settings.adopt({} if request["action"] == "convert" else request["settings"])
+            if request["launch"]:
+                launch(request, journal)
+            elif request["action"] == "convert":
                 ConvertingStep(request, journal).convert()
             elif request["action"] == "write":
                 ModelStep(request, journal).write()
@@ -26,6 +31,7 @@ def run(request: Request) -> NoReturn:
                 (ConvertedStep if request["converted"] else ModelStep)(request, journal).read()
         except Exception as error:
             journal.failed(error)
+        journal.note_libraries(request)
         journal.note("done")
         status = 0
     except SystemExit as stop:

@@ -93,6 +93,8 @@ def test_results_json_has_the_documented_shape(cells):
             "control": "match",
             "measures": {},
             "backend": None,
+            "device": None,
+            "cache": None,
             "weak": False,
             "synthetic": False,
             "warnings": [],

@@ -12,6 +12,7 @@ import yaml
 
 from crossload.commands import specs, stages
 from crossload.commands.generated import plain, write_matrix
+from crossload.commands.judging import judged
 from crossload.commands.project import Options, Project
 from crossload.config.names import as_name
 from crossload.config.nodes import Node, nearest
@@ -86,7 +87,7 @@ def _check(question: Question, name: str, options: Options) -> Exit:
     for spec in names:
         if not spec.is_pinned:  # It stands for the newest release, which changes.
             found.locks.path(names[spec]).unlink(missing_ok=True)
-    report = stages.judged(found, Reuse.ANYWHERE, options.reads)
+    report = judged(found, Reuse.ANYWHERE, options.reads)
     locks = {e: lock for e in found.matrix.environments if (lock := found.locks.current(e))}
     print(*(_introduction(e, lock, recorded) for e, lock in locks.items()), "", sep="\n")
     return stages.publish(report, options)

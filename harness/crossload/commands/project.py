@@ -1,23 +1,27 @@
 """A matrix with its plan, its locks and its folders: what every stage starts from."""
 
 import os
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path
 
-from crossload import config, runtimes
+from crossload import config
 from crossload.environments.install import Locked
+from crossload.environments.lock import Found, Lock
 from crossload.environments.locks import Locks
 from crossload.errors import EnvError
 from crossload.execute import Engine, Reuse, execute
+from crossload.existing import inspect
 from crossload.folders import scratch
+from crossload.gpus import Gpus
 from crossload.matrix import EXPECTED, Environment
 from crossload.plan import Selection, plan, with_locked_directions
 from crossload.pool import Pool
 from crossload.progress import Progress
+from crossload.runtimes import Runtimes
 from crossload.sources.resolve import resolve
 from crossload.steps import Cell, Outcome, Outcomes, Part, Step, Supply
 from crossload.store.folder import FolderStore
@@ -38,6 +42,7 @@ class Options:
     # Take the locks that were lately made for the same requests in other folders.
     shared_locks: bool = False
     selection: Selection = field(default_factory=Selection)
+    gpus: Gpus = field(default_factory=Gpus)
 
     @property
     def reads(self) -> Reuse:
@@ -60,33 +65,50 @@ class Project:
         self.planned = plan(self.matrix)
         self.selected = options.selection.apply(self.planned)
         self.runnable = [cell for cell in self.selected if not cell.case.skip]
+        self.gpus = options.gpus
         self._runtime = options.runtime
+        self._found: dict[Environment, Lock] = {}
 
     def cells(self) -> list[Cell]:
         """The selected cells, with what the locks add to their directions."""
         involved = {e for cell in self.selected for e in (cell.writer, cell.reader)} - {EXPECTED}
-        locks = {e: lock for e in involved if (lock := self.locks.current(e))}
-        return with_locked_directions(self.selected, locks)
+        locks = {e: lock for e in involved if not e.exists and (lock := self.locks.current(e))}
+        return with_locked_directions(self.selected, locks | self._found)
 
     def lock(
-        self, environments: Iterable[Environment], progress: Progress, make: bool = True
+        self,
+        environments: Iterable[Environment],
+        runtimes: Runtimes,
+        progress: Progress,
+        make: Callable[[Environment], bool] = lambda _: True,
     ) -> dict[Environment, Locked | EnvError]:
-        def one(environment: Environment) -> Locked | EnvError:
+        def one(environment: Environment) -> Lock | EnvError:
             try:
-                if not (lock := self.locks.current(environment)):
-                    if not make:
-                        raise EnvError("it has no current lock. Run `crossload lock`.")
-                    self.locks.refuse_if_frozen(self.locks.path(environment.name))
-                    with progress.doing(f"lock {environment.name}"):
-                        lock = self.locks.make(environment, progress.say)
+                if environment.exists:
+                    with progress.doing(f"inspect {environment.lock_name}"):
+                        return inspect(environment, self.locks.root, runtimes, progress)
+                if lock := self.locks.current(environment):
+                    return lock
+                if not make(environment):
+                    raise EnvError("it has no current lock. Run `crossload lock`.")
+                self.locks.refuse_if_frozen(self.locks.path(environment.lock_name))
+                with progress.doing(f"lock {environment.lock_name}"):
+                    return self.locks.make(environment, progress.say)
             except EnvError as error:
                 return error
-            return Locked(environment, lock, self.locks.root)
 
         wanted = set(environments)
         ordered = [e for e in self.matrix.environments if e in wanted and not e.unavailable]
+        # Variants share a lock. One that exists already can be given another path by a variable.
+        owners = {e.name if e.exists else e.lock_name: e for e in reversed(ordered)}
         with ThreadPoolExecutor(self.options.jobs) as threads:
-            return dict(zip(ordered, threads.map(one, ordered), strict=True))
+            locks = dict(zip(owners, threads.map(one, owners.values()), strict=True))
+        found = {e: locks[e.name if e.exists else e.lock_name] for e in ordered}
+        self._found |= {e: lock for e, lock in found.items() if isinstance(lock, Found)}
+        return {
+            e: Locked(e, lock, self.locks.root) if isinstance(lock, Lock) else lock
+            for e, lock in found.items()
+        }
 
     @contextmanager
     def execute(
@@ -111,16 +133,21 @@ class Project:
         jobs: int,
     ) -> Outcomes:
         running = any(reuse is not Reuse.LAST for reuse in steps.values())
-        environments = self.lock((step.environment for step in steps), progress, make=running)
+        runtimes = Runtimes(self.options.runtime, progress.say)
+        environments = self.lock(
+            (step.environment for step in steps),
+            runtimes,
+            progress,
+            make=lambda environment: running and not self.gpus.lack(environment),
+        )
         store = FolderStore(self.options.artifacts_folder)
-        engine = Engine(store, environments, self.matrix.known, progress, work)
+        engine = Engine(store, environments, self.matrix.known, progress, work, self.gpus)
         if not running:
             return execute(steps, supplied, engine)
-        runtime = runtimes.choose(self.options.runtime, progress.say)
-        self._runtime = runtime.name
         locked = {e: found for e, found in environments.items() if isinstance(found, Locked)}
-        with Pool(runtime, locked, jobs, work, progress) as pool:
-            return execute(steps, supplied, replace(engine, pool=pool, runtime=runtime.identity()))
+        with Pool(runtimes, locked, self.gpus, jobs, work, progress) as pool:
+            self._runtime = runtimes.name
+            return execute(steps, supplied, replace(engine, pool=pool))
 
     def rerun(self) -> list[str]:
         """The command that runs one cell again, but for the cell's id."""
@@ -131,6 +158,8 @@ class Project:
             command += ["--artifacts", str(options.artifacts)]
         if self._runtime != "auto":
             command += ["--runtime", self._runtime]
+        if self.gpus.chosen:
+            command += ["--gpus", ",".join(self.gpus.chosen)]
         return [*command, "--fresh", "--cell"]
 
 

@@ -2,25 +2,26 @@
 
 import os
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 
-from crossload import runtimes
 from crossload.commands import perf
 from crossload.commands.golden import update_expected
+from crossload.commands.judging import converting, judged, writing
 from crossload.commands.project import Options, Project
 from crossload.environments.install import Locked
 from crossload.errors import EnvError, Exit, UsageError
 from crossload.execute import Reuse
 from crossload.folders import write_whole
-from crossload.judge import Judge, obsolete
+from crossload.judge import Judge
 from crossload.matrix import EXPECTED, Environment
 from crossload.pool import ensure_built
 from crossload.printable import printable
 from crossload.progress import Progress
 from crossload.reports import json, junit, terminal
 from crossload.results import Report
-from crossload.steps import Cell, Step, steps_of
+from crossload.runtimes import Runtimes
+from crossload.steps import steps_of
 
 _REPORTS = {"results.json": json.render, "junit.xml": junit.render}
 
@@ -55,20 +56,22 @@ def plan(options: Options) -> Exit:
 def lock(options: Options) -> Exit:
     project = Project(options)
     with Progress() as progress:
-        found = project.lock(_environments(project), progress)
+        wanted = (e for e in _environments(project) if not e.exists)
+        found = project.lock(wanted, Runtimes(options.runtime, progress.say), progress)
     return _account(found, "locked")
 
 
 def build(options: Options) -> Exit:
     project = Project(options)
     with Progress() as progress:
-        found = project.lock(_environments(project), progress)
-        runtime = runtimes.choose(options.runtime, progress.say)
+        runtimes = Runtimes(options.runtime, progress.say)
+        found = project.lock(_environments(project), runtimes, progress)
+        chosen = {e: runtimes.of(e) for e, lock in found.items() if isinstance(lock, Locked)}
 
         def one(locked: Locked | EnvError) -> Locked | EnvError:
             try:
                 if isinstance(locked, Locked):
-                    ensure_built(runtime, locked, progress)
+                    ensure_built(chosen[locked.environment], locked, progress)
             except EnvError as error:
                 return error
             return locked
@@ -83,7 +86,7 @@ def write(options: Options) -> Exit:
     if options.update_expected:
         return update_expected(project)
     cells = [cell for cell in project.runnable if cell.writer is not EXPECTED]
-    with project.execute(dict.fromkeys(_support(cells), Reuse.ANYWHERE)) as outcomes:
+    with project.execute(writing(cells, Reuse.ANYWHERE, options.reads)) as outcomes:
         judge = Judge(outcomes, project.matrix.known)
         faults = [result for cell in cells if (result := judge.artifact(cell))]
     terminal.show_problems(Report(faults, [], project.rerun()))
@@ -98,7 +101,7 @@ def convert(options: Options) -> Exit:
     if not (cells := [cell for cell in project.runnable if cell.conversions]):
         raise UsageError("No selected case has `convert:`, so there is nothing to convert.")
     steps = dict.fromkeys(steps_of(cell.expected for cell in cells), Reuse.LAST)
-    with project.execute(steps | _conversions(cells, options.reads)) as outcomes:
+    with project.execute(steps | converting(cells, options.reads)) as outcomes:
         judge = Judge(outcomes, project.matrix.known)
         faults = [result for cell in cells if (result := judge.conversion(cell))]
     terminal.show_problems(report := Report(faults, [], project.rerun()))
@@ -123,19 +126,6 @@ def _check(options: Options, support: Reuse, reads: Reuse) -> Exit:
     return publish(found, options)
 
 
-def judged(project: Project, support: Reuse, reads: Reuse) -> Report:
-    cells = project.runnable
-    steps = dict.fromkeys(_support(cell for cell in cells if cell.writer is not EXPECTED), support)
-    steps |= _conversions(cells, support if support is Reuse.LAST else reads)
-    steps |= dict.fromkeys(steps_of(cell.actual for cell in cells), reads)
-    # Golden outputs have no writer, so each reader is also tried on an empty folder.
-    steps |= dict.fromkeys(steps_of(c.decoy for c in cells if c.writer is EXPECTED), reads)
-    with project.execute(steps, *(cell.expected for cell in cells)) as outcomes:
-        results = list(map(Judge(outcomes, project.matrix.known).result, project.cells()))
-    outdated = obsolete(project.matrix.known, project.planned, results)
-    return Report(results, outdated, project.rerun())
-
-
 def publish(found: Report, options: Options) -> Exit:
     folder = options.artifacts_folder / "reports"
     for name, render in _REPORTS.items():
@@ -143,15 +133,6 @@ def publish(found: Report, options: Options) -> Exit:
     terminal.show(found)
     print(f"Reports are in {options.artifacts or os.path.relpath(folder.parent)}/reports.")
     return found.status
-
-
-def _support(cells: Iterable[Cell]) -> list[Step]:
-    """The steps that run in the cells' writers."""
-    return steps_of(part for cell in cells for part in (cell.expected, cell.control, cell.decoy))
-
-
-def _conversions(cells: Iterable[Cell], reuse: Reuse) -> dict[Step, Reuse]:
-    return {step: reuse for cell in cells for step in cell.conversions}
 
 
 def _environments(project: Project) -> set[Environment]:

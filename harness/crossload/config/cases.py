@@ -1,9 +1,7 @@
 """The `cases:` and `defaults:` sections."""
 
-import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from crossload.config import sources
 from crossload.config.conversions import read_routes
@@ -11,8 +9,9 @@ from crossload.config.environments import select
 from crossload.config.inputs import read_inputs
 from crossload.config.names import as_name, checked_name
 from crossload.config.nodes import Node
+from crossload.config.scenarios import read_scenarios
 from crossload.config.tolerances import read_tolerance
-from crossload.environments.catalogue import FORMATS, FRAMEWORKS
+from crossload.environments.catalogue import FORMATS
 from crossload.matrix import CUSTOM, Case, Code, Environment, Tolerance
 from crossload.recipes import definitions
 from crossload.sources.values import Source
@@ -24,9 +23,8 @@ _MODEL_KEYS = (
 )
 _KEYS = (
     *("recipe", "model", "code", "files", "formats", "writers", "readers", "rollback"),
-    *("convert", "tolerance", "timeout", "seed", "skip", *_MODEL_KEYS),
+    *("convert", "tolerance", "timeout", "seed", "skip", "tf32", "cache", *_MODEL_KEYS),
 )
-_TAKEN = {*sys.stdlib_module_names, *(name for f in FRAMEWORKS.values() for name in f.modules)}
 
 
 def read_cases(
@@ -49,6 +47,8 @@ def _cases(
     """One, or one for each file that `model:` matches."""
     own = node.keys(_KEYS)
     settings, shared = inherited | own, "tolerance" not in own
+    if "cache" in settings and "writers" in settings:
+        settings.setdefault("readers", settings["writers"])
     if "model" not in settings:
         if misplaced := [own[name] for name in _MODEL_KEYS if name in own]:
             hint = " Did you mean `formats`?" if misplaced[0].label == "format" else ""
@@ -96,7 +96,7 @@ def _case(
         name=checked_name(key),
         code=Code(
             root=key.file.parent,
-            recipe=_recipe(settings["recipe"]) if "recipe" in settings else None,
+            recipe=sources.read_recipe(settings["recipe"]) if "recipe" in settings else None,
             modules=tuple(item.path() for item in each("code")),
             files=tuple(item.path() for item in each("files")),
         ),
@@ -111,6 +111,8 @@ def _case(
         place=key.place,
         routes=read_routes(settings["convert"], environments) if "convert" in settings else (),
         skip=settings["skip"].text() if "skip" in settings else None,
+        tf32=settings["tf32"].boolean() if "tf32" in settings else False,
+        scenarios=read_scenarios(settings["cache"], settings) if "cache" in settings else (),
     )
 
 
@@ -154,12 +156,3 @@ def _with_model(case: Case, source: Source, settings: dict[str, Node]) -> Case:
         options=options,
         has_reference=_has_reference(settings),
     )
-
-
-def _recipe(node: Node) -> Path:
-    path = node.path()
-    if path.suffix != ".py" or not path.is_file():
-        node.fail(f"{node.text()} is not a .py file.")
-    if path.stem in _TAKEN:
-        node.fail(f"{path.name} would be taken for the module `{path.stem}`. Rename the recipe.")
-    return path

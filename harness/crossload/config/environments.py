@@ -10,6 +10,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 from packaging.version import Version
 
+from crossload.config import variants
 from crossload.config.names import checked_name
 from crossload.config.nodes import Node, nearest
 from crossload.environments import catalogue, platforms
@@ -18,16 +19,9 @@ from crossload.environments.requirements import pin, read_requirements
 from crossload.environments.versions import parse_version
 from crossload.matrix import EXPECTED, Environment
 
-_KEYS = (
-    "versions",
-    "python",
-    "packages",
-    "conda",
-    "requirements",
-    "companions",
-    "variables",
-    "memory",
-)
+_INSTALLING = ("versions", "python", "packages", "conda", "requirements", "companions")
+_EXISTING = ("interpreter", "image")
+_KEYS = (*_INSTALLING, *_EXISTING, "memory", "devices", "variants", *variants.KEYS)
 # A name, and the version if there is just one: `a=1.2=build`, `a ==1.2 build` or `a 1.2.*`.
 _CONDA_SPEC = re.compile(r"(?:conda-forge::)?(\w[\w.-]*)(?:[\s=]+(\d\w*(?:\.\w+)*)|$|[\s=<>!~\[])")
 _NEWEST = "9999"
@@ -40,9 +34,7 @@ def read_environments(section: Node, locks: Locks) -> tuple[Environment, ...]:
         settings = node.keys(_KEYS)
         if not settings:
             key.fail(f"`{key.text()}` needs `versions:`, `packages:` or `requirements:`.")
-        own = _environment(checked_name(key), settings)
-        family = "versions" in settings
-        for environment in _family(own, settings, locks) if family else [_completed(own)]:
+        for environment in variants.varied(_bases(key, settings, locks), settings):
             if environment.name in found:
                 key.fail(f"two environments are named {environment.name}.")
             if environment.name == EXPECTED.name:
@@ -54,19 +46,33 @@ def read_environments(section: Node, locks: Locks) -> tuple[Environment, ...]:
 
 
 def select(node: Node, environments: Sequence[Environment]) -> tuple[Environment, ...]:
-    if not node.each():
-        node.fail(f"`{node.label}` is empty.")
-    chosen: set[Environment] = set()
+    """A selector that starts with `!` leaves out what it matches."""
+    chosen, left_out = set[Environment](), set[Environment]()
     for item in node.each():
-        selector = item.text()
+        selector = item.text().removeprefix("!")
         matching = [
             e for e in environments if e.family == selector or fnmatchcase(e.name, selector)
         ]
         if not matching:
             names = dict.fromkeys(name for e in environments for name in (e.family, e.name) if name)
             item.fail(f"`{selector}` matches no environment. {nearest(selector, names)}")
-        chosen.update(matching)
-    return tuple(environment for environment in environments if environment in chosen)
+        (chosen if selector == item.text() else left_out).update(matching)
+    if not chosen - left_out:
+        node.fail(f"`{node.label}` is empty.")
+    return tuple(e for e in environments if e in chosen and e not in left_out)
+
+
+def _bases(key: Node, settings: dict[str, Node], locks: Locks) -> list[Environment]:
+    """The entry's environments, before their devices and variants."""
+    own = _environment(checked_name(key), settings)
+    if existing := {name: settings[name].text() for name in _EXISTING if name in settings}:
+        for name in (name for name in _INSTALLING if name in settings):
+            settings[name].fail(
+                f"crossload installs nothing in an environment with `{next(iter(existing))}`, "
+                f"so it takes no `{name}`."
+            )
+        return [replace(own, interpreter=existing.get("interpreter"), image=existing.get("image"))]
+    return _family(own, settings, locks) if "versions" in settings else [_completed(own)]
 
 
 def _environment(name: str, settings: dict[str, Node]) -> Environment:
@@ -110,7 +116,6 @@ def _environment(name: str, settings: dict[str, Node]) -> Environment:
         requirements=requirements,
         companions=tuple(str(r) for project, r in companions.items() if project not in pins),
         declared=pins,
-        variables=_variables(settings["variables"]) if "variables" in settings else {},
         memory=_bytes(settings["memory"]) if "memory" in settings else None,
     )
 
@@ -130,7 +135,7 @@ def _completed(own: Environment) -> Environment:
     completed = replace(
         own,
         conda=(*own.conda, *dict.fromkeys(libraries)),
-        variables=variables | dict(own.variables),
+        variables=variables,
     )
     return with_companions(completed, (name for r in releases for name in r.undeclared))
 
@@ -157,7 +162,7 @@ def _family(own: Environment, settings: dict[str, Node], locks: Locks) -> list[E
                 packages=(*packages, *own.packages),
                 conda=(*conda, *own.conda),
                 declared=pins | dict(own.declared) | pins,
-                variables={**release.variables, **own.variables},
+                variables=release.variables,
                 unavailable=unavailable,
             )
         )
@@ -230,13 +235,6 @@ def _wheel_pin(node: Node) -> list[tuple[str, Version | None]]:
     except InvalidWheelFilename:
         node.fail(f"{node.text()} is neither a wheel nor a project's folder.")
     return [(catalogue.project(name), version)]
-
-
-def _variables(node: Node) -> dict[str, str]:
-    for key, value in node.pairs():
-        if not re.fullmatch(r"[A-Za-z_]\w*", key.text()) or not isinstance(value.raw.value, str):
-            key.fail('`variables` maps names to single values, as in TZ: "UTC".')
-    return {key.text(): value.raw.value for key, value in node.pairs()}
 
 
 def _bytes(node: Node) -> int:

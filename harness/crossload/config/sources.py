@@ -3,10 +3,12 @@
 import glob
 import os
 import re
+import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from crossload.config.nodes import Node
+from crossload.environments.catalogue import FRAMEWORKS
 from crossload.errors import UnreadableError
 from crossload.sources.fetch import complete
 from crossload.sources.models.recognise import main_file, recognise
@@ -14,6 +16,7 @@ from crossload.sources.values import Download, Source
 
 KEYS = ("url", "sha256", "sha1", "archive", "path")
 _DIGITS = {"sha256": 64, "sha1": 40}
+_TAKEN = {*sys.stdlib_module_names, *(name for f in FRAMEWORKS.values() for name in f.modules)}
 
 
 def read_source(node: Node, must_exist: bool = True) -> Source:
@@ -83,3 +86,12 @@ def _download(node: Node, settings: Mapping[str, Node]) -> Download:
     if not re.fullmatch(f"[0-9a-f]{{{_DIGITS[algorithm]}}}", digest):
         settings[algorithm].fail(f"`{algorithm}` must be {_DIGITS[algorithm]} hexadecimal digits.")
     return Download(url, algorithm, digest)
+
+
+def read_recipe(node: Node) -> Path:
+    path = node.path()
+    if path.suffix != ".py" or not path.is_file():
+        node.fail(f"{node.text()} is not a .py file.")
+    if path.stem in _TAKEN:
+        node.fail(f"{path.name} would be taken for the module `{path.stem}`. Rename the recipe.")
+    return path

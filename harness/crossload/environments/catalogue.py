@@ -1,5 +1,6 @@
 """Reads catalogue.toml, which says what each framework's releases need."""
 
+import re
 import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 DEFAULT_PYTHON = "3.11"
+_GPU_SUFFIX = re.compile(r"-(gpu|cu\d+(mkl)?)$")
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,14 @@ class Release:
 
 
 @dataclass(frozen=True)
+class CudaBuild:
+    """What takes the place of a release on a GPU. The first package is the framework."""
+
+    packages: tuple[str, ...]
+    conda: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Framework:
     name: str
     releases: Sequence[Mapping[str, Any]]
@@ -45,6 +55,16 @@ class Framework:
     undeclared: Sequence[str] = ()
     cpu: str | None = None
     seen: str | None = None
+    cuda: Sequence[Mapping[str, Any]] = ()
+    compiler: Sequence[str] = ()
+
+    def cuda_build(self, version: Version) -> CudaBuild | None:
+        for row in self.cuda:
+            if version.base_version in SpecifierSet(row["versions"]):
+                names = {"version": version.public, "base": version.base_version}
+                packages = tuple(pin.format(**names) for pin in row["packages"])
+                return CudaBuild(packages, tuple(row.get("conda", ())))
+        return None
 
     def release(self, version: str) -> Release:
         final = Version(version).base_version
@@ -86,6 +106,13 @@ def project(distribution: str) -> str:
     """The one name for a package, whatever it is distributed as: `pytorch` gives `torch`."""
     name = canonicalize_name(distribution)
     return _ALIASES.get(name, name)
+
+
+def supplies(distribution: str) -> str:
+    """The same, but a GPU build counts as its framework: `mxnet-cu117` gives `mxnet`."""
+    name = project(distribution)
+    plain = _GPU_SUFFIX.sub("", name)
+    return plain if plain in FRAMEWORKS else name
 
 
 def framework(name: str) -> Framework:

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 from collections.abc import Callable, Coroutine, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -36,6 +37,11 @@ def solve(python: str, specs: Sequence[str], platform: Platform) -> tuple[CondaP
         ),
     )
     return tuple(sorted(map(_package, records), key=lambda package: package.name))
+
+
+def python_release(solved: Sequence[CondaPackage]) -> str:
+    version = next(package.version for package in solved if package.name == "python")
+    return re.sub(r"[a-z].*", "", version)
 
 
 def versions(spec: str, platform: Platform) -> set[str]:

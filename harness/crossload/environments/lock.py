@@ -1,12 +1,13 @@
 """The lock file: names, versions and hashes, and never where they were downloaded from."""
 
 import json
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from crossload.environments.catalogue import project
+from crossload.environments.catalogue import project, supplies
 from crossload.errors import UsageError
 from crossload.folders import write_whole
 from crossload.hashing import hash_value
@@ -58,7 +59,11 @@ class Lock:
         """Python and each Python package, by project name."""
         conda = [p for p in self.conda if p.python or p.name == "python"]
         packages: list[CondaPackage | PypiPackage] = [*conda, *self.pypi]
-        return {project(package.name): package.version for package in packages}
+        return {
+            name: package.version
+            for package in packages
+            for name in (project(package.name), supplies(package.name))
+        }
 
     def save(self, path: Path) -> None:
         """One package to a line, so that a diff shows what changed."""
@@ -78,6 +83,25 @@ class Lock:
             return cls(data["platform"], data["request"], conda, pypi)
         except (KeyError, TypeError) as error:
             raise damaged(path, error) from error
+
+
+@dataclass(frozen=True)
+class Found(Lock):
+    """What an environment that exists already is found to hold. It is never saved."""
+
+    # The interpreter's path, or the image's id.
+    location: str
+    # The hash of its files.
+    content: str = ""
+    packages: Mapping[str, str] = field(default_factory=dict)
+
+    @cached_property
+    def digest(self) -> str:
+        return self.content
+
+    @cached_property
+    def versions(self) -> dict[str, str | None]:
+        return {n: v for name, v in self.packages.items() for n in (project(name), supplies(name))}
 
 
 def read_lock_file(path: Path) -> dict[str, Any]:

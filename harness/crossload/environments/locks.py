@@ -36,7 +36,7 @@ class Locks:
         return self.root / "images" / f"{name}.{platforms.current().name}.{kind}"
 
     def current(self, environment: Environment) -> Lock | None:
-        path = self.path(environment.name)
+        path = self.path(environment.lock_name)
         if self.upgrade or not path.exists():
             return None
         lock = Lock.load(path)
@@ -56,7 +56,7 @@ class Locks:
             lock = Lock(platform.name, request, *solve(environment, platform, self.root, say))
             if self.shared and not any(package.path for package in lock.pypi):
                 lock.save(recent)
-        lock.save(self.path(environment.name))
+        lock.save(self.path(environment.lock_name))
         return lock
 
     def latest(self, family: str, count: int) -> list[str]:
@@ -109,6 +109,7 @@ class Locks:
         optional = {
             "open": environment.python_is_open,
             "companions": sorted(environment.companions),
+            "cuda": environment.needs_gpu,
         }
         return hash_value(
             {

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import threading
 import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -11,7 +12,6 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
-import uv
 from packaging.requirements import Requirement
 from packaging.version import Version
 
@@ -23,8 +23,8 @@ from crossload.errors import EnvError
 from crossload.folders import cache_folder, own_files
 from crossload.hashing import hash_file, hash_files, hash_value
 
-# Found once: the search goes through sysconfig, which two threads cannot start at the same time.
-_UV = uv.find_uv_bin()
+# The search for uv goes through sysconfig, which two threads cannot start at the same time.
+_FINDING = threading.Lock()
 PYTHONS = [f"3.{minor}" for minor in range(6, 15)]
 # Building a project writes these, so they are not its content.
 _BUILD_OUTPUT = ("build", "dist")
@@ -175,9 +175,13 @@ def _package(entry: Mapping[str, Any], root: Path) -> PypiPackage:
 
 
 def _uv(arguments: Sequence[str], root: Path, requirements: str, options: Sequence[str]) -> str:
+    with _FINDING:
+        import uv  # A host that only runs its own interpreters need not have it.
+
+        program = uv.find_uv_bin()
     own_index = any(option.startswith(("-i", "--index-url")) for option in options)
     done = subprocess.run(
-        [_UV, *arguments, "--no-progress"],
+        [program, *arguments, "--no-progress"],
         input=requirements,
         capture_output=True,
         cwd=root,

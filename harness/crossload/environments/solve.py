@@ -1,6 +1,5 @@
 """Chooses every package of an environment, so that what is left open fits what is pinned."""
 
-import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import date, timedelta
@@ -9,7 +8,7 @@ from pathlib import Path
 
 from packaging.requirements import Requirement
 
-from crossload.environments import catalogue, conda, cpu_builds, pypi, wheels
+from crossload.environments import catalogue, conda, cpu_builds, cuda_builds, pypi, wheels
 from crossload.environments.lock import CondaPackage, PypiPackage
 from crossload.environments.platforms import Platform
 from crossload.environments.requirements import Requirements, pin, read_requirements
@@ -26,6 +25,8 @@ _SETTLING = timedelta(days=7)
 def solve(
     environment: Environment, platform: Platform, root: Path, say: Callable[[str], None]
 ) -> Solution:
+    if environment.needs_gpu:
+        platform = cuda_builds.with_driver(platform)
     file = environment.requirements
     listed = read_requirements(file) if file else Requirements()
     named = [*map(Requirement, environment.packages), *listed.named]
@@ -54,9 +55,11 @@ def solve(
     if not lines:
         return from_conda, ()
     versions = {name: version for name, version in provided.items() if parse_version(version)}
-    resolve = partial(index.resolve, lines, _release_of_python(from_conda), versions)
+    resolve = partial(index.resolve, lines, conda.python_release(from_conda), versions)
     from_pypi, resolve_more = _first_that_resolves(resolve, _limits(pins, wishes), day)
     from_pypi = _granting(wishes, named, from_pypi, resolve_more)
+    if environment.needs_gpu:
+        return cuda_builds.apply(index, python, environment.conda, from_conda, from_pypi)
     if cpu_builds.asks_for_cuda(named):
         return from_conda, from_pypi
     swap = cpu_builds.Swap(index, python, environment.conda, named, resolve_more, say)
@@ -140,8 +143,3 @@ def _refuse_overlap(named: Sequence[Requirement], provided: dict[str, str]) -> N
                 f"{requirement} is asked of PyPI, but the conda packages bring {version}.\n"
                 "A package can come from only one of the two: move the pin to `conda:`."
             )
-
-
-def _release_of_python(solved: Sequence[CondaPackage]) -> str:
-    version = next(package.version for package in solved if package.name == "python")
-    return re.sub(r"[a-z].*", "", version)

@@ -2,9 +2,10 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import asdict
 
 from crossload.printable import printable
-from crossload.results import Report, Result
+from crossload.results import CacheUse, Report, Result
 from crossload.steps import Cell
 
 SCHEMA = 1
@@ -43,6 +44,8 @@ def _outcome(result: Result) -> dict[str, object]:
         "control": result.control,
         "measures": {printable(name): said for name, said in result.measures.items()},
         "backend": result.backend,
+        "device": result.device,
+        "cache": result.cache and _cache(result.cache),
         "weak": result.weak,
         "synthetic": result.synthetic,
         "warnings": list(map(printable, result.warnings)),
@@ -51,3 +54,8 @@ def _outcome(result: Result) -> dict[str, object]:
         "cached": result.cached,
         "seconds": round(result.seconds, 3),
     }
+
+
+def _cache(use: CacheUse) -> dict[str, object]:
+    runs = {"cold": list(map(asdict, use.cold)), "warm": list(map(asdict, use.warm))}
+    return {**runs, "saved_seconds": use.saved and round(use.saved, 3)}

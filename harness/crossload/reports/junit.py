@@ -52,7 +52,8 @@ def _test(report: Report, result: Result) -> TestCase:
     elif result.verdict.is_failure:
         test.add_failure_info(message, _details(report, result), result.verdict)
     else:
-        test.stdout = printable("\n".join([result.message, *text.remarks(result)]).strip())
+        saving = [text.saving(result.cache)] if result.cache else []
+        test.stdout = printable("\n".join([result.message, *saving, *text.remarks(result)]).strip())
     return test
 
 

@@ -30,6 +30,12 @@ def show(report: Report) -> None:
                 (f"known {entry.verdict}", "yellow"), f"  {count}, {entry.place}"
             )
             console.print(heading, _indent(entry.reason), sep="\n", end="\n\n")
+    if used := {r.cell.id: r.cache for r in report.results if r.cache and not r.verdict.is_failure}:
+        width = max(map(len, used))
+        lines = (f"{name:<{width}}  {text.saving(use)}" for name, use in used.items())
+        console.print(
+            Text("compile caches", "bold"), _indent("\n".join(lines)), sep="\n", end="\n\n"
+        )
     caveats = defaultdict(list)
     for result in report.results:
         for caveat in _caveats(result):
@@ -77,7 +83,7 @@ def _grid(title: str, results: Sequence[Result]) -> Text:
 
     def label(environment: Environment, route: str = "") -> Text:
         name = environment.name.removeprefix(f"{family}-" if family else "")
-        return Text(f"{name} +{route}" if route else name, "bold")
+        return Text(f"{name} {route}".strip(), "bold")
 
     rows = [[Text("writer \\ reader", "dim"), *map(label, readers)]]
     for writer in writers:
@@ -92,8 +98,11 @@ def _grid(title: str, results: Sequence[Result]) -> Text:
 
 
 def _formats(result: Result) -> list[str]:
-    """What the writer saved, and the conversions after that."""
-    return list(result.cell.format.partition("+")[::2])
+    """What the writer saved, and the conversions after that. Or `cache`, and the scenario."""
+    if result.cell.cache:
+        return result.cell.format.split(".")
+    saved, plus, route = result.cell.format.partition("+")
+    return [saved, plus + route]
 
 
 def _mark(result: Result | None) -> Text:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from crossload.matrix import Known
 from crossload.printable import printable
-from crossload.results import Report, Result
+from crossload.results import CacheUse, Report, Result
 from crossload.verdicts import Verdict
 
 _NOISE = re.compile(r"\s*($|\[bt\]|Stack trace)")
@@ -36,7 +36,8 @@ def cause(result: Result) -> tuple[Verdict, str]:
         return result.verdict, result.message
     lines = gist(result.message) or [""]
     if result.verdict is Verdict.MISMATCH:  # Other figures are another fault.
-        return result.verdict, f"{result.cell.case.name} {lines[0]} {result.max_abs or 0:.2g}"
+        scope = f"{result.cell.case.name} {result.cell.format if result.cache else ''}"
+        return result.verdict, f"{scope} {lines[0]} {result.max_abs or 0:.2g}"
     first, last = (_VARYING.sub("#", line) for line in (lines[0], lines[-1]))
     return result.verdict, f"{first[:100]} {last[-100:]}"
 
@@ -52,7 +53,7 @@ def remarks(result: Result) -> list[str]:
             )
         elif worked and result.verdict.is_failure:
             found.append("the control matched")
-    if result.verdict is Verdict.MISMATCH and result.cell.writer is result.cell.reader:
+    if result.verdict is Verdict.MISMATCH and result.cell.actual == result.cell.control:
         found.append(
             "the writer does not match itself: loading may restore only some weights (a skeleton "
             "is filled with noise first), or inference may not be deterministic"
@@ -77,10 +78,22 @@ def remarks(result: Result) -> list[str]:
         )
     if result.backend:
         found.append(f"it was run by {result.backend}")
+    if on := result.device:
+        found.append(
+            f"it ran on {on['gpu']}: driver {on['driver']}, CUDA {on['cuda']}, cuDNN {on['cudnn']}"
+        )
     found += _warnings(result.warnings)
     if result.lapsed:
         found.append(f"its waiver at {result.lapsed.place} expired on {result.lapsed.until}")
     return found
+
+
+def saving(use: CacheUse) -> str:
+    if use.saved is None:
+        return "the warm run hit the cache" if use.hit else "the warm run compiled anew"
+    amount = f"{use.saved:.2f} s" if use.saved >= 0.005 else "no time"
+    cold, warm = use.cold[0].seconds, use.warm[0].seconds
+    return f"the cache saved {amount}: {cold:.2f} s cold, {warm:.2f} s warm"
 
 
 def _warnings(warnings: Sequence[str]) -> Iterator[str]:

@@ -1,15 +1,54 @@
-"""Where environments run: in Docker, or in folders on this machine."""
+"""Where environments run: in Docker, in folders on this machine, or where they already are."""
 
 import sys
+import threading
 from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from crossload.errors import EnvError
+from crossload.matrix import Environment
 from crossload.runtimes.base import Runtime
+from crossload.runtimes.interpreter import InterpreterRuntime
 from crossload.runtimes.local import LocalRuntime
+
+if TYPE_CHECKING:
+    from crossload.runtimes.docker import ImageRuntime
+
+
+class Runtimes:
+    """Those of a run with `--runtime NAME`. Each is set up when it is first needed."""
+
+    def __init__(self, name: str, say: Callable[[str], None]) -> None:
+        # For `auto`, it becomes the one that was chosen.
+        self.name = name
+        self.say = say
+        self._asked = name
+        self._mutex = threading.Lock()
+
+    def of(self, environment: Environment) -> Runtime:
+        with self._mutex:
+            if environment.image:
+                return self.images
+            return InterpreterRuntime() if environment.interpreter else self._chosen
+
+    @cached_property
+    def images(self) -> "ImageRuntime":
+        if self._asked == "local":
+            raise EnvError("an `image:` runs only in Docker, and the runtime is local.")
+        from crossload.runtimes.docker import ImageRuntime
+
+        return ImageRuntime()
+
+    @cached_property
+    def _chosen(self) -> Runtime:
+        runtime = choose(self._asked, self.say)
+        self.name = runtime.name
+        return runtime
 
 
 def choose(name: str, say: Callable[[str], None]) -> Runtime:
-    """The runtime for `--runtime NAME`."""
+    """The runtime for environments that are built from a lock."""
     if name == "local":
         return LocalRuntime()
     try:

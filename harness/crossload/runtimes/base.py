@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Protocol
 
 from crossload.environments.install import Locked
+from crossload.gpus import Gpu
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,15 @@ class Mounts:
     inbox: Path
     outbox: Path
     temporary: Path
+
+
+@dataclass(frozen=True)
+class Access:
+    """What a worker is given besides its folders."""
+
+    gpu: Gpu | None = None
+    # An interface besides loopback, on a network that leads nowhere.
+    network: bool = False
 
 
 class Process(Protocol):
@@ -47,6 +57,11 @@ class Runtime(Protocol):
         """Where a worker finds these folders."""
 
     def start(
-        self, locked: Locked, mounts: Mounts, arguments: Sequence[str], variables: Mapping[str, str]
+        self,
+        locked: Locked,
+        mounts: Mounts,
+        arguments: Sequence[str],
+        variables: Mapping[str, str],
+        access: Access,
     ) -> Process:
         """Run the environment's Python with these arguments, and with no other variables."""

@@ -1,55 +1,24 @@
-"""Environments as images, and workers as containers that are cut off from the host."""
+"""Environments as images: those that crossload builds, and those that exist already."""
 
-import os
-import select
-import socket
-import struct
-import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
-from pathlib import Path
-from typing import Any, cast
-
-import docker
-from docker.errors import DockerException
-from docker.models.containers import Container
-from docker.types import LogConfig, Mount
-from docker.utils.socket import STDOUT, SocketError, read_exactly
-from requests import RequestException
+from collections.abc import Callable, Mapping, Sequence
 
 from crossload.environments.install import Locked
+from crossload.environments.lock import Found
 from crossload.errors import EnvError
-from crossload.runtimes.base import Mounts
-from crossload.runtimes.base_image import find_base
+from crossload.progress import Progress
+from crossload.runtimes.base import Access, Mounts, Process
+from crossload.runtimes.base_image import find_base, image_id
+from crossload.runtimes.containers import INSIDE, Daemon, asking
 from crossload.runtimes.image import PREFIX, build_image, find_image
-
-LABEL = "crossload.worker"
-_INSIDE = Mounts(Path("/worker"), Path("/in"), Path("/out"), Path("/tmp"))
-_MAX_PROCESSES = 4096
-# Long enough for the daemon to unpack a layer of several gigabytes.
-_API_TIMEOUT = 1800
-_TROUBLE = (DockerException, RequestException)
-
-
-@contextmanager
-def _daemon(doing: str) -> Iterator[None]:
-    try:
-        yield
-    except _TROUBLE as error:
-        raise EnvError(f"{doing}: {getattr(error, 'explanation', None) or error}") from error
 
 
 class DockerRuntime:
     name = "docker"
 
     def __init__(self, say: Callable[[str], None]) -> None:
-        with _daemon("the daemon does not answer"):
-            self._client = docker.from_env(timeout=20, max_pool_size=64)
-            self._memory = int(self._client.info()["MemTotal"])
-            self._client.api.timeout = _API_TIMEOUT
-            self._remove_unstarted()
-        with _daemon("no base image can be had"):
-            self._base = find_base(self._client, say)
+        self._daemon = Daemon()
+        with asking("no base image can be had"):
+            self._base = find_base(self._daemon.client, say)
 
     def identity(self) -> str:
         return f"docker {self._base}"
@@ -61,105 +30,78 @@ class DockerRuntime:
         return self._image(locked) is not None
 
     def build(self, locked: Locked) -> None:
-        with _daemon("Docker could not build the image"):
-            build_image(self._client, locked, self._base)
+        with asking("Docker could not build the image"):
+            build_image(self._daemon.client, locked, self._base)
 
     def view(self, mounts: Mounts) -> Mounts:
-        return _INSIDE
+        return INSIDE
 
     def start(
-        self, locked: Locked, mounts: Mounts, arguments: Sequence[str], variables: Mapping[str, str]
-    ) -> "ContainerProcess":
-        memory = locked.environment.memory or self._memory * 3 // 4
-        with _daemon("Docker could not start a container"):
-            container = self._client.containers.create(
-                str(self._image(locked)),
-                list(arguments),
-                entrypoint=[f"{PREFIX}/bin/python"],
-                environment={"PATH": f"{PREFIX}/bin:/usr/bin:/bin", **variables},
-                use_config_proxy=False,
-                working_dir=str(_INSIDE.temporary),
-                labels={LABEL: locked.environment.name},
-                mounts=[
-                    Mount(str(_INSIDE.worker), str(mounts.worker), "bind", read_only=True),
-                    Mount(str(_INSIDE.inbox), str(mounts.inbox), "bind", read_only=True),
-                    Mount(str(_INSIDE.outbox), str(mounts.outbox), "bind"),
-                    Mount(str(_INSIDE.temporary), str(mounts.temporary), "bind"),
-                ],
-                user=f"{os.getuid()}:{os.getgid()}",
-                network_mode="none",
-                read_only=True,
-                cap_drop=["ALL"],
-                security_opt=["no-new-privileges"],
-                mem_limit=memory,
-                memswap_limit=memory,
-                pids_limit=_MAX_PROCESSES,
-                shm_size=memory // 2,
-                log_config=LogConfig(type="none"),
-                # If the host is killed, the worker's input ends, it exits, and this removes it.
-                # The input ends only if `detach` is false.
-                auto_remove=True,
-                stdin_open=True,
-                detach=False,
-            )
-            try:
-                return ContainerProcess(container)
-            except BaseException:
-                _remove(container)
-                raise
+        self,
+        locked: Locked,
+        mounts: Mounts,
+        arguments: Sequence[str],
+        variables: Mapping[str, str],
+        access: Access,
+    ) -> Process:
+        paths = {"PATH": f"{PREFIX}/bin:/usr/bin:/bin"}
+        paths |= {"LD_LIBRARY_PATH": f"{PREFIX}/lib"} if access.gpu else {}
+        image, command = str(self._image(locked)), [f"{PREFIX}/bin/python", "-s", *arguments]
+        return self._daemon.run(
+            image, command, {**paths, **variables}, locked.environment, mounts, access
+        )
 
     def _image(self, locked: Locked) -> str | None:
-        with _daemon("Docker could not look for the image"):
-            return find_image(self._client, locked, self._base)
-
-    def _remove_unstarted(self) -> None:
-        """A run that is killed between creating a container and starting it leaves it behind."""
-        for found in self._client.api.containers(
-            all=True, filters={"label": LABEL, "status": "created"}
-        ):
-            if found["Created"] < time.time() - 120:
-                with suppress(*_TROUBLE):
-                    self._client.api.remove_container(found["Id"])
+        with asking("Docker could not look for the image"):
+            return find_image(self._daemon.client, locked, self._base)
 
 
-class ContainerProcess:
-    def __init__(self, container: Container) -> None:
-        self._container = container
-        self._errors = b""
-        streams = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
-        self._stream = cast(Any, container.attach_socket(params=streams))
-        # The SDK gives a socket over TLS, and otherwise a file that wraps one.
-        self._socket: socket.socket = getattr(self._stream, "_sock", self._stream)
-        container.start()
+class ImageRuntime:
+    """Images that exist already, with their own Python, path and variables."""
 
-    def send(self, data: bytes) -> None:
-        self._socket.sendall(data)
+    name = "docker"
 
-    def receive(self, timeout: float) -> bytes:
-        deadline = time.monotonic() + timeout
-        while select.select([self._socket], [], [], max(0, deadline - time.monotonic()))[0]:
-            try:
-                stream, size = struct.unpack(">BxxxL", read_exactly(self._socket, 8))
-                data: bytes = read_exactly(self._socket, size)
-            except SocketError:
-                return b""
-            if stream == STDOUT:
-                return data
-            self._errors = (self._errors + data)[-8192:]
-        raise TimeoutError
+    def __init__(self) -> None:
+        self._daemon = Daemon()
 
-    def stop(self) -> str:
-        _remove(self._container)
-        # The SDK keeps the HTTP response that owns the stream here. Closed after its stream, that
-        # prints a traceback on newer Pythons.
-        getattr(self._stream, "_response", self._stream).close()
-        self._socket.close()
-        return self._errors.decode(errors="replace")
+    def find(self, name: str, progress: Progress) -> str:
+        """The image's id. As with `docker run`, one that is not present is pulled."""
+        with asking(f"the image {name} is not present, and cannot be pulled"):
+            if present := image_id(self._daemon.client, name):
+                return present
+            with progress.doing(f"pull {name}", slow=True):
+                return str(self._daemon.client.images.pull(name).id)
 
+    def identity(self) -> str:
+        return "image"
 
-def _remove(container: Container) -> None:
-    with suppress(*_TROUBLE):
-        container.remove(force=True)
-    # That is refused while the daemon is already removing it.
-    with suppress(*_TROUBLE):
-        container.wait(condition="removed", timeout=30)
+    def location(self, locked: Locked) -> str:
+        return f"the image {locked.environment.image}"
+
+    def is_built(self, locked: Locked) -> bool:
+        return True
+
+    def build(self, locked: Locked) -> None:
+        raise EnvError(f"{self.location(locked)} is not crossload's to build.")
+
+    def view(self, mounts: Mounts) -> Mounts:
+        return INSIDE
+
+    def start(
+        self,
+        locked: Locked,
+        mounts: Mounts,
+        arguments: Sequence[str],
+        variables: Mapping[str, str],
+        access: Access,
+    ) -> Process:
+        assert isinstance(locked.lock, Found)
+        image, environment = locked.lock.location, locked.environment
+        with asking("Docker could not look at the image"):
+            settings = self._daemon.client.images.get(image).attrs["Config"] or {}
+        own = dict(entry.partition("=")[::2] for entry in settings.get("Env") or [])
+        path = ":".join(filter(None, [variables["PYTHONPATH"], own.get("PYTHONPATH")]))
+        command = [environment.interpreter or "python3", *arguments]
+        return self._daemon.run(
+            image, command, {**variables, "PYTHONPATH": path}, environment, mounts, access
+        )

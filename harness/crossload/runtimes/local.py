@@ -3,6 +3,7 @@
 import os
 import platform
 import select
+import shutil
 import subprocess
 import tempfile
 from collections.abc import Mapping, Sequence
@@ -12,7 +13,7 @@ from pathlib import Path
 from crossload.environments.install import Locked, install_conda, install_pypi
 from crossload.errors import EnvError
 from crossload.folders import cache_folder, exclusive, remove
-from crossload.runtimes.base import Mounts
+from crossload.runtimes.base import Access, Mounts
 
 _COMPLETE = ".crossload-complete"
 
@@ -49,12 +50,22 @@ class LocalRuntime:
         return mounts
 
     def start(
-        self, locked: Locked, mounts: Mounts, arguments: Sequence[str], variables: Mapping[str, str]
+        self,
+        locked: Locked,
+        mounts: Mounts,
+        arguments: Sequence[str],
+        variables: Mapping[str, str],
+        access: Access,
     ) -> "LocalProcess":
-        programs = _prefix(locked) / "bin"
-        command = [str(programs / "python"), *arguments]
+        prefix = _prefix(locked)
+        paths = {"PATH": f"{prefix}/bin:/usr/bin:/bin"}
+        if access.gpu:
+            # Some hosts keep the driver's own libraries outside the usual places.
+            libraries = [f"{prefix}/lib", os.environ.get("LD_LIBRARY_PATH")]
+            paths["LD_LIBRARY_PATH"] = ":".join(filter(None, libraries))
         try:
-            return LocalProcess(command, {"PATH": f"{programs}:/usr/bin:/bin", **variables}, mounts)
+            command = [f"{prefix}/bin/python", "-s", *arguments]
+            return LocalProcess(command, {**paths, **variables}, mounts, access)
         except OSError as error:
             raise EnvError(
                 f"its Python does not start: {error.strerror}.\n"
@@ -64,8 +75,12 @@ class LocalRuntime:
 
 class LocalProcess:
     def __init__(
-        self, command: Sequence[str], variables: Mapping[str, str], mounts: Mounts
+        self, command: Sequence[str], variables: Mapping[str, str], mounts: Mounts, access: Access
     ) -> None:
+        if access.gpu:
+            variables = {**variables, "CUDA_VISIBLE_DEVICES": access.gpu.id}
+        if access.network:
+            command = _in_own_network(command)
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115
         self._process = subprocess.Popen(
             command,
@@ -103,6 +118,23 @@ class LocalProcess:
         with self._errors as errors:
             errors.seek(max(0, errors.seek(0, os.SEEK_END) - 8192))
             return errors.read().decode(errors="replace")
+
+
+def _in_own_network(command: Sequence[str]) -> list[str]:
+    """In a namespace, which an ordinary user can make on most Linux hosts."""
+    path = f"{os.environ.get('PATH', '')}:/usr/sbin:/sbin"
+    unshare, ip = (shutil.which(name, path=path) for name in ("unshare", "ip"))
+    if not unshare or not ip:
+        raise EnvError(
+            "a network of its own needs `unshare` and `ip`, from util-linux and iproute2. "
+            "Install them, or run in Docker."
+        )
+    # The address is from the range that is kept for documentation.
+    script = (
+        'set -e; "$0" link set lo up; "$0" link add own type veth peer name peer; '
+        '"$0" address add 192.0.2.1/32 dev own; "$0" link set own up; exec "$@"'
+    )
+    return [unshare, "--user", "--map-root-user", "--net", "/bin/sh", "-c", script, ip, *command]
 
 
 def _prefix(locked: Locked) -> Path:

@@ -1,11 +1,12 @@
 """Completes a matrix with what only its files can say: each model's format, and what it takes."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 from crossload.config.environments import with_companions
-from crossload.environments.catalogue import FORMATS
+from crossload.environments.catalogue import FORMATS, framework
 from crossload.errors import UnreadableError
 from crossload.matrix import CUSTOM, Case, Conversion, Environment, Matrix
 from crossload.progress import Progress
@@ -17,17 +18,25 @@ from crossload.sources.values import InputFile, Model
 def resolve(matrix: Matrix, progress: Progress) -> Matrix:
     cases = [_with_model(case, progress) for case in matrix.cases]
     # A table reaches a model as a data frame.
-    fed_tables = {e for c in cases if _has_table(c, progress) for e in _fed(c)}
-    changed = {e: with_companions(e, ["pandas"]) for e in fed_tables}
+    fed_tables = {e.lock_name for c in cases if _has_table(c, progress) for e in _fed(c)}
+    compiling = {e.lock_name for c in cases if c.scenarios for e in (*c.writers, *c.readers)}
+
+    @cache
+    def completed(environment: Environment) -> Environment:
+        if environment.lock_name in fed_tables:
+            environment = with_companions(environment, ["pandas"])
+        if environment.exists:
+            return with_companions(environment, _frameworks_of(environment, cases))
+        return _with_compiler(environment) if environment.lock_name in compiling else environment
 
     def updated(environments: tuple[Environment, ...]) -> tuple[Environment, ...]:
-        return tuple(changed.get(environment, environment) for environment in environments)
+        return tuple(map(completed, environments))
 
     @cache  # Routes share their conversions, and must go on doing so.
     def moved(step: Conversion) -> Conversion:
-        return replace(step, environment=step.environment and updated((step.environment,))[0])
+        return replace(step, environment=step.environment and completed(step.environment))
 
-    cases = [
+    resolved = [
         replace(
             case,
             writers=updated(case.writers),
@@ -36,7 +45,22 @@ def resolve(matrix: Matrix, progress: Progress) -> Matrix:
         )
         for case in cases
     ]
-    return replace(matrix, environments=updated(matrix.environments), cases=tuple(cases))
+    return replace(matrix, environments=updated(matrix.environments), cases=tuple(resolved))
+
+
+def _frameworks_of(environment: Environment, cases: list[Case]) -> Iterator[str]:
+    """Those of the formats that it is given. Its workers import the ones that it has."""
+    for case in cases:
+        own = environment in case.writers or (environment in case.readers and not case.routes)
+        converted = [route[-1].to for route in case.routes if environment in case.readers]
+        for name in (*(case.formats if own else ()), *converted):
+            yield from filter(None, [name in FORMATS and FORMATS[name].framework])
+
+
+def _with_compiler(environment: Environment) -> Environment:
+    wanted = (spec for name in environment.declared for spec in framework(name).compiler)
+    added = [spec for spec in wanted if spec not in environment.declared]
+    return replace(environment, conda=tuple(dict.fromkeys([*environment.conda, *added])))
 
 
 def _fed(case: Case) -> list[Environment]:

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from crossload.errors import UnreadableError
-from crossload.steps import Evidence, Fault
+from crossload.steps import Evidence, Fault, Lookups
 from crossload.verdicts import Verdict
 
 SCHEMA = 1
@@ -44,7 +44,9 @@ class Manifest:
                     Verdict(fault["verdict"]), fault["message"], fault["transient"]
                 )
             if evidence := data.get("evidence"):
-                data["evidence"] = Evidence(**evidence | {"warnings": tuple(evidence["warnings"])})
+                evidence["warnings"] = tuple(evidence["warnings"])
+                evidence["cache"] = tuple(Lookups(**one) for one in evidence.get("cache", []))
+                data["evidence"] = Evidence(**evidence)
             data |= {"imports": dict(data["imports"]), "files": dict(data["files"])}
             return cls(**data)
         except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:

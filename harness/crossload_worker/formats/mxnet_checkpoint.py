@@ -4,6 +4,8 @@ from typing import Any, Tuple
 
 import mxnet as mx
 
+from crossload_worker.frameworks.mxnet import context
+
 FILE = "model-0000.params"
 
 
@@ -23,4 +25,4 @@ def load(path: str) -> Any:
     fed = [name for name in symbol.list_arguments() if name not in parameters]
     labels = [name for name in fed if name.endswith("label")]
     data = [name for name in fed if name not in labels]
-    return mx.mod.Module.load(prefix, epoch, data_names=data, label_names=labels)
+    return mx.mod.Module.load(prefix, epoch, data_names=data, label_names=labels, context=context())

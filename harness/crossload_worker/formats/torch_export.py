@@ -4,6 +4,8 @@ from typing import Any, Dict
 
 import torch
 
+from crossload_worker import settings
+from crossload_worker.frameworks.torch import tensor
 from crossload_worker.signatures import Input, Runner, dimensions
 
 FILE = "model.pt2"
@@ -22,11 +24,15 @@ def runner(program: Any, options: Dict[str, Any]) -> Runner:
         for name, value in values.items()
     ]
 
+    module = program.module().to(settings.device())
+    if settings.precision():
+        module = module.to(getattr(torch, str(settings.precision())))
+
     def call(inputs: Dict[str, Any]) -> Any:
         # It was exported in one mode, and has no eval().
-        leaves = list(map(torch.from_numpy, inputs.values()))
+        leaves = list(map(tensor, inputs.values()))
         arguments, keywords = torch.utils._pytree.tree_unflatten(leaves, program.call_spec.in_spec)
         with torch.no_grad():
-            return program.module()(*arguments, **keywords)
+            return module(*arguments, **keywords)
 
     return Runner(call, signature)

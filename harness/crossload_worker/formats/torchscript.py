@@ -4,6 +4,8 @@ from typing import Any
 
 import torch
 
+from crossload_worker import settings
+
 FILE = "model.pt"
 
 
@@ -12,4 +14,5 @@ def save(model: Any, path: str) -> None:
 
 
 def load(path: str) -> Any:
-    return torch.jit.load(path, map_location="cpu").eval()
+    # A trace holds constants, which `to` would leave where they are.
+    return torch.jit.load(path, map_location=settings.device()).eval()

@@ -1,7 +1,8 @@
 """One module for each framework, named after the module that it adapts.
 
 Each has `owns(model)` and `infer(model, inputs)`. It may also have BASE (the class of its models),
-`runner(model)`, `scramble(model, noise)`, `seed(value)` and `to_numpy(value)`.
+`runner(model)`, `scramble(model, noise)`, `seed(value)` and `to_numpy(value)`, and what
+placement.py asks for.
 """
 
 import importlib
@@ -23,7 +24,7 @@ _NAMES = [module.name for module in pkgutil.iter_modules([os.path.dirname(__file
 
 def owner(model: Any) -> Any:
     """The adapter for a model, or None."""
-    return next((adapter for adapter in _in_use() if adapter.owns(model)), None)
+    return next((adapter for adapter in in_use() if adapter.owns(model)), None)
 
 
 def infer(model: Any, inputs: Any) -> Any:
@@ -69,9 +70,9 @@ def _caller(model: Any) -> Any:
 
 
 def _all(name: str) -> List[Any]:
-    return [getattr(adapter, name) for adapter in _in_use() if hasattr(adapter, name)]
+    return [getattr(adapter, name) for adapter in in_use() if hasattr(adapter, name)]
 
 
-def _in_use() -> List[Any]:
+def in_use() -> List[Any]:
     names = [name for name in _NAMES if name in sys.modules]
     return [importlib.import_module(f"{__name__}.{name}") for name in names]

@@ -1,16 +1,21 @@
 """Gluon blocks and, before 2.0, Modules."""
 
-from contextlib import suppress
-from typing import Any, Callable, Dict, Optional, Tuple
+from contextlib import contextmanager, suppress
+from typing import Any, Callable, Dict, Iterator, Optional, Set, Tuple
 
 import mxnet as mx
 
+from crossload_worker import settings
+from crossload_worker.settings import Unfit
 from crossload_worker.signatures import Input, Runner, by_parameters
 
 BASE = mx.gluon.Block
 # From 2.0 on, Gluon takes numpy-style arrays, and Module is gone.
 _HAS_MODULE = hasattr(mx, "mod")
 _array = mx.nd.array if _HAS_MODULE else mx.np.array
+SETTINGS = ("device", "tf32", "onednn")
+# The kinds of device that outputs were found on.
+_results: Set[str] = set()
 
 
 def owns(model: Any) -> bool:
@@ -18,14 +23,18 @@ def owns(model: Any) -> bool:
 
 
 def infer(model: Any, inputs: Dict[str, Any]) -> Any:
-    arrays = {name: _array(value, dtype=value.dtype) for name, value in inputs.items()}
+    arrays = {
+        name: _array(value, dtype=value.dtype, ctx=context()) for name, value in inputs.items()
+    }
     if isinstance(model, mx.gluon.Block):
         return model(*arrays.values())
     shapes = [(name, arrays[name].shape) for name in model.data_names]
     if model.binded:
         # It is bound to the shapes of training, labels included. Leave it so, and use a copy.
         trained = model
-        model = mx.mod.Module(trained.symbol, trained.data_names, trained.label_names)
+        model = mx.mod.Module(
+            trained.symbol, trained.data_names, trained.label_names, context=context()
+        )
         model.bind(shapes, for_training=False)
         model.set_params(*trained.get_params())
     else:
@@ -56,9 +65,48 @@ def scramble(model: Any, noise: Callable[[Any], Any]) -> None:
         model.set_params(*({k: _array(noise(v.asnumpy())) for k, v in g.items()} for g in groups))
 
 
+def context() -> Any:
+    return mx.gpu() if settings.on_gpu() else mx.cpu()
+
+
+@contextmanager
+def placed(model: Any) -> Iterator[Any]:
+    """A Module is placed as it is bound."""
+    moved = model.collect_params().values() if isinstance(model, BASE) and settings.on_gpu() else []
+    homes = [(parameter, parameter.list_ctx()) for parameter in moved]
+    for parameter, _ in homes:
+        parameter.reset_ctx(context())
+    yield model
+    for parameter, home in homes:
+        parameter.reset_ctx(home)
+
+
+def check_gpu() -> None:
+    try:
+        (mx.nd.ones(1, ctx=mx.gpu()) + 1).asnumpy()
+    except mx.MXNetError as error:
+        raise Unfit(f"MXNet cannot use the GPU: {error}") from error
+
+
+def watch_gpu(model: Any) -> Callable[[], None]:
+    """MXNet moves nothing by itself, so a result is on the device that computed it."""
+
+    def prove() -> None:
+        if "gpu" not in _results:
+            raise Unfit(
+                f"no output came from the GPU. {settings.OWN_CALLS} It must return MXNet's arrays."
+            )
+
+    _results.clear()
+    return prove
+
+
 def seed(value: int) -> None:
     mx.random.seed(value)
 
 
 def to_numpy(value: Any) -> Optional[Tuple[Any, Optional[str]]]:
-    return (value.asnumpy(), None) if isinstance(value, mx.nd.NDArray) else None
+    if not isinstance(value, mx.nd.NDArray):
+        return None
+    _results.add(value.context.device_type)
+    return value.asnumpy(), None

@@ -1,15 +1,18 @@
 """Keras models, sessions, and whatever tf.saved_model.load gives back."""
 
+from contextlib import contextmanager, suppress
 from functools import partial
-from typing import Any, Callable, Dict, Optional, Tuple
+from typing import Any, Callable, Dict, Iterator, Optional, Tuple
 
 import numpy as np
 import tensorflow as tf
 
-from crossload_worker import graphs
+from crossload_worker import graphs, settings
+from crossload_worker.settings import Unfit
 from crossload_worker.signatures import Input, Runner, by_parameters, dimensions
 
 BASE = tf.keras.Model
+SETTINGS = ("device", "tf32", "onednn", "precision")
 _IS_1 = not tf.executing_eagerly()
 
 
@@ -55,6 +58,52 @@ def _describe(name: str, tensor: Any) -> Input:
 def scramble(model: Any, noise: Callable[[Any], Any]) -> None:
     for variable in getattr(model, "weights", None) or getattr(model, "variables", []):
         variable.assign(noise(np.asarray(variable.numpy())))
+
+
+def configure() -> None:
+    if settings.on_gpu():
+        tf.config.experimental.enable_tensor_float_32_execution(settings.tf32())
+
+
+@contextmanager
+def placed(model: Any) -> Iterator[Any]:
+    """TensorFlow takes a GPU by itself."""
+    if settings.precision() and isinstance(model, BASE):
+        narrow = _in_precision(model)
+        narrow.set_weights(model.get_weights())
+        settings.applied.add("precision")
+        yield narrow
+    else:
+        yield model
+
+
+def _in_precision(layer: Any) -> Any:
+    if not isinstance(layer, BASE):
+        config = dict(layer.get_config(), dtype=f"mixed_{settings.precision()}")
+        return type(layer).from_config(config)
+    if not getattr(layer, "inputs", None):
+        raise Unfit("only a functional or a Sequential model can be given another precision.")
+    return tf.keras.models.clone_model(layer, clone_function=_in_precision)
+
+
+def check_gpu() -> None:
+    if not tf.config.list_physical_devices("GPU"):
+        raise Unfit("TensorFlow finds no GPU, and would run the model on the CPU.")
+    if not hasattr(tf.config.experimental, "reset_memory_stats"):
+        raise Unfit("before 2.6, TensorFlow cannot show that it ran a model on the GPU.")
+
+
+def watch_gpu(model: Any) -> Callable[[], None]:
+    def prove() -> None:
+        check_gpu()
+        if tf.config.experimental.get_memory_info("GPU:0")["peak"] <= before:
+            raise Unfit("TensorFlow ran the model on the CPU.")
+
+    with suppress(Unfit):
+        check_gpu()
+        tf.config.experimental.reset_memory_stats("GPU:0")
+        before = tf.config.experimental.get_memory_info("GPU:0")["current"]
+    return prove
 
 
 def seed(value: int) -> None:

@@ -1,14 +1,19 @@
 """PyTorch modules, scripted ones included."""
 
-from contextlib import suppress
+import copy
+import itertools
+from contextlib import contextmanager, suppress
 from typing import Any, Callable, Dict, Iterator, Optional, Tuple
 
 import numpy as np
 import torch
 
+from crossload_worker import libraries, settings
+from crossload_worker.settings import Unfit
 from crossload_worker.signatures import Runner, by_parameters, unknown_inputs
 
 BASE = torch.nn.Module
+SETTINGS = ("device", "tf32", "onednn", "precision")
 _ROWS = 4
 _SIDES = (224, 32, 28, 64, 16, 128)
 
@@ -20,7 +25,16 @@ def owns(model: Any) -> bool:
 
 def infer(model: Any, inputs: Dict[str, Any]) -> Any:
     with torch.no_grad():
-        return model.eval()(*map(torch.from_numpy, inputs.values()))
+        return model.eval()(*map(tensor, inputs.values()))
+
+
+def tensor(values: Any) -> Any:
+    """An input, on the step's device and in its precision."""
+    placed = torch.from_numpy(values).to(settings.device())
+    precision = settings.precision()
+    return (
+        placed.to(getattr(torch, precision)) if precision and placed.is_floating_point() else placed
+    )
 
 
 def runner(model: Any) -> Runner:
@@ -36,7 +50,7 @@ def runner(model: Any) -> Runner:
         return inputs
 
     def call(inputs: Dict[str, Any]) -> Any:
-        tensors = map(torch.from_numpy, inputs.values())
+        tensors = map(tensor, inputs.values())
         cast = (t.to(floats[0]) if floats and t.is_floating_point() else t for t in tensors)
         with torch.no_grad():
             return model.eval()(*cast)
@@ -64,9 +78,58 @@ def _guesses(model: Any, random: Any) -> Iterator[Any]:
 
 def scramble(model: Any, noise: Callable[[Any], Any]) -> None:
     # These share the model's storage. Buffers that are not meant to be saved are left out.
-    for tensor in model.state_dict().values():
-        if isinstance(tensor, torch.Tensor) and not tensor.is_quantized:
-            tensor.copy_(torch.from_numpy(noise(_array(tensor))))
+    for weight in model.state_dict().values():
+        if isinstance(weight, torch.Tensor) and not weight.is_quantized:
+            weight.copy_(torch.from_numpy(noise(_array(weight))))
+
+
+def configure() -> None:
+    if "onednn" in settings.asked:
+        torch.backends.mkldnn.enabled = settings.asked["onednn"]
+    if settings.on_gpu():
+        torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = settings.tf32()
+
+
+@contextmanager
+def placed(model: Any) -> Iterator[Any]:
+    """A writer goes on to save the model and to train it, so it is left as it was."""
+    home = next((weight.device for weight in _weights(model)), None)
+    precision = settings.precision()
+    if precision:
+        settings.applied.add("precision")
+        yield copy.deepcopy(model).to(settings.device(), getattr(torch, precision))
+    else:
+        yield model.to(settings.device())
+        model.to(home)
+
+
+def check_gpu() -> None:
+    try:
+        torch.ones(1, device="cuda").add(1).item()
+    except (AssertionError, RuntimeError) as error:
+        raise Unfit(f"PyTorch cannot use the GPU: {error}") from error
+
+
+def watch_gpu(model: Any) -> Callable[[], None]:
+    def allocations() -> int:
+        return int(torch.cuda.memory_stats().get("allocation.all.allocated", 0))
+
+    def prove() -> None:
+        left = isinstance(model, BASE) and not all(weight.is_cuda for weight in model.parameters())
+        if left or allocations() == before:
+            raise Unfit(f"PyTorch ran the model on the CPU. {settings.OWN_CALLS}")
+
+    before = allocations()
+    return prove
+
+
+def cuda_versions() -> Dict[str, str]:
+    cudnn = libraries.cudnn_version(torch.backends.cudnn.version())
+    return {"cuda": str(torch.version.cuda), "cudnn": cudnn}
+
+
+def _weights(model: Any) -> Iterator[Any]:
+    return itertools.chain(model.parameters(), model.buffers())
 
 
 def seed(value: int) -> None:
@@ -79,6 +142,6 @@ def to_numpy(value: Any) -> Optional[Tuple[Any, Optional[str]]]:
     return _array(value), "bfloat16" if value.dtype == torch.bfloat16 else None
 
 
-def _array(tensor: Any) -> Any:
-    tensor = tensor.dequantize() if tensor.is_quantized else tensor
-    return (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).detach().cpu().numpy()
+def _array(value: Any) -> Any:
+    value = value.dequantize() if value.is_quantized else value
+    return (value.float() if value.dtype == torch.bfloat16 else value).detach().cpu().numpy()

@@ -1,5 +1,6 @@
 """Hugging Face's models, in PyTorch."""
 
+import importlib
 from functools import partial
 from typing import Any, Callable, Dict
 
@@ -9,6 +10,7 @@ import transformers
 from crossload_worker import tables
 from crossload_worker.signatures import Input, InputError, Runner, fit
 
+SETTINGS = ("device", "tf32", "onednn", "precision")
 _ROWS, _TOKENS = 2, 16
 
 
@@ -27,7 +29,7 @@ def infer(model: Any, inputs: Any) -> Any:
         inputs = tokens = _tokenized(model, inputs)
     elif len(inputs) == 1:
         inputs = fit(inputs, [Input(_main_input(model))])
-    tensors = {name: torch.from_numpy(values) for name, values in inputs.items()}
+    tensors = {name: torch.from_numpy(values).to(model.device) for name, values in inputs.items()}
     tensors = {n: t.to(model.dtype) if t.is_floating_point() else t for n, t in tensors.items()}
     if (
         model.config.is_encoder_decoder
@@ -36,7 +38,7 @@ def infer(model: Any, inputs: Any) -> Any:
         start = torch.full(
             (len(next(iter(inputs.values()))), 1), model.config.decoder_start_token_id
         )
-        tensors.setdefault("decoder_input_ids", start)
+        tensors.setdefault("decoder_input_ids", start.to(model.device))
     with torch.no_grad():
         result = model.eval()(**tensors, return_dict=True)
     # The rest are caches, whose layout is no part of the model's answer.
@@ -49,9 +51,19 @@ def runner(model: Any) -> Runner:
 
 
 def scramble(model: Any, noise: Callable[[Any], Any]) -> None:
-    from crossload_worker.frameworks import torch
+    _torch().scramble(model, noise)
 
-    torch.scramble(model, noise)
+
+def placed(model: Any) -> Any:
+    return _torch().placed(model)
+
+
+def watch_gpu(model: Any) -> Any:
+    return _torch().watch_gpu(model)
+
+
+def _torch() -> Any:
+    return importlib.import_module("crossload_worker.frameworks.torch")
 
 
 def _main_input(model: Any) -> str:

@@ -14,6 +14,7 @@ from packaging.version import Version
 
 from crossload.commands import perf, specs, stages
 from crossload.commands.generated import write_matrix
+from crossload.commands.judging import judged
 from crossload.commands.project import Options, Project
 from crossload.commands.tf2onnx.entries import Entry, Setup
 from crossload.commands.tf2onnx.hashes import hashed
@@ -79,7 +80,7 @@ def tf2onnx(flags: Flags, options: Options) -> Exit:
     stages.forget_reports(options)
     faulty = _translate([entries[name] for name in named or entries], flags, file)
     project = Project(options)
-    found = stages.judged(project, Reuse.ANYWHERE, options.reads)
+    found = judged(project, Reuse.ANYWHERE, options.reads)
     # A test that the list enables must not pass for want of its model.
     results = [
         replace(r, verdict=Verdict.WRITE_ERROR) if r.cell.case.name in faulty else r

@@ -1,0 +1,30 @@
+"""Takes a project's cells through their steps, to a report."""
+
+from collections.abc import Iterable
+
+from crossload.commands.project import Project
+from crossload.execute import Reuse
+from crossload.judge import Judge, obsolete
+from crossload.results import Report
+from crossload.steps import Cell, Step
+
+
+def judged(project: Project, support: Reuse, reads: Reuse) -> Report:
+    """`support` is for what comes before the readers."""
+    cells = project.runnable
+    before = support if support is Reuse.LAST else reads
+    steps = writing(cells, support, before) | converting(cells, before)
+    steps |= {step: reads for cell in cells for step in cell.read}
+    with project.execute(steps, *(cell.expected for cell in cells)) as outcomes:
+        results = list(map(Judge(outcomes, project.matrix.known).result, project.cells()))
+    outdated = obsolete(project.matrix.known, project.planned, results)
+    return Report(results, outdated, project.rerun())
+
+
+def writing(cells: Iterable[Cell], reuse: Reuse, compiled: Reuse) -> dict[Step, Reuse]:
+    """A compile cache holds code for the machine that made it, so it has a rule of its own."""
+    return {step: compiled if step.launch else reuse for cell in cells for step in cell.written}
+
+
+def converting(cells: Iterable[Cell], reuse: Reuse) -> dict[Step, Reuse]:
+    return {step: reuse for cell in cells for step in cell.conversions}
