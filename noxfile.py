@@ -79,6 +79,18 @@ def routes(session: nox.Session) -> None:
 
 
 @nox.session(default=False, reuse_venv=True)
+def caches(session: nox.Session) -> None:
+    """Each compile-cache scenario in MindSpore and torch.compile."""
+    _pytest(session, "tests/caches")
+
+
+@nox.session(default=False, reuse_venv=True)
+def cuda(session: nox.Session) -> None:
+    """Locks and builds the CUDA variants, and sees that none runs without a GPU."""
+    _pytest(session, "tests/cuda")
+
+
+@nox.session(default=False, reuse_venv=True)
 def catalogue(session: nox.Session) -> None:
     """One release from each row of the catalogue, which must train, save and load."""
     _pytest(session, "tests/catalogue")

@@ -2,13 +2,10 @@ import os
 import uuid
 from pathlib import Path
 
-import docker
 import pytest
-from docker.errors import DockerException
 from hypothesis import settings
 
 from crossload.folders import remove
-from crossload.runtimes.base_image import find_base
 from support import Project, environment_images
 
 pytest.register_assert_rewrite("saved")
@@ -28,10 +25,12 @@ def project(tmp_path):
 @pytest.fixture(scope="session")
 def daemon():
     """The Docker client. The environment images that the tests build are removed afterwards."""
+    import docker  # tests/gpu runs on hosts that lack it.
+
     try:
         client = docker.from_env()
         client.ping()
-    except DockerException as error:
+    except docker.errors.DockerException as error:
         if os.environ.get("CI"):
             raise
         pytest.skip(f"no Docker daemon answers: {error}")
@@ -50,6 +49,8 @@ def daemon():
 @pytest.fixture(scope="session")
 def own_base(daemon):
     """Variables that name a new base image, with /etc/company in it. Nothing is built on it yet."""
+    from crossload.runtimes.base_image import find_base
+
     name = f"crossload-test/company:{uuid.uuid4().hex}"
     command = ["touch", "/etc/company"]
     container = daemon.containers.create(find_base(daemon, print), command, network_mode="none")

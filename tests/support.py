@@ -161,3 +161,20 @@ def eventually(condition, seconds=60):
     while not (held := condition()) and time.monotonic() < deadline:
         time.sleep(0.1)
     return held
+
+
+def fake_gpus(folder, count):
+    """A PATH on which nvidia-smi lists this many GPUs, whatever the machine has."""
+    rows = "".join(f"echo '{n}, GPU-aa{n}, Test GPU, 580.1'\n" for n in range(count))
+    (folder / "nvidia-smi").write_text(f"#!/bin/sh\n{rows}true\n")
+    (folder / "nvidia-smi").chmod(0o755)
+    return f"{folder}:{os.environ['PATH']}"
+
+
+def python_of(project, name):
+    """The interpreter of an environment that the project has built locally."""
+    from crossload.environments.lock import Lock
+
+    (lock,) = (project.root / "images").glob(f"{name}.*.lock")
+    cache = Path(project.variables["CROSSLOAD_CACHE"])
+    return cache / "environments" / Lock.load(lock).digest[:16] / "bin" / "python"

@@ -1,4 +1,4 @@
-"""A branch that is compiled into the graph, and one that breaks it in two."""
+"""A branch that depends on the data, and so breaks the graph in two."""
 
 from typing import Any
 
@@ -9,7 +9,6 @@ from torch import nn
 
 class Branches(nn.Module):  # type: ignore[misc]
     def forward(self, x: Any) -> Any:
-        x = torch.cond(x.abs().sum() < 100, lambda x: x * 1.5, lambda x: x * 0.5, (x,))
         if x.sum() > 0:
             return x - 1
         return x + 1

@@ -46,6 +46,8 @@ def _serve(settings: Dict[str, Any], requests: int, replies: int) -> NoReturn:
             data = data[os.write(replies, data) :]
 
     processes.adopt_orphans()
+    # conda-forge's PyTorch looks there for headers when it compiles a model.
+    os.environ.setdefault("CONDA_PREFIX", sys.prefix)
     try:
         from crossload_worker import inventory, libraries, steps
 

@@ -10,6 +10,7 @@ import nox
 import pytest
 
 from crossload import config
+from crossload.commands.project import Options, Project
 from crossload.environments import platforms
 from crossload.environments.catalogue import FORMATS
 from crossload.environments.locks import Locks
@@ -23,10 +24,13 @@ WORKER = ROOT / "harness" / "crossload_worker"
 def test_the_committed_locks_are_current_and_hold_no_url(folder):
     if platforms.current().name != "linux-64":
         pytest.skip("the committed locks are for linux-64")
-    environments, locks = config.load(folder / "matrix.yaml").environments, Locks(folder)
+    environments, locks = (
+        Project(Options(folder / "matrix.yaml")).matrix.environments,
+        Locks(folder),
+    )
     assert all(map(locks.current, environments))
     committed = set((folder / "images").glob("*.lock"))
-    assert committed == {locks.path(environment.name) for environment in environments}
+    assert committed == {locks.path(environment.lock_name) for environment in environments}
     assert not any("://" in path.read_text() for path in committed)
 
 

@@ -12,8 +12,6 @@ DEFAULTS = {
     # These would go to the temporary folder, and be made again in a warm run that has a new one.
     "TORCHINDUCTOR_CPP_CACHE_PRECOMPILE_HEADERS": "0",
     "TORCHINDUCTOR_COMPILE_THREADS": "1",
-    # conda-forge's builds look there for headers.
-    "CONDA_PREFIX": sys.prefix,
 }
 FOLDER = "TORCHINDUCTOR_CACHE_DIR"
 
