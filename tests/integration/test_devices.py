@@ -49,10 +49,13 @@ def test_a_model_that_stays_on_the_cpu_never_matches_in_a_cuda_cell(new_project)
     )
     assert project("build").status == 0
     gpu = f"gpu: {{interpreter: {python_of(project, ORT)}, devices: cuda}}"
+    gpu += f", gpu-plain: {{interpreter: {sys.executable}, devices: cuda}}"
     head = f"environments: {{{cpu}, {gpu}}}\ndefaults: {{writers: onnxruntime, readers: gpu}}\n"
-    matrix = project.cases({"numpy": ""}, environments=head).root / "matrix.yaml"
+    matrix = (
+        project.cases({"numpy": ""}, {"numpy": "readers: gpu-plain"}, "", head).root / "matrix.yaml"
+    )
     matrix.write_text(f"{matrix.read_text()}  onnx: {{{ONNX}}}\n")
-    run = project("run", "--gpus", "0", "--reader", "gpu")
+    run = project("run", "--gpus", "0", "--reader", "gpu*")
     assert (run.status, set(run.verdicts.values())) == (3, {"env-error"})
     assert "cannot set the device of a dict" in run.stdout
     assert "this build of ONNX Runtime has no CUDA" in run.stdout
