@@ -5,6 +5,7 @@
 #   "docker>=7.2",
 #   "filelock>=3.16",
 #   "h5py>=3.11",
+#   "jinja2>=3.1",
 #   "junit-xml>=1.9",
 #   "nox>=2026.10",
 #   "numpy>=2",
@@ -16,6 +17,7 @@
 #   "pyyaml>=6",
 #   "requests>=2.32",
 #   "rich>=14",
+#   "unearth>=0.19",
 #   "uv>=0.13",
 # ]
 # ///

@@ -8,7 +8,7 @@ from hypothesis import settings
 from crossload.folders import remove
 from support import Project, environment_images
 
-pytest.register_assert_rewrite("saved")
+pytest.register_assert_rewrite("altered", "saved")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -30,7 +30,7 @@ def top_k(expected: Tensor, actual: Tensor, k: int) -> Agreement:
         (above, within), (got_above, got_within) = (_ranked(side, k) for side in (wanted, got))
         agree = ~((above & ~got_above) | (~within & got_within)).any(axis=1)
         agree &= ~(np.isnan(wanted) | np.isnan(got)).any(axis=1)
-        failed = ~(agree | _identical(wanted, got))
+        failed = ~(agree | identical(wanted, got).all(axis=1))
         if failed.any() and found.worst is None:
             found.worst = _index(start + int(failed.argmax()), outer)
         found.failed += int(failed.sum())
@@ -45,7 +45,7 @@ def cosine(expected: Tensor, actual: Tensor, least: float) -> Agreement:
         with np.errstate(all="ignore"):
             similarity = np.nan_to_num((_unit(wanted) * _unit(got)).sum(axis=1), nan=0.0)
         similarity = similarity.clip(-1, 1)
-        similarity[_identical(wanted, got)] = 1
+        similarity[identical(wanted, got).all(axis=1)] = 1
         if found.lowest is None or similarity.min() < found.lowest:
             found.lowest = float(similarity.min())
             found.worst = _index(start + int(similarity.argmin()), outer)
@@ -74,8 +74,8 @@ def _unit(rows: Array) -> Array:
     return scaled
 
 
-def _identical(wanted: Array, got: Array) -> Array:
-    same: Array = np.asarray(((wanted == got) | (np.isnan(wanted) & np.isnan(got))).all(axis=1))
+def identical(wanted: Array, got: Array) -> Array:
+    same: Array = (wanted == got) | (np.isnan(wanted) & np.isnan(got))
     return same
 
 

@@ -53,11 +53,30 @@ def make_parser() -> argparse.ArgumentParser:
         "--update-expected", action="store_true", help="record the files that `expected:` names"
     )
 
+    add = _with_cell(command("bisect", "find the release that broke a cell")).add_argument
+    add("--side", choices=["reader", "writer"], default="reader", help="which one to change")
+    add("--all", action="store_true", help="try every release, as a break can come and go")
+    _with_cell(command("explain", "say where a cell goes wrong, and by how much"))
+    add = _with_cell(
+        command("migrate", "make a file that the cell's reader gets right")
+    ).add_argument
+    add("--output", "-o", type=Path, metavar="DIR", help="default: in ARTIFACTS/migrated")
+
     _add_tf2onnx_options(command("tf2onnx", "run tf2onnx's list of pretrained models"))
     compare = command("compare", "compare two .npy or .npz files")
     compare.add_argument("expected", type=Path, metavar="EXPECTED")
     compare.add_argument("actual", type=Path, metavar="ACTUAL")
     _add_tolerances(compare)
+    return parser
+
+
+def _with_cell(parser: argparse.ArgumentParser) -> argparse.ArgumentParser:
+    add = parser.add_argument
+    add("cell", metavar="CELL", help="case/format/writer/reader")
+    add("--json", action="store_true", help="print the answer as JSON")
+    add("-f", "--file", type=Path, help="default: matrix.yaml, or the one that `check` made")
+    _add_engine_options(parser, "artifacts/ beside the matrix")
+    _add_gpu_options(parser)
     return parser
 
 
@@ -86,6 +105,7 @@ def _add_check_options(parser: argparse.ArgumentParser) -> None:
     add("--epoch", metavar="N", help="of an MXNet checkpoint")
     _add_tolerances(parser)
     add("--timeout", metavar="SECONDS", help="for each step (default: 300)")
+    add("--bisect", action="store_true", help="if it fails, find the release that broke it")
     _add_engine_options(parser, "artifacts/")
 
 
@@ -130,12 +150,7 @@ def _add_matrix_options(parser: argparse.ArgumentParser) -> None:
     add("-f", "--file", type=Path, default=Path("matrix.yaml"), help="default: matrix.yaml")
     _add_engine_options(parser, "artifacts/ beside the matrix")
     add("--locked", action="store_true", help="refuse to make a missing or outdated lock")
-    add = parser.add_argument_group("GPUs").add_argument
-    add(
-        "--require-gpu", action="store_true", help="with no GPU, CUDA cells are errors, not skipped"
-    )
-    add("--gpus", type=_names, default=[], metavar="I,J", help="indexes or UUIDs (default: all)")
-    add("--cells-per-gpu", type=_count, default=1, metavar="N", help="at a time (default: 1)")
+    _add_gpu_options(parser)
     add = parser.add_argument_group("selection", "Each can be given several times.").add_argument
     for flag, meaning in (
         ("--case", "a case's name"),
@@ -145,6 +160,15 @@ def _add_matrix_options(parser: argparse.ArgumentParser) -> None:
         ("--cell", "case/format/writer/reader"),
     ):
         add(flag, action="append", default=[], metavar="GLOB", help=meaning)
+
+
+def _add_gpu_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("GPUs").add_argument
+    add(
+        "--require-gpu", action="store_true", help="with no GPU, CUDA cells are errors, not skipped"
+    )
+    add("--gpus", type=_names, default=[], metavar="I,J", help="indexes or UUIDs (default: all)")
+    add("--cells-per-gpu", type=_count, default=1, metavar="N", help="at a time (default: 1)")
 
 
 def _jobs() -> int:

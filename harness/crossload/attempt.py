@@ -49,17 +49,16 @@ def attempt(
                 _copy(bundle, first.needs[name], mounts.inbox / name)
         if first.is_decoy:
             (mounts.inbox / "model").mkdir()
-        model = None if first.launch and "model" not in needs else first.case.model
         request = {
             "action": first.action,
             "formats": [step.format for step in steps],
             "decoy": first.is_decoy,
-            "model": model and {"name": model.path.name, **first.case.options},
+            "model": _how_to_load(first),
             "converted": first.takes_converted,
-            "conversion": first.conversion and first.conversion.request,
+            "resaved": first.takes_resaved,
+            **first.extras,
             "converters": first.conversion and list(converters(first.format, first.conversion.to)),
             "timed": first.timed,
-            "launch": first.launch and first.launch.request,
             "settings": first.settings,
             "native": worker.is_users_own,
             "seed": first.case.seed,
@@ -83,6 +82,13 @@ def attempt(
     return Attempt(results, imports, ending.log[-_LOG_CHARACTERS:], seconds, evidence)
 
 
+def _how_to_load(step: Step) -> dict[str, object] | None:
+    """For the user's own model: its file's name, unless that is the format's, and its options."""
+    if not step.case.model or (step.launch and "model" not in step.needs):
+        return None
+    return {"name": None if step.takes_resaved else step.case.model.path.name, **step.case.options}
+
+
 def _copy(bundle: Bundle, part: Part, target: Path) -> None:
     shutil.copytree(bundle.folder / part.folder, target)
     # The store's files were checked when they were found. The user's can change at any moment.
@@ -100,7 +106,7 @@ def _faults(steps: Sequence[Step], journal: Journal, ending: Ending) -> dict[Ste
     for phase, (message, transient) in journal.errors.items():
         if writing:
             found[phase] = Fault(Verdict.WRITE_ERROR, f"{phase} raised {message}", transient)
-        elif steps[0].conversion:
+        elif steps[0].action is Action.CONVERT:
             said = f"{_name(steps[0])}: {phase} raised {message}"
             found[phase] = Fault(Verdict.CONVERT_ERROR, said, transient)
         else:
@@ -110,13 +116,13 @@ def _faults(steps: Sequence[Step], journal: Journal, ending: Ending) -> dict[Ste
         verdict = Verdict.TIMEOUT if ending.timed_out else Verdict.CRASH
         verdict = Verdict.WRITE_ERROR if writing else verdict
         message = f"{_death(ending, steps[0].case.timeout)} during {journal.phase}"
-        message = f"{_name(steps[0])}: {message}" if steps[0].conversion else message
+        message = f"{_name(steps[0])}: {message}" if steps[0].action is Action.CONVERT else message
         transient = not ending.timed_out and ending.status in _MACHINES_FAULT
         found[journal.phase] = Fault(verdict, message, transient)
     saves = {f"save {step.format}": step for step in steps}
     if common := [fault for phase, fault in found.items() if phase not in saves]:
         return {step: found.get(phase, common[0]) for phase, step in saves.items()}
-    if steps[0].settings and not steps[0].conversion and not journal.as_asked:
+    if steps[0].settings and steps[0].action is not Action.CONVERT and not journal.as_asked:
         return _unfit(steps, "nothing shows that the model was run with its settings.")
     return {saves[phase]: fault for phase, fault in found.items()}
 
@@ -128,8 +134,9 @@ def _unfit(steps: Sequence[Step], why: str) -> dict[Step, Fault]:
 
 
 def _name(step: Step) -> str:
-    assert step.conversion
-    return f"{step.format} to {step.conversion.to}, in {step.environment.name}"
+    target = step.conversion or step.resave
+    assert target
+    return f"{step.format} to {target.to}, in {step.environment.name}"
 
 
 def _death(ending: Ending, timeout: float) -> str:
@@ -153,7 +160,9 @@ def _collect(step: Step, needs: Mapping[str, Bundle], worker: Worker) -> Fault |
     if step.action is Action.WRITE:
         parts |= {"inputs": "inputs", "model": f"models/{step.format}"}
     elif step.action is Action.CONVERT:
-        parts = {"model": "model", "feed": "feed"}
+        parts = {"model": "model"} | ({} if step.resave else {"feed": "feed"})
+    elif step.probe and step.probe.layers:
+        parts |= {"layers": "layers", "weights": "weights"}
     elif step.launch and step.launch.cached and "cache" not in needs:
         parts |= {"cache": "cache"}
     # These are kept as they were given, whatever the step did to its copy.

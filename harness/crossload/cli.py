@@ -5,9 +5,13 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from crossload.arguments import make_parser
 from crossload.errors import CrossloadError, Exit
+
+if TYPE_CHECKING:
+    from crossload.commands.project import Options
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -62,8 +66,13 @@ def _dispatch(given: argparse.Namespace) -> Exit:
 
         return tf2onnx(Flags(**{f.name: getattr(given, f.name) for f in fields(Flags)}), common)
 
-    from crossload.commands import stages
     from crossload.gpus import Gpus
+
+    common = replace(common, gpus=Gpus(given.gpus, given.require_gpu, given.cells_per_gpu))
+    if given.command in ("bisect", "explain", "migrate"):
+        return _inquire(given, common)
+
+    from crossload.commands import stages
     from crossload.plan import Selection
 
     options = replace(
@@ -75,7 +84,23 @@ def _dispatch(given: argparse.Namespace) -> Exit:
         update_expected=getattr(given, "update_expected", False),
         selection=Selection(given.case, given.writer, given.reader, given.cell, given.converter),
         perf=getattr(given, "perf", None),
-        gpus=Gpus(given.gpus, given.require_gpu, given.cells_per_gpu),
     )
     status: Exit = getattr(stages, given.command)(options)
     return status
+
+
+def _inquire(given: argparse.Namespace, options: "Options") -> Exit:
+    from crossload.inquiry.lab import Lab, locate
+
+    lab = Lab(locate(options, given.file, given.cell), given.cell)
+    if given.command == "bisect":
+        from crossload.commands.bisect import bisect
+
+        return bisect(lab, given.side, given.all, given.json)
+    if given.command == "explain":
+        from crossload.commands.explain import explain
+
+        return explain(lab, given.json)
+    from crossload.commands.migrate import migrate
+
+    return migrate(lab, given.output, given.json)

@@ -1,6 +1,7 @@
 """Compares named arrays: first the names, then each shape and dtype, then the values."""
 
 import math
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -8,10 +9,14 @@ from typing import Any
 import numpy as np
 
 from crossload import agreement
-from crossload.agreement import Agreement
+from crossload.agreement import Agreement, identical
 from crossload.matrix import Tolerance
 from crossload.tensors import CHUNK, Array, Tensor
 from crossload.tolerances import ACROSS_VERSIONS, BY_DTYPE
+
+# The least and the greatest power of ten that errors are counted under.
+POWERS = (-9, 2)
+_SAMPLE = 20_000
 
 
 @dataclass(frozen=True)
@@ -51,6 +56,8 @@ class Values:
     # What it is held to. Agreements, if there are any, count in place of single values.
     rule: Tolerance = field(default_factory=Tolerance)
     agreements: list[Agreement] = field(default_factory=list)
+    # For floats: how many of a sample are out by each power of ten, and under None not at all.
+    spread: Counter[int | None] = field(default_factory=Counter)
 
     @property
     def passes(self) -> bool:
@@ -76,6 +83,10 @@ class Comparison:
             self.missing or self.extra or self.unlike or not all(v.passes for v in self.values)
         )
         return not differs and any(v.expected.size for v in self.values)
+
+    @property
+    def spread(self) -> Counter[int | None]:
+        return sum((values.spread for values in self.values), Counter[int | None]())
 
     @property
     def max_abs(self) -> float | None:
@@ -132,8 +143,11 @@ def _values(name: str, expected: Tensor, actual: Tensor, allowed: Allowance | No
         found.max_abs = 0.0
     # Strings can be wide.
     count = max(1, CHUNK * 16 // max(16, expected.stored.itemsize, actual.stored.itemsize))
+    stride = expected.size // _SAMPLE + 1
     pairs = zip(expected.chunks(count), actual.chunks(count), strict=True)
     for number, (wanted, got) in enumerate(pairs):
+        if allowed:
+            _sample(wanted[::stride], got[::stride], found.spread)
         equal = wanted == got
         if equal.all():
             continue
@@ -150,6 +164,15 @@ def _values(name: str, expected: Tensor, actual: Tensor, allowed: Allowance | No
     return found
 
 
+def _sample(wanted: Array, got: Array, spread: Counter[int | None]) -> None:
+    differing = ~identical(wanted, got)
+    spread[None] += int(wanted.size - differing.sum())
+    if differing.any():
+        with np.errstate(all="ignore"):
+            powers = np.floor(np.log10(np.abs(got[differing] - wanted[differing].astype(complex))))
+        spread.update(np.nan_to_num(powers, nan=POWERS[-1]).clip(*POWERS).astype(int).tolist())
+
+
 def _float_excess(wanted: Array, got: Array, allowed: Allowance, found: Values) -> Array:
     """How far each value is beyond its allowance. In float64, where float32 cannot overflow."""
     wide = np.promote_types(wanted.dtype, np.float64)
@@ -158,7 +181,7 @@ def _float_excess(wanted: Array, got: Array, allowed: Allowance, found: Values) 
     excess: Array = error - allowed.at(magnitude)
     if not np.isfinite(excess).all():
         special = ~(np.isfinite(wanted) & np.isfinite(got))
-        same = _identical(wanted.real, got.real) & _identical(wanted.imag, got.imag)
+        same = identical(wanted.real, got.real) & identical(wanted.imag, got.imag)
         # What is left as NaN is an overflow on both sides, which proves nothing.
         excess[special | np.isnan(excess)] = np.inf
         excess[same] = 0
@@ -177,7 +200,7 @@ def _float_excess(wanted: Array, got: Array, allowed: Allowance, found: Values) 
 
 def _exact_excess(wanted: Array, got: Array, equal: Array, found: Values) -> Array:
     if wanted.dtype.kind in "Mm":
-        equal = _identical(wanted, got)
+        equal = identical(wanted, got)
     if wanted.dtype.kind not in "biu":
         return (~equal).astype(np.uint8)
     # Unsigned arithmetic wraps to the true distance, even between 64-bit extremes.
@@ -185,8 +208,3 @@ def _exact_excess(wanted: Array, got: Array, equal: Array, found: Values) -> Arr
     distance: Array = high.astype(np.uint64) - low.astype(np.uint64)
     found.max_abs = max(found.max_abs or 0.0, float(distance.max()))
     return distance
-
-
-def _identical(wanted: Array, got: Array) -> Array:
-    same: Array = (wanted == got) | (np.isnan(wanted) & np.isnan(got))
-    return same

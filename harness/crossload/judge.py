@@ -63,6 +63,16 @@ class Judge:
             return self._waive(Result(cell, found.doubt.verdict, found.doubt.message))
         return None
 
+    def pair(self, cell: Cell) -> tuple[Mapping[str, Tensor], Mapping[str, Tensor]]:
+        """The expected and the actual outputs, as they are compared. Both must be there."""
+        expected, bundle = self._reference(cell), self._outcomes[cell.actual.source].result
+        assert isinstance(expected, _Reference)
+        assert isinstance(bundle, Bundle)
+        outputs = open_folder(bundle.folder / cell.actual.folder)
+        wanted = _paired(cell, expected.outputs, outputs)
+        wanted = expected.outputs if isinstance(wanted, Fault) else wanted
+        return wanted, _renamed(cell, wanted, outputs)
+
     def _cached(self, cell: Cell, rule: CacheRule) -> Result:
         cold = self._read(_cold(cell, rule))
         warm = self._read(cell)
@@ -127,7 +137,7 @@ class Judge:
         return Result(cell, fault.verdict, fault.message, cached=written.cached, log=written.log)
 
     def _reference(self, cell: Cell) -> _Reference | Fault:
-        key = cell.expected, cell.decoy, cell.tolerance
+        key = cell.expected, cell.decoy, cell.tolerance, cell.is_converted
         if key not in self._references:
             try:
                 self._references[key] = self._examine(cell)
@@ -144,7 +154,7 @@ class Judge:
         outputs = open_folder(written.folder / cell.expected.folder)
         # A converted model cannot go on training.
         compared = {
-            n: t for n, t in outputs.items() if not (cell.conversions and n.startswith("resume."))
+            n: t for n, t in outputs.items() if not (cell.is_converted and n.startswith("resume."))
         }
         if defect := reference.defect(compared) or reference.unmeasurable(compared, tolerance):
             return Fault(Verdict.WRITE_ERROR, defect)
@@ -191,14 +201,13 @@ def _compared(ran: Result, expected: _Reference, outputs: Mapping[str, Tensor]) 
     wanted = _paired(ran.cell, expected.outputs, outputs)
     if isinstance(wanted, Fault):
         return replace(ran, verdict=wanted.verdict, message=wanted.message)
-    if ran.cell.conversions and len(wanted) == len(outputs) == 1:  # There is no choice to make.
-        outputs = dict(zip(wanted, outputs.values(), strict=True))
+    outputs = _renamed(ran.cell, wanted, outputs)
     comparison = compare(wanted, outputs, ran.cell.tolerance)
     measures = {values.name: measure(values) for values in comparison.values}
-    ran = replace(ran, max_abs=comparison.max_abs, measures=measures)
+    ran = replace(ran, max_abs=comparison.max_abs, measures=measures, errors=comparison.spread)
     if not comparison.matches:
         said = describe(comparison)
-        if ran.cell.conversions and comparison.missing and comparison.extra:
+        if ran.cell.is_converted and comparison.missing and comparison.extra:
             said += "\nif these are the same tensors, pair them under the conversion's `outputs`"
         return replace(ran, message=said)
     if expected.doubt:
@@ -207,6 +216,14 @@ def _compared(ran: Result, expected: _Reference, outputs: Mapping[str, Tensor]) 
     lines = [f"weak: {why}, so a wrong model could match too"] if why else []
     message = "\n".join([*lines, *leniency(comparison)])
     return replace(ran, verdict=Verdict.MATCH, message=message, weak=bool(why))
+
+
+def _renamed(
+    cell: Cell, expected: Mapping[str, Tensor], actual: Mapping[str, Tensor]
+) -> Mapping[str, Tensor]:
+    if cell.conversions and len(expected) == len(actual) == 1:  # There is no choice to make.
+        return dict(zip(expected, actual.values(), strict=True))
+    return actual
 
 
 def _paired(

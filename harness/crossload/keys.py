@@ -19,8 +19,7 @@ def request_key(step: Step, lock: Lock, snapshot: Snapshot, needs: Mapping[str, 
     return hash_value(
         {
             **({"model": [model.path.name, step.case.options]} if model else {}),
-            **({"conversion": step.conversion.request} if step.conversion else {}),
-            **({"launch": step.launch.request} if step.launch else {}),
+            **{name: extra for name, extra in step.extras.items() if extra},
             **({"settings": step.settings} if step.settings else {}),
             "action": step.action,
             "format": step.format,

@@ -61,6 +61,12 @@ class Environment:
     # For one that exists already, as they were written. With both, the first is in the second.
     interpreter: str | None = None
     image: str | None = None
+    # For one that is made up on the way between two others: the versions to keep where they fit,
+    # and the limits to keep to where they do not.
+    preferred: Mapping[str, str] = field(default_factory=dict)
+    bounds: tuple[str, ...] = ()
+    # Those of the others' requirements files, such as --extra-index-url.
+    index_options: tuple[str, ...] = ()
 
     @property
     def lock_name(self) -> str:

@@ -35,7 +35,7 @@ def plan(matrix: Matrix) -> list[Cell]:
         raise UsageError(f"{matrix.path.name} pairs up {most:,} cells; the limit is {MAX_CELLS:,}.")
     cells = []
     for case in matrix.cases:
-        own = list(_cache_cells(case) if case.scenarios else _cells(case))
+        own = cells_of(case)
         if not any(cell.reader in case.readers for cell in own):
             raise UsageError(
                 f"{case.place}: case `{case.name}` has no reader, as all are older than its "
@@ -49,6 +49,10 @@ def plan(matrix: Matrix) -> list[Cell]:
                 hint = nearest(pattern, ids)
                 raise UsageError(f"{known.place}: `{pattern}` matches no cell. {hint}")
     return cells
+
+
+def cells_of(case: Case) -> list[Cell]:
+    return list(_cache_cells(case) if case.scenarios else _cells(case))
 
 
 def with_locked_directions(cells: Sequence[Cell], locks: Mapping[Environment, Lock]) -> list[Cell]:

@@ -55,6 +55,8 @@ class Result:
     # The GPU that it ran on, and the versions of its driver, CUDA and cuDNN.
     device: Mapping[str, str] | None = None
     cache: CacheUse | None = None
+    # How many values are out by each power of ten, and under None not at all. It is a sample.
+    errors: Mapping[int | None, int] = field(default_factory=dict)
 
     @property
     def is_problem(self) -> bool:
@@ -68,6 +70,10 @@ class Report:
     obsolete: Sequence[Known]
     # The command that runs a cell again, but for the cell's id.
     rerun: Sequence[str]
+    # Those with which `explain` finds a cell.
+    flags: Sequence[str] = ()
+    # Python's and each package's, by the environment's name.
+    versions: Mapping[str, Mapping[str, str | None]] = field(default_factory=dict)
 
     @property
     def status(self) -> Exit:

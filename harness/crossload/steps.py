@@ -51,6 +51,28 @@ class Launch:
         return {name: value for name, value in vars(self).items() if name != "code"}
 
 
+@dataclass(frozen=True)
+class Probe:
+    """A read that `explain` makes. It does not resume training."""
+
+    label: str
+    # Also keep each layer's outputs, and the weights.
+    layers: bool = False
+    # Build the model anew, and load nothing.
+    rebuilt: bool = False
+    # Other than 0, it gives inference another seed.
+    seed: int = 0
+
+
+@dataclass(frozen=True)
+class Resave:
+    """Load a model and save it again, in this format."""
+
+    to: str
+    # Drop the arguments that a Keras layer no longer takes.
+    tidy: bool = False
+
+
 @dataclass(frozen=True, eq=False)
 class Step:
     action: Action
@@ -65,6 +87,23 @@ class Step:
     # A read that also measures how long inference takes.
     timed: bool = False
     launch: Launch | None = None
+    probe: Probe | None = None
+    resave: Resave | None = None
+
+    @property
+    def extras(self) -> dict[str, object]:
+        """What sets it apart from a plain step, as a worker is told it. Each is None if unused."""
+        return {
+            "conversion": self.conversion and self.conversion.request,
+            "launch": self.launch and self.launch.request,
+            "probe": self.probe and vars(self.probe),
+            "resave": self.resave and vars(self.resave),
+        }
+
+    @property
+    def takes_resaved(self) -> bool:
+        source = self.needs["model"].source if "model" in self.needs else None
+        return isinstance(source, Step) and source.resave is not None
 
     @property
     def settings(self) -> dict[str, object]:
@@ -135,6 +174,11 @@ class Cell:
     # Those that the model goes through before it is read.
     conversions: tuple[Step, ...] = ()
     cache: CacheRule | None = None
+
+    @property
+    def is_converted(self) -> bool:
+        """To a format that is only for inference."""
+        return any(step.conversion for step in self.conversions)
 
     @property
     def written(self) -> list[Step]:

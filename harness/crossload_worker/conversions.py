@@ -4,7 +4,7 @@ import os
 from functools import lru_cache
 from typing import Any, Dict, List
 
-from crossload_worker import arrays, converters, feeds, formats, placement, tables, timing, warned
+from crossload_worker import arrays, converters, feeds, formats, tables, timing, warned
 from crossload_worker.converters import Output, Ports, Source
 from crossload_worker.models import ModelStep, chosen
 from crossload_worker.recipes import required
@@ -78,9 +78,7 @@ class ConvertedStep(ModelStep):
         with warned.recording(self._journal, None):
             self._note_backend()
             model = self._during("load", formats.load_converted, name, os.path.join(given, "model"))
-        outputs = self._seeded(
-            "infer", placement.run, model, self._converted_outputs, self._journal
-        )
+        outputs = self._called(model, self._converted_outputs)
         self._during("store", arrays.save, outputs, os.path.join(self._request["out"], "outputs"))
 
     def _converted_outputs(self, model: Any) -> arrays.Named:

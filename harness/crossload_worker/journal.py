@@ -8,7 +8,7 @@ import tempfile
 import traceback
 from typing import Any, Callable, Dict, Iterator, TypeVar
 
-from crossload_worker import libraries
+from crossload_worker import libraries, settings
 from crossload_worker.settings import Unfit
 
 T = TypeVar("T")
@@ -22,6 +22,11 @@ _TRANSIENT_TEXT = re.compile(
     "out of memory|bad_alloc|(to|can't|cannot) allocate|not enough memory|ResourceExhausted"
     "|no space left|quota exceeded|input/output error|too many open files|can't start new thread",
     re.IGNORECASE,
+)
+# What CUDA says of the machine, and not of the model.
+_NO_GPU = re.compile(
+    "driver version is insufficient|no CUDA-capable device|no kernel image|no NVIDIA driver"
+    r"|busy or unavailable|unsupported toolchain|lib(cu|nv)\S*: cannot open shared object"
 )
 _MESSAGE_CHARACTERS = 4000
 
@@ -62,6 +67,8 @@ class Journal:
             message += "\ncaused by " + _describe(chain[-1])
         if isinstance(error, Unfit):
             self.note("unfit", message=str(error))
+        elif settings.on_gpu() and _NO_GPU.search(message):
+            self.note("unfit", message=f"the GPU cannot be used: {message}")
         self.note("error", message=message, transient=any(map(_is_transient, chain)))
         # Not through sys.stderr, which the recipe may have closed or replaced.
         try:

@@ -6,7 +6,6 @@ import json
 import os
 import sys
 import time
-from types import ModuleType
 from typing import Any, Dict, List
 
 import numpy as np
@@ -15,7 +14,6 @@ from crossload_worker import arrays, caches, libraries, noise, settings
 from crossload_worker.journal import Journal
 from crossload_worker.launches import RAISED
 from crossload_worker.models import ModelStep, Request
-from crossload_worker.recipes import required
 
 
 class _Run(ModelStep):
@@ -27,17 +25,11 @@ class _Run(ModelStep):
         if self._is_second:
             self._supplied, self._inputs = None, os.path.join(request["out"], "second inputs")
             self._imported = self._during("import", importlib.import_module, name)
-
-    @property
-    def recipe(self) -> ModuleType:
-        return self._recipe
+        else:
+            self._import()
 
     def outputs(self) -> arrays.Named:
-        if self._loads:
-            model = self._load(self._readers_seed)
-        else:
-            build = self._during("build", required, self._recipe, "build", "to make the model")
-            model = self._seeded("build", build)
+        model = self._load(self._readers_seed) if self._loads else self._built()
         if self._change == "new-weights":
             self._during("build", noise.perturb, model, self._seed)
         if not os.path.isdir(self._inputs):
@@ -59,13 +51,11 @@ def _with_another_row(inputs: Dict[str, Any]) -> Dict[str, Any]:
 
 def _run(request: Request, journal: Journal, clock: List[float]) -> None:
     own, order = request["code"]["recipe"], request["launch"]["order"]
-    first = _Run(request, journal, own)
     # MindSpore keys its cache on this file and on what its `import` statements name. It must be
     # set before that is imported, and the file's folder must be on the path under its real name.
     request["code"]["path"] = list(map(os.path.realpath, request["code"]["path"]))
     sys.argv = [os.path.join(request["code"]["path"][0], own + ".py")]
-    runs = {first.recipe.__name__: first}
-    runs.update({name: _Run(request, journal, name) for name in order if name != own})
+    runs = {name: _Run(request, journal, name) for name in dict.fromkeys([own, *order])}
     clock.append(time.perf_counter())
     outputs: arrays.Named = {}
     for name in order or [own]:

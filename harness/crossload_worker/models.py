@@ -12,6 +12,7 @@ from crossload_worker import (
     arrays,
     formats,
     frameworks,
+    layers,
     noise,
     placement,
     tables,
@@ -37,19 +38,24 @@ class ModelStep:
         # Whatever loading fails to restore must differ from what the writer had.
         self._readers_seed = self._seed ^ 0x5EED
         self._imported: Optional[ModuleType] = None
+        # A read that looks into the model, or at how steady it is.
+        self._probe: Dict[str, Any] = request["probe"] or {}
+        self._capture = layers.Capture() if self._probe.get("layers") else None
         given = os.path.join(request["in"], "inputs")
         self._inputs = given if os.path.isdir(given) else os.path.join(request["out"], "inputs")
 
     @property
     def _recipe(self) -> ModuleType:
         """Imported when it is first needed, as a compiler may lack the recipe's framework."""
+        return self._imported or self._import()
+
+    def _import(self) -> ModuleType:
         code = self._request["code"]
-        if self._imported is None:
-            self._imported = self._during("import", import_recipe, code, self._journal)
-            if self._supplied:
-                recipe = [str(self._imported.__file__)] if code["recipe"] else []
-                usercode.install([*code["listed"], *recipe])
-            self._during("import", placement.configure)
+        self._imported = self._during("import", import_recipe, code, self._journal)
+        if self._supplied:
+            recipe = [str(self._imported.__file__)] if code["recipe"] else []
+            usercode.install([*code["listed"], *recipe])
+        self._during("import", placement.configure)
         return self._imported
 
     def write(self) -> None:
@@ -60,10 +66,9 @@ class ModelStep:
         if self._supplied:
             self._run(self._load(self._seed))
             return
-        recipe = self._recipe
+        self._import()
         self._seeded("inputs", self._store_inputs, None)
-        build = self._during("build", required, recipe, "build", "to train the model")
-        model = self._seeded("build", build)
+        model = self._built()
         outputs = self._infer(model)
         for name in self._request["formats"]:
             folder = os.path.join(self._request["out"], "models", name)
@@ -78,8 +83,14 @@ class ModelStep:
         if self._request["decoy"]:
             # The folder is empty. Give a load() that ignores it every chance to match all the same.
             self._run(self._load(self._seed, scrambled=bool(self._supplied)))
+        elif self._probe.get("rebuilt"):
+            self._run(self._built())
         else:
             self._run(self._load(self._readers_seed))
+
+    def _built(self) -> Any:
+        build = self._during("build", required, self._recipe, "build", "to train the model")
+        return self._seeded("build", build)
 
     def _load(self, seed: int, scrambled: bool = True) -> Any:
         recipe = self._recipe
@@ -88,9 +99,12 @@ class ModelStep:
             noise.add_to_constructors(recipe, seed)
         name, folder = self._request["formats"][0], os.path.join(self._request["in"], "model")
         with warned.recording(self._journal, self._request["code"]["recipe"]):
-            if not hasattr(recipe, "load"):
+            # What was saved again in a built-in format is no longer what the recipe's load() takes.
+            is_built_in = self._request["resaved"] and name != formats.CUSTOM
+            if is_built_in or not hasattr(recipe, "load"):
                 self._note_backend()
-            return self._during("load", formats.load, name, recipe, folder, self._supplied)
+            load = formats.load_built_in if is_built_in else formats.load
+            return self._during("load", load, name, recipe, folder, self._supplied)
 
     def _note_backend(self) -> None:
         name = self._during("load", formats.backend, self._request["formats"][0])
@@ -144,10 +158,15 @@ class ModelStep:
                 self._journal.note("latency", seconds=seconds)
             return chosen(outputs, (self._supplied or {}).get("outputs"))
 
-        place = not hasattr(self._recipe, "infer")
-        outputs: arrays.Named = self._seeded(
-            "infer", placement.run, model, infer, self._journal, place
-        )
+        return self._called(model, infer, place=not hasattr(self._recipe, "infer"))
+
+    def _called(self, model: Any, call: Callable[[Any], Any], place: bool = True) -> arrays.Named:
+        if self._capture:
+            self._during("infer", self._capture.attach, model)
+        self._during("infer", frameworks.seed, self._seed ^ self._probe.get("seed", 0))
+        outputs = self._during("infer", placement.run, model, call, self._journal, place)
+        if self._capture:
+            self._during("store", self._capture.save, model, self._request["out"])
         return outputs
 
     def _finish(self, model: Any, outputs: arrays.Named) -> None:
@@ -160,7 +179,7 @@ class ModelStep:
             for name, array in arrays.flatten(result).items():
                 arrays.add(outputs, "resume." + name, array)
 
-        if hasattr(self._recipe, "resume"):
+        if hasattr(self._recipe, "resume") and not self._probe:
             self._seeded("resume", resume)
         return outputs
 

@@ -2,7 +2,7 @@
 
 from functools import wraps
 from types import ModuleType
-from typing import Any, Callable, Set
+from typing import Any, Callable
 
 import numpy as np
 
@@ -20,7 +20,7 @@ def add_to_constructors(recipe: ModuleType, seed: int) -> None:
 
 
 def scramble(model: Any) -> None:
-    _replace(model, like, set())
+    _replace(model, like)
 
 
 def perturb(model: Any, seed: int) -> None:
@@ -32,7 +32,7 @@ def perturb(model: Any, seed: int) -> None:
             return values
         return np.array(values * random.uniform(0.5, 1.5, values.shape), values.dtype)
 
-    _replace(model, near, set())
+    _replace(model, near)
 
 
 def like(values: Any) -> Any:
@@ -55,19 +55,10 @@ def _scrambling(construct: Callable[..., Any]) -> Callable[..., Any]:
     return scrambled
 
 
-def _replace(model: Any, new: Callable[[Any], Any], seen: Set[int]) -> None:
-    """A model can be a framework's, or plain arrays, or a container or object that holds either."""
-    if id(model) in seen or isinstance(model, (type, ModuleType)):
-        return
-    seen.add(id(model))
-    framework = frameworks.owner(model)
-    if hasattr(framework, "scramble"):
-        framework.scramble(model, new)
-    elif isinstance(model, np.ndarray):
-        if model.dtype.kind in "biufc" and model.flags.writeable:
-            model[...] = new(model)
-    elif isinstance(model, (list, tuple, dict)):
-        for item in list(model.values() if isinstance(model, dict) else model):
-            _replace(item, new, seen)
-    elif hasattr(model, "__dict__") and not framework:
-        _replace(vars(model), new, seen)
+def _replace(model: Any, new: Callable[[Any], Any]) -> None:
+    for part in frameworks.parts(model):
+        framework = frameworks.owner(part)
+        if hasattr(framework, "scramble"):
+            framework.scramble(part, new)
+        elif isinstance(part, np.ndarray) and part.dtype.kind in "biufc" and part.flags.writeable:
+            part[...] = new(part)

@@ -11,6 +11,7 @@ from crossload_worker.conversions import ConvertedStep, ConvertingStep
 from crossload_worker.journal import Journal
 from crossload_worker.launches import launch
 from crossload_worker.models import ModelStep, Request
+from crossload_worker.resaving import ResavingStep
 
 
 def run(request: Request) -> NoReturn:
@@ -23,6 +24,8 @@ def run(request: Request) -> NoReturn:
             settings.adopt({} if request["action"] == "convert" else request["settings"])
             if request["launch"]:
                 launch(request, journal)
+            elif request["resave"]:
+                ResavingStep(request, journal).convert()
             elif request["action"] == "convert":
                 ConvertingStep(request, journal).convert()
             elif request["action"] == "write":

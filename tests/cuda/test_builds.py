@@ -26,10 +26,10 @@ CASES = {
 }
 # What each says when its libraries are in order, and only the driver is missing.
 NO_DRIVER = {
-    "mxnet": r"libcuda\.so\.1|MXNet cannot use the GPU",
+    "mxnet": r"lib(cuda|nvidia-ml)\.so\.1|MXNet cannot use the GPU",
     "tensorflow": "TensorFlow finds no GPU",
     "torch": "PyTorch cannot use the GPU: Found no NVIDIA driver",
-    "onnxruntime": "fell back to the CPU",
+    "onnxruntime": "fell back to the CPU|driver version is insufficient",
 }
 without_gpu = pytest.mark.skipif(bool(Gpus().found), reason="this machine has a GPU")
 
@@ -63,7 +63,7 @@ def test_a_variant_has_its_libraries_and_will_not_run_on_the_cpu(
         assert (run.status, cell["verdict"]) == (3, "env-error")
         assert re.search(NO_DRIVER[family], cell["message"])
         prefix = python_of(project, f"{family}-{version}-cuda").parents[1]
-        assert missing_libraries(prefix, family) <= {"libcuda.so.1"}
+        assert missing_libraries(prefix, family) <= {"libcuda.so.1", "libnvidia-ml.so.1"}
     finally:
         free_disk()
 
@@ -74,7 +74,7 @@ def missing_libraries(prefix, family):
     present = {path.name for path in prefix.rglob("*.so*")}
     if family == "tensorflow":
         info = (site / "tensorflow/python/platform/build_info.py").read_text()
-        cuda, cudnn = (re.search(rf"'{n}_version', '(\d+)", info)[1] for n in ("cuda", "cudnn"))
+        cuda, cudnn = (re.search(rf"{n}_version\W+(\d+)", info)[1] for n in ("cuda", "cudnn"))
         return {f"libcublas.so.{cuda}", f"libcudnn.so.{cudnn}"} - present
     main = {"mxnet": "libmxnet", "torch": "libtorch_cuda", "onnxruntime": "*providers_cuda"}[family]
     (library,) = (site / family).rglob(f"{main}.so")

@@ -8,7 +8,8 @@ from support import ROOT
 
 SAYS = {
     "torch": "torch.backends.mkldnn.enabled, torch.get_num_threads()",
-    "tensorflow": "importlib.import_module('tensorflow.python.framework.test_util').IsMklEnabled(), "
+    "tensorflow": "importlib.import_module('tensorflow.python.framework.test_util')"
+    ".IsMklEnabled(), "
     "os.environ['TF_NUM_INTRAOP_THREADS']",
 }
 

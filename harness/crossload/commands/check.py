@@ -11,6 +11,7 @@ from urllib.parse import parse_qsl, urlsplit
 import yaml
 
 from crossload.commands import specs, stages
+from crossload.commands.bisect import bisect
 from crossload.commands.generated import plain, write_matrix
 from crossload.commands.judging import judged
 from crossload.commands.project import Options, Project
@@ -22,6 +23,7 @@ from crossload.environments.lock import Lock
 from crossload.errors import Exit, UnreadableError, UsageError
 from crossload.execute import Reuse
 from crossload.folders import shown
+from crossload.inquiry.lab import Lab
 from crossload.matrix import CUSTOM, Environment
 from crossload.progress import Progress
 from crossload.recipes import definitions
@@ -50,6 +52,7 @@ class Question:
     rtol: float | None
     atol: float | None
     timeout: str | None
+    bisect: bool = False
 
 
 def check(question: Question, options: Options) -> Exit:
@@ -90,7 +93,12 @@ def _check(question: Question, name: str, options: Options) -> Exit:
     report = judged(found, Reuse.ANYWHERE, options.reads)
     locks = {e: lock for e in found.matrix.environments if (lock := found.locks.current(e))}
     print(*(_introduction(e, lock, recorded) for e, lock in locks.items()), "", sep="\n")
-    return stages.publish(report, options)
+    status = stages.publish(report, options)
+    for result in report.results if question.bisect else []:
+        if result.verdict.is_failure:
+            print()
+            bisect(Lab(options, result.cell.id))
+    return status
 
 
 def _case(question: Question) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """Takes a project's cells through their steps, to a report."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from crossload.commands.project import Project
 from crossload.execute import Reuse
@@ -12,13 +12,19 @@ from crossload.steps import Cell, Step
 def judged(project: Project, support: Reuse, reads: Reuse) -> Report:
     """`support` is for what comes before the readers."""
     cells = project.runnable
-    before = support if support is Reuse.LAST else reads
-    steps = writing(cells, support, before) | converting(cells, before)
-    steps |= {step: reads for cell in cells for step in cell.read}
-    with project.execute(steps, *(cell.expected for cell in cells)) as outcomes:
+    with project.execute(
+        steps_for(cells, support, reads), *(c.expected for c in cells)
+    ) as outcomes:
         results = list(map(Judge(outcomes, project.matrix.known).result, project.cells()))
     outdated = obsolete(project.matrix.known, project.planned, results)
-    return Report(results, outdated, project.rerun())
+    versions = {e.name: lock.versions for e, lock in project.current_locks().items()}
+    return Report(results, outdated, project.rerun(), project.flags(), versions)
+
+
+def steps_for(cells: Sequence[Cell], support: Reuse, reads: Reuse) -> dict[Step, Reuse]:
+    before = support if support is Reuse.LAST else reads
+    steps = writing(cells, support, before) | converting(cells, before)
+    return steps | {step: reads for cell in cells for step in cell.read}
 
 
 def writing(cells: Iterable[Cell], reuse: Reuse, compiled: Reuse) -> dict[Step, Reuse]:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from crossload import config
 from crossload.environments.install import Locked
-from crossload.environments.lock import Found, Lock
+from crossload.environments.lock import Lock
 from crossload.environments.locks import Locks
 from crossload.errors import EnvError
 from crossload.execute import Engine, Reuse, execute
@@ -66,19 +66,26 @@ class Project:
         self.selected = options.selection.apply(self.planned)
         self.runnable = [cell for cell in self.selected if not cell.case.skip]
         self.gpus = options.gpus
-        self._runtime = options.runtime
+        self.runtimes = Runtimes(options.runtime, progress.say)
+        # For environments that a command makes up. They are no part of the user's project.
+        self._trials = replace(
+            self.locks, frozen=False, shared=False, folder=options.artifacts_folder / "trials"
+        )
         self._found: dict[Environment, Lock] = {}
 
     def cells(self) -> list[Cell]:
         """The selected cells, with what the locks add to their directions."""
+        return with_locked_directions(self.selected, self.current_locks())
+
+    def current_locks(self) -> dict[Environment, Lock]:
+        """Those of the selected cells' writers and readers, as far as they are at hand."""
         involved = {e for cell in self.selected for e in (cell.writer, cell.reader)} - {EXPECTED}
-        locks = {e: lock for e in involved if not e.exists and (lock := self.locks.current(e))}
-        return with_locked_directions(self.selected, locks | self._found)
+        unseen = (e for e in involved - self._found.keys() if not e.exists)
+        return {e: lock for e in unseen if (lock := self.locks.current(e))} | self._found
 
     def lock(
         self,
         environments: Iterable[Environment],
-        runtimes: Runtimes,
         progress: Progress,
         make: Callable[[Environment], bool] = lambda _: True,
     ) -> dict[Environment, Locked | EnvError]:
@@ -86,25 +93,28 @@ class Project:
             try:
                 if environment.exists:
                     with progress.doing(f"inspect {environment.lock_name}"):
-                        return inspect(environment, self.locks.root, runtimes, progress)
-                if lock := self.locks.current(environment):
+                        return inspect(environment, self.locks.root, self.runtimes, progress)
+                locks = self._trials if environment.preferred else self.locks
+                if lock := locks.current(environment):
                     return lock
                 if not make(environment):
                     raise EnvError("it has no current lock. Run `crossload lock`.")
-                self.locks.refuse_if_frozen(self.locks.path(environment.lock_name))
+                locks.refuse_if_frozen(locks.path(environment.lock_name))
                 with progress.doing(f"lock {environment.lock_name}"):
-                    return self.locks.make(environment, progress.say)
+                    return locks.make(environment, progress.say)
             except EnvError as error:
                 return error
 
-        wanted = set(environments)
-        ordered = [e for e in self.matrix.environments if e in wanted and not e.unavailable]
+        wanted = dict.fromkeys(e for e in environments if not e.unavailable)
+        ordered = list(
+            dict.fromkeys([*filter(wanted.__contains__, self.matrix.environments), *wanted])
+        )
         # Variants share a lock. One that exists already can be given another path by a variable.
         owners = {e.name if e.exists else e.lock_name: e for e in reversed(ordered)}
         with ThreadPoolExecutor(self.options.jobs) as threads:
             locks = dict(zip(owners, threads.map(one, owners.values()), strict=True))
         found = {e: locks[e.name if e.exists else e.lock_name] for e in ordered}
-        self._found |= {e: lock for e, lock in found.items() if isinstance(lock, Found)}
+        self._found |= {e: lock for e, lock in found.items() if isinstance(lock, Lock)}
         return {
             e: Locked(e, lock, self.locks.root) if isinstance(lock, Lock) else lock
             for e, lock in found.items()
@@ -133,10 +143,8 @@ class Project:
         jobs: int,
     ) -> Outcomes:
         running = any(reuse is not Reuse.LAST for reuse in steps.values())
-        runtimes = Runtimes(self.options.runtime, progress.say)
         environments = self.lock(
             (step.environment for step in steps),
-            runtimes,
             progress,
             make=lambda environment: running and not self.gpus.lack(environment),
         )
@@ -145,22 +153,25 @@ class Project:
         if not running:
             return execute(steps, supplied, engine)
         locked = {e: found for e, found in environments.items() if isinstance(found, Locked)}
-        with Pool(runtimes, locked, self.gpus, jobs, work, progress) as pool:
-            self._runtime = runtimes.name
+        with Pool(self.runtimes, locked, self.gpus, jobs, work, progress) as pool:
             return execute(steps, supplied, replace(engine, pool=pool))
 
     def rerun(self) -> list[str]:
         """The command that runs one cell again, but for the cell's id."""
-        command, options = ["crossload", "run"], self.options
+        return ["crossload", "run", *self.flags(), "--fresh", "--cell"]
+
+    def flags(self) -> list[str]:
+        """Those with which another command finds the same project."""
+        command, options = list[str](), self.options
         if options.file != Options.file:
             command += ["-f", str(options.file)]
         if options.artifacts:
             command += ["--artifacts", str(options.artifacts)]
-        if self._runtime != "auto":
-            command += ["--runtime", self._runtime]
+        if self.runtimes.name != "auto":
+            command += ["--runtime", self.runtimes.name]
         if self.gpus.chosen:
             command += ["--gpus", ",".join(self.gpus.chosen)]
-        return [*command, "--fresh", "--cell"]
+        return command
 
 
 def _supplied(wanted: Collection[Supply], work: Path, progress: Progress) -> Outcomes:

@@ -18,12 +18,10 @@ from crossload.matrix import EXPECTED, Environment
 from crossload.pool import ensure_built
 from crossload.printable import printable
 from crossload.progress import Progress
-from crossload.reports import json, junit, terminal
+from crossload.reports import files as reports
+from crossload.reports import json, terminal
 from crossload.results import Report
-from crossload.runtimes import Runtimes
 from crossload.steps import steps_of
-
-_REPORTS = {"results.json": json.render, "junit.xml": junit.render}
 
 
 def run(options: Options) -> Exit:
@@ -57,16 +55,17 @@ def lock(options: Options) -> Exit:
     project = Project(options)
     with Progress() as progress:
         wanted = (e for e in _environments(project) if not e.exists)
-        found = project.lock(wanted, Runtimes(options.runtime, progress.say), progress)
+        found = project.lock(wanted, progress)
     return _account(found, "locked")
 
 
 def build(options: Options) -> Exit:
     project = Project(options)
     with Progress() as progress:
-        runtimes = Runtimes(options.runtime, progress.say)
-        found = project.lock(_environments(project), runtimes, progress)
-        chosen = {e: runtimes.of(e) for e, lock in found.items() if isinstance(lock, Locked)}
+        found = project.lock(_environments(project), progress)
+        chosen = {
+            e: project.runtimes.of(e) for e, lock in found.items() if isinstance(lock, Locked)
+        }
 
         def one(locked: Locked | EnvError) -> Locked | EnvError:
             try:
@@ -112,9 +111,7 @@ def convert(options: Options) -> Exit:
 
 
 def forget_reports(options: Options) -> None:
-    """If this run fails early, CI must not take the last run's reports for its own."""
-    for name in _REPORTS:
-        (options.artifacts_folder / "reports" / name).unlink(missing_ok=True)
+    reports.forget(options.artifacts_folder / "reports")
 
 
 def _check(options: Options, support: Reuse, reads: Reuse) -> Exit:
@@ -128,8 +125,7 @@ def _check(options: Options, support: Reuse, reads: Reuse) -> Exit:
 
 def publish(found: Report, options: Options) -> Exit:
     folder = options.artifacts_folder / "reports"
-    for name, render in _REPORTS.items():
-        write_whole(folder / name, render(found))
+    reports.write(found, folder)
     terminal.show(found)
     print(f"Reports are in {options.artifacts or os.path.relpath(folder.parent)}/reports.")
     return found.status

@@ -72,7 +72,7 @@ def _bases(key: Node, settings: dict[str, Node], locks: Locks) -> list[Environme
                 f"so it takes no `{name}`."
             )
         return [replace(own, interpreter=existing.get("interpreter"), image=existing.get("image"))]
-    return _family(own, settings, locks) if "versions" in settings else [_completed(own)]
+    return _family(own, settings, locks) if "versions" in settings else [completed(own)]
 
 
 def _environment(name: str, settings: dict[str, Node]) -> Environment:
@@ -89,7 +89,7 @@ def _environment(name: str, settings: dict[str, Node]) -> Environment:
         for item in node.each() if key in ("packages", "conda") else []:
             if key == "conda":
                 conda.append(_conda_spec(item))
-                declared.append(_conda_pin(item.text()))
+                declared.append(conda_pin(item.text()))
             elif _is_path(item.text()):
                 paths.append(item.path())
                 declared += _wheel_pin(item)
@@ -126,7 +126,7 @@ def with_companions(environment: Environment, names: Iterable[str]) -> Environme
     return replace(environment, companions=(*environment.companions, *added))
 
 
-def _completed(own: Environment) -> Environment:
+def completed(own: Environment) -> Environment:
     """With the system libraries, variables and undeclared packages that its frameworks need."""
     pins = dict(pin(Requirement(line)) for line in own.companions) | dict(own.declared)
     releases = [catalogue.framework(name).release(str(v or _NEWEST)) for name, v in pins.items()]
@@ -135,7 +135,7 @@ def _completed(own: Environment) -> Environment:
     completed = replace(
         own,
         conda=(*own.conda, *dict.fromkeys(libraries)),
-        variables=variables,
+        variables=variables | dict(own.variables),
     )
     return with_companions(completed, (name for r in releases for name in r.undeclared))
 
@@ -151,7 +151,7 @@ def _family(own: Environment, settings: dict[str, Node], locks: Locks) -> list[E
         release = framework.release(version)
         overridden = own.declared.keys() - {framework.name}
         packages = [p for p in release.packages if pin(Requirement(p))[0] not in overridden]
-        conda = [spec for spec in release.conda if _conda_pin(spec)[0] not in overridden]
+        conda = [spec for spec in release.conda if conda_pin(spec)[0] not in overridden]
         pins = {framework.name: Version(version)}
         members.append(
             replace(
@@ -221,7 +221,7 @@ def _conda_spec(node: Node) -> str:
     return node.text().removeprefix("conda-forge::")
 
 
-def _conda_pin(spec: str) -> tuple[str, Version | None]:
+def conda_pin(spec: str) -> tuple[str, Version | None]:
     match = _CONDA_SPEC.match(spec)
     assert match
     return catalogue.project(match[1]), parse_version(match[2] or "")

@@ -96,16 +96,17 @@ def _on_cuda(base: Environment, node: Node) -> Environment:
     for entry, version in entries:
         if entry.cuda and version and not entry.cuda_build(version):
             unavailable = f"the catalogue has no CUDA build of {entry.name} {version}"
-    if base.family:
-        placed = _from_pypi(placed, catalogue.framework(base.family))
+    if base.family and not unavailable:
+        placed = _as_cuda_build(placed, catalogue.framework(base.family))
     return replace(placed, unavailable=unavailable)
 
 
-def _from_pypi(member: Environment, entry: catalogue.Framework) -> Environment:
-    """A family whose CPU builds come from conda-forge has its CUDA builds on PyPI."""
-    if entry.packages:
-        return member
+def _as_cuda_build(member: Environment, entry: catalogue.Framework) -> Environment:
+    """It is asked for by its own name: some releases have no build for the CPU."""
     version = member.declared[entry.name]
-    own = entry.release(str(version)).conda
-    conda = tuple(spec for spec in member.conda if spec not in own)
-    return replace(member, packages=(f"{entry.name}=={version}", *member.packages), conda=conda)
+    if not version or not (build := entry.cuda_build(version)):
+        return member
+    cpu = entry.release(str(version))
+    packages = (line for line in member.packages if line not in cpu.packages[: len(entry.packages)])
+    conda = tuple(spec for spec in member.conda if entry.packages or spec not in cpu.conda)
+    return replace(member, packages=(build.packages[0], *packages), conda=conda)

@@ -83,6 +83,7 @@ class Format:
     framework: str | None = None
     portable: bool = False
     saves: bool = True
+    weights: bool = False
     options: Sequence[str] = ()
     needs: Sequence[str] = ()
 

@@ -12,7 +12,6 @@ from packaging.version import InvalidVersion, Version
 from crossload.environments import catalogue, platforms, pypi
 from crossload.environments.lock import SCHEMA, Lock, damaged, read_lock_file
 from crossload.environments.requirements import read_requirements
-from crossload.environments.versions import parse_version
 from crossload.errors import UsageError
 from crossload.folders import cache_folder, write_whole
 from crossload.hashing import hash_value
@@ -31,9 +30,11 @@ class Locks:
     upgrade: bool = False
     # Take a lock that was made for the same request in the last day, in whichever folder.
     shared: bool = False
+    # Where they are kept, if that is not images/.
+    folder: Path | None = None
 
     def path(self, name: str, kind: str = "lock") -> Path:
-        return self.root / "images" / f"{name}.{platforms.current().name}.{kind}"
+        return (self.folder or self.root / "images") / f"{name}.{platforms.current().name}.{kind}"
 
     def current(self, environment: Environment) -> Lock | None:
         path = self.path(environment.lock_name)
@@ -76,14 +77,11 @@ class Locks:
         return versions
 
     def _latest(self, family: str, count: int) -> list[Version]:
-        from crossload.environments import conda
+        from crossload.environments import releases
 
         entry, platform = catalogue.framework(family), platforms.current()
         found: list[Version] = []
-        if spec := next((pin for pin in entry.conda if "{version}" in pin), None):
-            listed = filter(
-                None, map(parse_version, conda.versions(spec.format(version="*"), platform))
-            )
+        if listed := releases.on_conda(entry, platform):
             minors = {v.release[:2]: v for v in sorted(listed) if not v.is_prerelease}
             found = list(minors.values())[-count:]
         else:
@@ -110,6 +108,7 @@ class Locks:
             "open": environment.python_is_open,
             "companions": sorted(environment.companions),
             "cuda": environment.needs_gpu,
+            "near": environment.preferred and [environment.preferred, environment.bounds],
         }
         return hash_value(
             {

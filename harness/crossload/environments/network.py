@@ -4,6 +4,7 @@ import configparser
 import os
 import re
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 import platformdirs
@@ -23,6 +24,25 @@ def uv_variables(own_index: bool = False) -> dict[str, str]:
     }
     settings = {name: value for name, value in inferred.items() if value}
     return {**settings, **os.environ, "UV_PYTHON_DOWNLOADS": "never", "NO_COLOR": "1"}
+
+
+def indexes(options: Sequence[str]) -> tuple[str | None, list[str], list[str]]:
+    """Where uv would look, given a requirements file's options: the index, others, and links."""
+    given = [re.split(r"[\s=]+", option, maxsplit=1) for option in options]
+
+    def listed(flags: Sequence[str], *names: str) -> list[str]:
+        own = [pair[1] for pair in given if pair[0] in flags and len(pair) == 2]
+        return [*own, *(url for name in names for url in variables.get(name, "").split())]
+
+    variables = uv_variables()
+    main = listed(("-i", "--index-url"), "UV_DEFAULT_INDEX", "UV_INDEX_URL")
+    others = listed(("--extra-index-url",), "UV_INDEX", "UV_EXTRA_INDEX_URL")
+    # uv's own can be given a name, as in internal=URL.
+    unnamed = [re.sub(r"^[\w.-]+=", "", url) for url in (*main[:1], *others)]
+    links = [
+        url for item in listed(("-f", "--find-links"), "UV_FIND_LINKS") for url in item.split(",")
+    ]
+    return (unnamed.pop(0) if main else None), unnamed, links
 
 
 def ca_bundle() -> str | None:

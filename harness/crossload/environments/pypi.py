@@ -7,7 +7,8 @@ import tempfile
 import threading
 import tomllib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -54,6 +55,8 @@ class Index:
     # A requirements file's own, such as --extra-index-url.
     options: Sequence[str] = ()
     overrides: Sequence[str] = ()
+    # Versions to keep wherever they fit.
+    preferred: Mapping[str, str] = field(default_factory=dict)
 
     def resolve(
         self,
@@ -71,7 +74,11 @@ class Index:
         if day and day < _OLDEST_TOOLS:
             options += [f"--exclude-newer-package={t}={_OLDEST_TOOLS}" for t in _TOOLS]
         files = {"--constraints": [*pins, *constraints], "--excludes": excluded}
-        entries = self._compile(lines, python, options, files)
+        entries = None
+        if self.preferred:  # Another version is better than compiling the preferred one.
+            with suppress(UnsatisfiableError):
+                entries = self._compile(lines, python, [*options, "--only-binary", ":all:"], files)
+        entries = entries or self._compile(lines, python, options, files)
         return tuple(_package(e, self.root) for e in entries if e["name"] not in provided)
 
     def wheels(self, requirements: Sequence[Requirement], python: str) -> list[Release] | None:
@@ -105,8 +112,17 @@ class Index:
                     path = Path(folder, flag.strip("-") + ".txt")
                     path.write_text("\n".join(content), encoding="utf-8")
                     command += [flag, str(path)]
+            if self.preferred and "--no-deps" not in options:
+                # uv keeps to what its output file already holds.
+                output = Path(folder, "pylock.toml")
+                output.write_text(_as_pylock(self.preferred), encoding="utf-8")
+                command += ["--output-file", str(output)]
             locked = _uv(command, self.root, "\n".join(lines), self.options)
-        return list(tomllib.loads(locked).get("packages", []))
+        entries = list(tomllib.loads(locked).get("packages", []))
+        for source in filter(None, (e.get("directory") or e.get("archive") for e in entries)):
+            if "path" in source and "--output-file" in command:  # It is relative to that file.
+                source["path"] = os.path.normpath(Path(folder, source["path"]))
+        return entries
 
 
 def install(
@@ -151,6 +167,11 @@ def hash_local(path: Path) -> str:
         return not generated and not (file.parent.name == "images" and file.suffix == ".lock")
 
     return hash_value(hash_files(path, filter(is_content, own_files(path))))
+
+
+def _as_pylock(versions: Mapping[str, str]) -> str:
+    entries = (f'[[packages]]\nname = "{n}"\nversion = "{v}"\n' for n, v in versions.items())
+    return 'lock-version = "1.0"\ncreated-by = "crossload"\n' + "".join(entries)
 
 
 def _day(entry: Mapping[str, Any]) -> date | None:

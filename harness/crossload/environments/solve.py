@@ -30,7 +30,9 @@ def solve(
     file = environment.requirements
     listed = read_requirements(file) if file else Requirements()
     named = [*map(Requirement, environment.packages), *listed.named]
-    index = pypi.Index(platform, root, listed.index_options, cpu_builds.overrides(named))
+    overrides = cpu_builds.overrides(named)
+    options = [*listed.index_options, *environment.index_options]
+    index = pypi.Index(platform, root, options, overrides, environment.preferred)
     companions = [Requirement(line) for line in environment.companions]
     pins, wishes = ([r for r in group if pin(r)[1]] for group in (named, companions))
 
@@ -49,6 +51,7 @@ def solve(
     _refuse_overlap(named, provided)
     # The worker needs numpy.
     lines = [*environment.packages, *([] if "numpy" in provided else ["numpy"])]
+    lines += environment.index_options
     lines += [local.resolve().as_uri() for local in environment.paths]
     lines += [f"-r {file.resolve().as_uri()}"] if file else []
     lines += [_unpinned(r) if pin(r)[1] else str(r) for r in companions]
@@ -56,7 +59,9 @@ def solve(
         return from_conda, ()
     versions = {name: version for name, version in provided.items() if parse_version(version)}
     resolve = partial(index.resolve, lines, conda.python_release(from_conda), versions)
-    from_pypi, resolve_more = _first_that_resolves(resolve, _limits(pins, wishes), day)
+    from_pypi, resolve_more = _first_that_resolves(
+        resolve, _limits(pins, wishes), day, environment.bounds
+    )
     from_pypi = _granting(wishes, named, from_pypi, resolve_more)
     if environment.needs_gpu:
         return cuda_builds.apply(index, python, environment.conda, from_conda, from_pypi)
@@ -69,7 +74,7 @@ def solve(
 def _is_dated(environment: Environment, listed: Requirements) -> bool:
     """Whatever is asked for with no pin means its newest release, so nothing is held back then."""
     declared = environment.declared
-    if environment.paths or listed.has_paths or not all(declared.values()):
+    if environment.preferred or environment.paths or listed.has_paths or not all(declared.values()):
         return False
     # The catalogue says nothing of which releases go with another package's.
     seen = all(catalogue.has_seen(name, version) for name, version in declared.items())
@@ -88,6 +93,7 @@ def _first_that_resolves(
     resolve: Callable[[Sequence[str], date | None], tuple[PypiPackage, ...]],
     limits: Sequence[str],
     day: date | None,
+    bounds: Sequence[str],
 ) -> tuple[tuple[PypiPackage, ...], _Resolve]:
     """The date and the limits are crossload's own additions, so they yield to the user's pins."""
 
@@ -96,6 +102,9 @@ def _first_that_resolves(
     ) -> tuple[tuple[PypiPackage, ...], _Resolve]:
         return resolve(limits, day), lambda more: resolve([*limits, *more], day)
 
+    if bounds:
+        with suppress(pypi.UnsatisfiableError):
+            return attempt([*limits, *bounds], None)
     if day:
         with suppress(pypi.UnsatisfiableError):
             return attempt(limits, day)

@@ -1,15 +1,15 @@
 """A writer-by-reader grid for each case, then the failures grouped by cause."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import TypeVar
 
 from rich.console import Console
 from rich.text import Text
 
-from crossload.matrix import Environment
 from crossload.printable import printable
 from crossload.reports import text
+from crossload.reports.grids import Grid, grids
 from crossload.results import Report, Result
 from crossload.verdicts import Verdict
 
@@ -20,9 +20,8 @@ _MOST_LINES = 14
 
 def show(report: Report) -> None:
     console = _console()
-    by_grid = _group(report.results, lambda result: (result.cell.case.name, _formats(result)[0]))
-    for (case, format_name), results in by_grid.items():
-        console.print(_grid(f"{case}/{format_name}", results), end="\n\n")
+    for grid in grids(report.results):
+        console.print(_grid(grid), end="\n\n")
     for entry, results in _group(report.results, lambda result: result.waiver).items():
         if entry:
             count = f"{len(results)} cell{'s' * (len(results) > 1)}"
@@ -49,8 +48,7 @@ def show(report: Report) -> None:
 
 def show_problems(report: Report) -> None:
     console = _console()
-    problems = (result for result in report.results if result.is_problem)
-    for results in _group(problems, lambda r: (text.cause(r), r.lapsed, r.control)).values():
+    for results in text.by_cause(report):
         first = results[0]
         lines = [text.shorten(line, 400) for line in text.gist(first.message)]
         if len(lines) > _MOST_LINES:
@@ -63,6 +61,7 @@ def show_problems(report: Report) -> None:
         if len(results) > 1:
             lines.append(f"likewise:\n{_indent(_ids(results[1:]))}")
         lines.append(f"rerun: {text.rerun(report, first)}")
+        lines += [f"next: {command}"] if (command := text.next_step(report, first)) else []
         console.print(Text.assemble((first.verdict, _style(first)), "  ", (first.cell.id, "bold")))
         console.print(_indent("\n".join(lines)), end="\n\n")
     for entry in report.obsolete:
@@ -70,24 +69,11 @@ def show_problems(report: Report) -> None:
         console.print(heading, _indent(text.obsolete(entry)), sep="\n", end="\n\n")
 
 
-def _grid(title: str, results: Sequence[Result]) -> Text:
+def _grid(grid: Grid) -> Text:
     """Laid out by hand: a table library would wrap or cut the verdicts in a CI log."""
-    found = {(r.cell.writer, _formats(r)[1], r.cell.reader): r for r in results}
-    case = results[0].cell.case
-    writers = list(dict.fromkeys((writer, route) for writer, route, _ in found))
-    shown = {reader for *_, reader in found}
-    unlisted = (writer for writer in case.writers if writer not in case.readers)
-    readers = [e for e in (*unlisted, *case.readers) if e in shown]
-    families = {e.family for e in (*(writer for writer, _ in writers), *readers)}
-    family = readers[0].family if len(families) == 1 else None
-
-    def label(environment: Environment, route: str = "") -> Text:
-        name = environment.name.removeprefix(f"{family}-" if family else "")
-        return Text(f"{name} {route}".strip(), "bold")
-
-    rows = [[Text("writer \\ reader", "dim"), *map(label, readers)]]
-    for writer in writers:
-        rows.append([label(*writer), *(_mark(found.get((*writer, reader))) for reader in readers)])
+    title, family, readers = grid.title, grid.family, grid.readers
+    rows = [[Text("writer \\ reader", "dim"), *(Text(name, "bold") for name in readers)]]
+    rows += [[Text(name, "bold"), *map(_mark, results)] for name, results in grid.rows]
     widths = [max(len(row[column]) for row in rows) for column in range(len(readers) + 1)]
     lines = [Text.assemble((title, "bold"), (f"  ({family})" if family else "", "dim"))]
     for row in rows:
@@ -97,20 +83,10 @@ def _grid(title: str, results: Sequence[Result]) -> Text:
     return Text("\n").join(lines)
 
 
-def _formats(result: Result) -> list[str]:
-    """What the writer saved, and the conversions after that. Or `cache`, and the scenario."""
-    if result.cell.cache:
-        return result.cell.format.split(".")
-    saved, plus, route = result.cell.format.partition("+")
-    return [saved, plus + route]
-
-
 def _mark(result: Result | None) -> Text:
     if result is None:
         return Text("-", "dim")
-    if result.waiver:
-        return Text(f"({result.verdict})", _style(result))
-    return Text("weak match" if result.weak else result.verdict, _style(result))
+    return Text(text.mark(result), _style(result))
 
 
 def _style(result: Result) -> str:
@@ -129,13 +105,7 @@ def _caveats(result: Result) -> list[str]:
 
 
 def _summary(report: Report) -> Text:
-    counts = Counter("known" if result.waiver else _mark(result).plain for result in report.results)
-    parts = [f"{count} {name}" for name, count in counts.most_common()]
-    if report.obsolete:
-        parts.append(f"and {len(report.obsolete)} obsolete under `known`")
-    total, cached = len(report.results), sum(result.cached for result in report.results)
-    line = f"{total} cell{'s' * (total != 1)}: {', '.join(parts)}"
-    line += f" ({cached} cached)" if cached else ""
+    line = text.summary(report)
     return Text(line, "bold red" if report.status else "bold green")
 
 

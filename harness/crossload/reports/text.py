@@ -2,7 +2,8 @@
 
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 
 from crossload.matrix import Known
 from crossload.printable import printable
@@ -14,6 +15,9 @@ _NOT_IMPORTED = re.compile(
     r"module '__main__'|No module named|Could not locate class|Unknown layer"
 )
 _VARYING = re.compile(r"(?<![\w.])/[^\s'\":,)]+|0x[0-9a-f]+|\d+(\.\d+)*(e[-+]?\d+)?")
+_FRAME = re.compile(r'^  File "(.+)", line (\d+),? in (.+)(?:\n    (\S.*))?', re.MULTILINE)
+_PREFIX = re.compile(r".*/(site-packages|in/code|lib/python3\.\d+)/")
+_MOST_FRAMES = 5
 
 
 def shorten(text: str, most: int) -> str:
@@ -30,6 +34,24 @@ def headline(message: str) -> str:
     return shorten("; ".join(map(str.strip, gist(message))).replace(":; ", ": "), 400)
 
 
+def mark(result: Result) -> str:
+    """What a grid says of a cell."""
+    if result.waiver:
+        return f"({result.verdict})"
+    return "weak match" if result.weak else result.verdict
+
+
+def summary(report: Report) -> str:
+    counts = Counter("known" if result.waiver else mark(result) for result in report.results)
+    parts = [f"{count} {name}" for name, count in counts.most_common()]
+    if report.obsolete:
+        parts.append(f"and {len(report.obsolete)} obsolete under `known`")
+    total, cached = len(report.results), sum(result.cached for result in report.results)
+    return f"{total} cell{'s' * (total != 1)}: {', '.join(parts)}" + f" ({cached} cached)" * bool(
+        cached
+    )
+
+
 def cause(result: Result) -> tuple[Verdict, str]:
     """The same for failures that differ only in paths, times, addresses and sizes."""
     if result.verdict is Verdict.ENV_ERROR:
@@ -40,6 +62,14 @@ def cause(result: Result) -> tuple[Verdict, str]:
         return result.verdict, f"{scope} {lines[0]} {result.max_abs or 0:.2g}"
     first, last = (_VARYING.sub("#", line) for line in (lines[0], lines[-1]))
     return result.verdict, f"{first[:100]} {last[-100:]}"
+
+
+def by_cause(report: Report) -> list[list[Result]]:
+    """The problems."""
+    groups: dict[object, list[Result]] = {}
+    for result in (result for result in report.results if result.is_problem):
+        groups.setdefault((cause(result), result.lapsed, result.control), []).append(result)
+    return list(groups.values())
 
 
 def remarks(result: Result) -> list[str]:
@@ -105,6 +135,41 @@ def _warnings(warnings: Sequence[str]) -> Iterator[str]:
         left = [other for other in left if other not in alike]
         more = f" (and {len(alike) - 1} more like it)" * (len(alike) > 1)
         yield f"warning: {shorten(first, 600)}{more}"
+
+
+def differences(
+    old: Mapping[str, str | None], new: Mapping[str, str | None]
+) -> dict[str, tuple[str | None, str | None]]:
+    """The packages that differ: those that both have first, and Python before those."""
+    names = sorted({*old, *new}, key=lambda n: (n != "python", n not in old or n not in new, n))
+    return {
+        name: (old.get(name), new.get(name)) for name in names if old.get(name) != new.get(name)
+    }
+
+
+def frames(log: str) -> list[str]:
+    """The last frames of the last traceback or crash in a log, without crossload's own."""
+    _, crashed, dump = (log := printable(log)).rpartition("(most recent call first):")
+    found = _FRAME.findall(dump if crashed else log.rpartition("(most recent call last):")[2])
+    found = [
+        frame for frame in found[:: -1 if crashed else 1] if "crossload_worker" not in frame[0]
+    ]
+    return [
+        f"{_PREFIX.sub('', path)}:{line} in {function}" + f": {shorten(source, 120)}" * bool(source)
+        for path, line, function, source in found[-_MOST_FRAMES:]
+    ]
+
+
+def next_step(report: Report, result: Result) -> str | None:
+    if result.verdict is Verdict.MISMATCH and not result.cell.cache:
+        return shlex.join(["crossload", "explain", *report.flags, result.cell.id])
+    if (
+        result.verdict.is_failure
+        and result.control is Verdict.MATCH
+        and not result.cell.conversions
+    ):
+        return shlex.join(["crossload", "bisect", *report.flags, result.cell.id])
+    return None
 
 
 def rerun(report: Report, result: Result) -> str:

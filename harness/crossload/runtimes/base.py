@@ -53,6 +53,9 @@ class Runtime(Protocol):
 
     def build(self, locked: Locked) -> None: ...
 
+    def remove(self, locked: Locked) -> None:
+        """Free the disk that it takes, as far as nothing else needs that."""
+
     def view(self, mounts: Mounts) -> Mounts:
         """Where a worker finds these folders."""
 

@@ -1,6 +1,7 @@
 """Environments as images: those that crossload builds, and those that exist already."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 
 from crossload.environments.install import Locked
 from crossload.environments.lock import Found
@@ -9,7 +10,7 @@ from crossload.progress import Progress
 from crossload.runtimes.base import Access, Mounts, Process
 from crossload.runtimes.base_image import find_base, image_id
 from crossload.runtimes.containers import INSIDE, Daemon, asking
-from crossload.runtimes.image import PREFIX, build_image, find_image
+from crossload.runtimes.image import PREFIX, build_image, find_image, remove_image
 
 
 class DockerRuntime:
@@ -32,6 +33,10 @@ class DockerRuntime:
     def build(self, locked: Locked) -> None:
         with asking("Docker could not build the image"):
             build_image(self._daemon.client, locked, self._base)
+
+    def remove(self, locked: Locked) -> None:
+        with suppress(EnvError), asking("Docker could not remove the image"):
+            remove_image(self._daemon.client, locked, self._base)
 
     def view(self, mounts: Mounts) -> Mounts:
         return INSIDE
@@ -83,6 +88,9 @@ class ImageRuntime:
 
     def build(self, locked: Locked) -> None:
         raise EnvError(f"{self.location(locked)} is not crossload's to build.")
+
+    def remove(self, locked: Locked) -> None:
+        raise EnvError(f"{self.location(locked)} is not crossload's to remove.")
 
     def view(self, mounts: Mounts) -> Mounts:
         return INSIDE

@@ -25,7 +25,7 @@ def find_image(client: docker.DockerClient, locked: Locked, base: str) -> str | 
 
 def build_image(client: docker.DockerClient, locked: Locked, base: str) -> None:
     name = f"crossload/env:{locked.environment.name[:100]}-{_tag(locked, base)}"
-    shared = "crossload/conda:" + hash_value([base, locked.lock.conda_digest])[:16]
+    shared = _first_layer(locked, base)
     with exclusive(f"image-{_tag(locked, base)}"), scratch(cache_folder() / "builds") as work:
         if find_image(client, locked, base):
             return
@@ -44,6 +44,18 @@ def build_image(client: docker.DockerClient, locked: Locked, base: str) -> None:
                 remove(conda / "conda-meta")
                 _add_layer(client, base, conda, shared)
         _add_layer(client, shared, pypi, name)
+
+
+def remove_image(client: docker.DockerClient, locked: Locked, base: str) -> None:
+    if name := find_image(client, locked, base):
+        client.api.remove_image(name)
+    # By its id, which the daemon refuses while another environment is built on it.
+    if shared := image_id(client, _first_layer(locked, base)):
+        client.api.remove_image(shared)
+
+
+def _first_layer(locked: Locked, base: str) -> str:
+    return "crossload/conda:" + hash_value([base, locked.lock.conda_digest])[:16]
 
 
 def _tag(locked: Locked, base: str) -> str:

@@ -46,6 +46,12 @@ class LocalRuntime:
                 raise
             (prefix / _COMPLETE).touch()
 
+    def remove(self, locked: Locked) -> None:
+        prefix = _prefix(locked)
+        with exclusive(f"prefix-{prefix.name}"):
+            (prefix / _COMPLETE).unlink(missing_ok=True)
+            remove(prefix)
+
     def view(self, mounts: Mounts) -> Mounts:
         return mounts
 

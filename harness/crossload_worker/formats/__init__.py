@@ -31,16 +31,26 @@ def save(name: str, recipe: ModuleType, model: Any, folder: str) -> None:
     if name == CUSTOM or _replaces(recipe, "save"):
         required(recipe, "save", "or its case must list built-in `formats:`")(model, folder)
     else:
-        module = _module(name)
-        module.save(model, os.path.join(folder, module.FILE))
+        save_built_in(name, model, folder)
+
+
+def save_built_in(name: str, model: Any, folder: str) -> None:
+    module = _module(name)
+    module.save(model, os.path.join(folder, module.FILE))
 
 
 def load(name: str, recipe: ModuleType, folder: str, supplied: Optional[Dict[str, Any]]) -> Any:
-    path = os.path.join(folder, supplied["name"]) if supplied else folder
+    path = os.path.join(folder, supplied["name"]) if supplied and supplied["name"] else folder
     if name == CUSTOM or _replaces(recipe, "load") or (supplied and hasattr(recipe, "load")):
         return required(recipe, "load", "or its case must name a built-in format")(path)
-    module = _module(name)
-    path = _with_suffix(path, module) if supplied else os.path.join(folder, module.FILE)
+    return load_built_in(name, recipe, folder, supplied)
+
+
+def load_built_in(
+    name: str, recipe: ModuleType, folder: str, supplied: Optional[Dict[str, Any]]
+) -> Any:
+    module, path = _module(name), path_of(name, folder, supplied)
+    path = _with_suffix(path, module) if supplied else path
     if hasattr(module, "TAKES_OPTIONS"):
         return module.load(path, supplied or {})
     if hasattr(module, "load"):
@@ -64,7 +74,7 @@ def file_name(name: str) -> str:
 def path_of(name: str, folder: str, supplied: Optional[Dict[str, Any]]) -> str:
     if name == CUSTOM and not supplied:
         return folder
-    return os.path.join(folder, supplied["name"] if supplied else _module(name).FILE)
+    return os.path.join(folder, (supplied or {}).get("name") or _module(name).FILE)
 
 
 def backend(name: str) -> Optional[str]:

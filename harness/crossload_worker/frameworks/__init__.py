@@ -11,7 +11,8 @@ import pkgutil
 import random
 import sys
 from functools import partial
-from typing import Any, List, Optional, Tuple
+from types import ModuleType
+from typing import Any, Callable, Iterator, List, Optional, Set, Tuple
 
 import numpy as np
 
@@ -25,6 +26,22 @@ _NAMES = [module.name for module in pkgutil.iter_modules([os.path.dirname(__file
 def owner(model: Any) -> Any:
     """The adapter for a model, or None."""
     return next((adapter for adapter in in_use() if adapter.owns(model)), None)
+
+
+def parts(model: Any, whole: Callable[[Any], bool] = lambda _: False) -> Iterator[Any]:
+    """A model can be a framework's, or plain arrays, or a container or object that holds either."""
+    seen: Set[int] = set()
+    pending = [model]
+    while pending:
+        part = pending.pop()
+        if id(part) in seen or isinstance(part, (type, ModuleType)):
+            continue
+        seen.add(id(part))
+        if isinstance(part, (list, tuple, dict)):
+            pending += reversed(list(part.values() if isinstance(part, dict) else part))
+        elif hasattr(part, "__dict__") and not owner(part) and not whole(part):
+            pending += reversed(list(vars(part).values()))
+        yield part
 
 
 def infer(model: Any, inputs: Any) -> Any:

@@ -1,0 +1,96 @@
+"""`crossload migrate`: hands over a file that the reader gets right, and says how it was made."""
+
+import json
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from crossload.errors import Exit, UsageError
+from crossload.folders import shown, write_whole
+from crossload.inquiry.lab import Lab
+from crossload.inquiry.migration import Migration
+from crossload.printable import printable
+from crossload.reports import text
+from crossload.results import Result
+from crossload.steps import Bundle
+from crossload.verdicts import Verdict
+
+SCHEMA = 1
+
+
+def migrate(lab: Lab, output: Path | None = None, as_json: bool = False) -> Exit:
+    cell = lab.cell
+    if cell.conversions or cell.cache:
+        raise UsageError(f"{cell.id} reads no saved model, but a conversion or a compile cache.")
+    if output and output.exists() and (not output.is_dir() or any(output.iterdir())):
+        raise UsageError(f"{output} is in use. Name a new folder, or an empty one.")
+    failed = lab.result(cell)
+    migration = Migration(lab, failed)
+    found = migration.run() if failed.verdict.is_failure else None
+    content = {
+        "schema": SCHEMA,
+        "cell": cell.id,
+        "verdict": failed.verdict,
+        "tried": [
+            {"steps": list(_steps(r)), "verdict": r.verdict, "message": printable(r.message)}
+            for r in migration.tried
+        ],
+        "notes": migration.notes,
+        "steps": found and list(_steps(found)),
+        "max_abs": found and found.max_abs,
+    }
+    path = _hand_over(lab, found, output, content) if found else None
+    if as_json:
+        print(json.dumps({**content, "path": path and str(path)}, indent=1))
+    else:
+        print(printable("\n".join(_account(migration, found, path))))
+    if found or failed.verdict is Verdict.MATCH:
+        return Exit.OK
+    return Exit.FAILURE if failed.verdict.is_failure else Exit.NO_ANSWER
+
+
+def _hand_over(lab: Lab, found: Result, output: Path | None, record: object) -> Path:
+    """A copy, so that nothing that is done to it changes the store."""
+    with lab.outcomes([found.cell]) as outcomes:
+        bundle = outcomes[found.cell.conversions[-1]].result
+    assert isinstance(bundle, Bundle)
+    default = lab.project.options.artifacts_folder / "migrated" / found.cell.case.name
+    folder = output or default / bundle.digest[:12]
+    shutil.copytree(bundle.folder / "model", folder, dirs_exist_ok=True)
+    write_whole(folder / "migration.json", json.dumps(record, indent=1) + "\n")
+    made = list((bundle.folder / "model").iterdir())
+    return folder.absolute() / made[0].name if len(made) == 1 else folder.absolute()
+
+
+def _steps(result: Result) -> Iterator[str]:
+    for step in result.cell.conversions:
+        assert step.resave
+        own, how = step.environment, step.resave
+        # The name of one that was made up ends in a hash.
+        where = own.name.rpartition("_")[0] if own.preferred else own.name
+        tidy = " without its optimizer and the arguments that Keras no longer has" * how.tidy
+        yield f"in {where}, load the {step.format} model{tidy}, and save it as {how.to}"
+
+
+def _account(migration: Migration, found: Result | None, path: Path | None) -> Iterator[str]:
+    failed = migration.failed
+    yield f"{failed.verdict}  {failed.cell.id}"
+    for result in (result for result in migration.tried if result is not found):
+        yield f"\ntried: {'; then '.join(_steps(result))}"
+        yield f"  {result.verdict}: {text.shorten(text.headline(result.message), 240)}"
+    yield from (f"\n{note}" for note in migration.notes)
+    if found and path:
+        yield f"\n{shown(path)} matches the original's outputs in {failed.cell.reader.name}"
+        yield from (f"  {number}. {step}" for number, step in enumerate(_steps(found), 1))
+        error = [] if found.max_abs is None else [f"its largest error is {found.max_abs:.2g}"]
+        yield from (
+            f"  {line}" for line in (*error, *text.gist(found.message), *text.remarks(found))
+        )
+    elif failed.verdict.is_failure:
+        yield (
+            "\nNo route gives a file that matches."
+            if migration.tried
+            else "\nThere is no route to try."
+        )
+    else:
+        yield f"\nThere is nothing to migrate. {text.headline(failed.message)}".rstrip()

@@ -1,0 +1,23 @@
+"""The files in the reports folder."""
+
+from pathlib import Path
+
+from crossload.folders import write_whole
+from crossload.reports import html, json, junit, markdown
+from crossload.results import Report
+
+_SINGLE = {"results.json": json.render, "junit.xml": junit.render, "summary.md": markdown.render}
+
+
+def write(report: Report, folder: Path) -> None:
+    for name, render in _SINGLE.items():
+        write_whole(folder / name, render(report))
+    for name, content in html.render(report):
+        write_whole(folder / name, content)
+
+
+def forget(folder: Path) -> None:
+    """If a run fails early, CI must not take the last run's reports for its own."""
+    for pattern in (*_SINGLE, *html.FILES):
+        for path in folder.glob(pattern):
+            path.unlink(missing_ok=True)

@@ -1,0 +1,38 @@
+"""The steps of a scikit-learn pipeline, innermost first. Any other estimator is one step."""
+
+from contextlib import suppress
+from typing import Any, Dict, Iterator, Tuple
+
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from crossload_worker.layers import Record, after
+
+_METHODS = ("transform", "predict", "predict_proba", "decision_function")
+
+
+def attach(part: Any, record: Record) -> None:
+    for name, step in _steps(part):
+        for method in (method for method in _METHODS if hasattr(step, method)):
+            with suppress(AttributeError):  # In old releases, some are properties.
+                setattr(step, method, after(getattr(step, method), name, record))
+
+
+def weights(part: Any) -> Dict[str, Any]:
+    return {
+        f"{name}.{key}": value
+        for name, step in _steps(part)
+        for key, value in vars(step).items()
+        if key.endswith("_") and isinstance(value, np.ndarray)
+    }
+
+
+def _steps(model: Any, name: str = "") -> Iterator[Tuple[str, Any]]:
+    if not isinstance(model, BaseEstimator):
+        return
+    inner = (getattr(model, key, []) for key in ("steps", "transformers_", "transformer_list"))
+    for entry in (entry for entries in inner for entry in entries):
+        # As set_params() spells it.
+        yield from _steps(entry[1], f"{name}__{entry[0]}" if name else entry[0])
+    if not hasattr(model, "steps"):
+        yield name or type(model).__name__, model
