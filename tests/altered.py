@@ -32,11 +32,12 @@ def alter(model): model["pca"].components_ *= 1.1
 """
 ONNX = """
 import onnx, onnxruntime
-from onnx import helper, numpy_helper
+from onnx import helper
+from onnx.numpy_helper import from_array
 
 def build():
     names = ["x", "first", "middle", "last"]
-    weights = [numpy_helper.from_array(np.random.rand(4, 4).astype("f"), n + ".w") for n in names[1:]]
+    weights = [from_array(np.random.rand(4, 4).astype("f"), n + ".w") for n in names[1:]]
     nodes = [helper.make_node("MatMul", [a, b + ".w"], [b], b) for a, b in zip(names, names[1:])]
     ends = ([helper.make_tensor_value_info(name, 1, [8, 4])] for name in ("x", "last"))
     graph = helper.make_graph(nodes, "g", *ends, weights)
@@ -52,7 +53,8 @@ import mxnet as mx
 def build():
     net = mx.sym.var("x")
     for name in ("first", "middle", "last"):
-        net = mx.sym.BatchNorm(mx.sym.FullyConnected(net, num_hidden=4, name=name), name=name + "_n")
+        net = mx.sym.FullyConnected(net, num_hidden=4, name=name)
+        net = mx.sym.BatchNorm(net, name=name + "_norm")
     model = mx.mod.Module(mx.sym.SoftmaxOutput(net, name="softmax"), ["x"])
     model.bind([("x", (8, 4))], [("softmax_label", (8,))])
     model.init_params(mx.init.Uniform(1))
@@ -79,7 +81,8 @@ def alter(model):
 """
 EXPORT = """
 def save(model, path): model.export(path + "/m")
-def read(path): return mx.gluon.SymbolBlock.imports(path + "/m-symbol.json", ["data"], path + "/m-0000.params")
+def read(path):
+    return mx.gluon.SymbolBlock.imports(path + "/m-symbol.json", ["data"], path + "/m-0000.params")
 """
 PARAMETERS = """
 def save(model, path): model.save_parameters(path + "/m")
@@ -93,7 +96,8 @@ import torch
 from torch import nn
 
 def build():
-    return nn.Sequential(nn.Linear(4, 4), nn.Sequential(nn.Linear(4, 4), nn.ReLU(True)), nn.Linear(4, 4))
+    middle = nn.Sequential(nn.Linear(4, 4), nn.ReLU(True))
+    return nn.Sequential(nn.Linear(4, 4), middle, nn.Linear(4, 4))
 
 def save(model, path): torch.save(model, path + "/m")
 def read(path): return torch.load(path + "/m", weights_only=False)

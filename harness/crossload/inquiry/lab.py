@@ -17,7 +17,7 @@ from crossload.matrix import EXPECTED, Environment
 from crossload.plan import Selection, cells_of
 from crossload.progress import Progress
 from crossload.results import Result
-from crossload.steps import Cell, Outcomes, Step
+from crossload.steps import Cell, Outcomes, Step, steps_of
 from crossload.verdicts import Verdict
 
 
@@ -48,6 +48,9 @@ class Lab:
         reads = self.project.options.reads
         runnable = [cell for cell in cells if not cell.case.skip]
         steps = steps_for(runnable, Reuse.ANYWHERE, reads) | dict.fromkeys(more, reads)
+        for step in (pending := list(more)):
+            pending += (needed := [s for s in steps_of(step.needs.values()) if s not in steps])
+            steps |= dict.fromkeys(needed, Reuse.ANYWHERE)
         with self.project.execute(steps, *(cell.expected for cell in runnable)) as outcomes:
             yield outcomes
 

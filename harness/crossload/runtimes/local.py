@@ -3,11 +3,14 @@
 import os
 import platform
 import select
+import shlex
 import shutil
 import subprocess
 import tempfile
+import uuid
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from crossload.environments.install import Locked, install_conda, install_pypi
@@ -53,7 +56,19 @@ class LocalRuntime:
             remove(prefix)
 
     def view(self, mounts: Mounts) -> Mounts:
-        return mounts
+        """Through a link, if the path has a space or the like. Inductor does not quote its own."""
+        folder, links = mounts.temporary.parent, cache_folder() / "links"
+        if shlex.quote(str(folder)) == str(folder):
+            return mounts
+        links.mkdir(parents=True, exist_ok=True)
+        for link in links.iterdir():
+            if not link.exists():
+                link.unlink(missing_ok=True)
+        folder.mkdir(parents=True, exist_ok=True)
+        (link := links / uuid.uuid4().hex[:12]).symlink_to(folder)
+        return replace(
+            mounts, outbox=link / mounts.outbox.name, temporary=link / mounts.temporary.name
+        )
 
     def start(
         self,
