@@ -93,6 +93,13 @@ def cuda(session: nox.Session) -> None:
 
 
 @nox.session(default=False, reuse_venv=True)
+def pages(session: nox.Session) -> None:
+    """index.html in headless Chromium, which must be installed."""
+    _install(session, "pages")
+    _pytest(session, "tests/pages")
+
+
+@nox.session(default=False, reuse_venv=True)
 def catalogue(session: nox.Session) -> None:
     """One release from each row of the catalogue, which must train, save and load."""
     _pytest(session, "tests/catalogue")

@@ -6,6 +6,7 @@ from typing import Any, Dict, Iterator, Tuple
 import numpy as np
 from sklearn.base import BaseEstimator
 
+from crossload_worker import estimators
 from crossload_worker.layers import Record, after
 
 _METHODS = ("transform", "predict", "predict_proba", "decision_function")
@@ -19,12 +20,14 @@ def attach(part: Any, record: Record) -> None:
 
 
 def weights(part: Any) -> Dict[str, Any]:
-    return {
-        f"{name}.{key}": value
-        for name, step in _steps(part)
-        for key, value in vars(step).items()
-        if key.endswith("_") and isinstance(value, np.ndarray)
-    }
+    found = {}
+    for name, step in _steps(part):
+        own = {k: v for k, v in vars(step).items() if k.endswith("_") and isinstance(v, np.ndarray)}
+        trees = [inner.tree_ for inner in estimators.parts(step) if hasattr(inner, "tree_")]
+        for key in ("threshold", "value") if trees else ():
+            own[f"tree_.{key}"] = np.concatenate([getattr(tree, key).ravel() for tree in trees])
+        found.update({f"{name}.{key}": value for key, value in own.items()})
+    return found
 
 
 def _steps(model: Any, name: str = "") -> Iterator[Tuple[str, Any]]:
