@@ -2,6 +2,7 @@
 # requires-python = ">=3.11"
 # # The same as in pyproject.toml, so that nox alone is enough in a fresh clone.
 # dependencies = [
+#   "boto3>=1.36",
 #   "docker>=7.2",
 #   "filelock>=3.16",
 #   "h5py>=3.11",
@@ -9,7 +10,7 @@
 #   "junit-xml>=1.9",
 #   "nox>=2026.10",
 #   "numpy>=2",
-#   "packaging>=24",
+#   "packaging>=26",
 #   "pillow>=11",
 #   "platformdirs>=4",
 #   "py-rattler>=0.30,<0.31",

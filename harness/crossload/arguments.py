@@ -49,6 +49,20 @@ def make_parser() -> argparse.ArgumentParser:
     )
     stages["plan"].add_argument("--json", action="store_true", help="print the cells as JSON")
     stages["lock"].add_argument("--upgrade", action="store_true", help="remake current locks too")
+    stages["plan"].add_argument(
+        "--split",
+        choices=["reader", "writer"],
+        help="list a CI job for each, in place of the cells",
+    )
+    stages["lock"].add_argument(
+        "--platform", metavar="P", help="such as linux-64 (default: this one)"
+    )
+    stages["build"].add_argument("--push", action="store_true", help="push them to --registry")
+    stages["report"].add_argument(
+        "merged", type=Path, nargs="*", metavar="DIR", help="merge the results of the jobs in these"
+    )
+    for stage in (stages["run"], stages["write"]):
+        stage.add_argument("--publish", action="store_true", help="put the artifacts in the store")
     stages["write"].add_argument(
         "--update-expected", action="store_true", help="record the files that `expected:` names"
     )
@@ -61,6 +75,44 @@ def make_parser() -> argparse.ArgumentParser:
         command("migrate", "make a file that the cell's reader gets right")
     ).add_argument
     add("--output", "-o", type=Path, metavar="DIR", help="default: in ARTIFACTS/migrated")
+
+    importing = command("import", "publish the models of a bucket in MXNet's layout")
+    add = importing.add_argument
+    add("source", metavar="SOURCE", help="s3://BUCKET/PREFIX, or a folder")
+    add(
+        "--with",
+        dest="decoder",
+        default="mxnet==1.9.1",
+        metavar="SPEC",
+        help="default: %(default)s",
+    )
+    add("--store", metavar="URL", help="where they go")
+    add("--publish", action="store_true", help="without it, they are only listed")
+    _add_engine_options(importing, "artifacts/")
+
+    doctor = command("doctor", "say what this machine lacks, and how to get it")
+    doctor.add_argument(
+        "-f", "--file", type=Path, default=Path("matrix.yaml"), help="a matrix to check too"
+    )
+    _add_engine_options(doctor, "artifacts/ beside the matrix")
+    _add_gpu_options(doctor)
+    add = command("clean", "free the disk that environments and images take").add_argument
+    add("--dry-run", "-n", action="store_true", help="only show what would go")
+    add("--downloads", action="store_true", help="remove downloaded models too")
+    add(
+        "--artifact",
+        action="append",
+        default=[],
+        metavar="GLOB",
+        help="delete only these: CASE/FORMAT/WRITER",
+    )
+    add(
+        "--artifacts",
+        type=Path,
+        default=Path("artifacts"),
+        metavar="DIR",
+        help="default: artifacts/",
+    )
 
     _add_tf2onnx_options(command("tf2onnx", "run tf2onnx's list of pretrained models"))
     compare = command("compare", "compare two .npy or .npz files")
@@ -77,6 +129,7 @@ def _with_cell(parser: argparse.ArgumentParser) -> argparse.ArgumentParser:
     add("-f", "--file", type=Path, help="default: matrix.yaml, or the one that `check` made")
     _add_engine_options(parser, "artifacts/ beside the matrix")
     _add_gpu_options(parser)
+    add("--store", metavar="URL", help="in place of the matrix's `store`")
     return parser
 
 
@@ -151,6 +204,22 @@ def _add_matrix_options(parser: argparse.ArgumentParser) -> None:
     _add_engine_options(parser, "artifacts/ beside the matrix")
     add("--locked", action="store_true", help="refuse to make a missing or outdated lock")
     _add_gpu_options(parser)
+    add = parser.add_argument_group("teams").add_argument
+    add("--store", metavar="URL", help="in place of the matrix's `store`")
+    add(
+        "--registry",
+        default=os.environ.get("CROSSLOAD_REGISTRY"),
+        metavar="REPO",
+        help="pull images from here where it has them",
+    )
+    add("--scheduler", metavar="ADDRESS", help="run the steps on this Dask cluster")
+    add(
+        "--run-id",
+        default=os.environ.get("CROSSLOAD_RUN_ID", ""),
+        metavar="ID",
+        help="merge only with jobs that have the same",
+    )
+    add("--reports", type=Path, metavar="DIR", help="default: ARTIFACTS/reports")
     add = parser.add_argument_group("selection", "Each can be given several times.").add_argument
     for flag, meaning in (
         ("--case", "a case's name"),

@@ -4,14 +4,16 @@ import argparse
 import os
 import signal
 import sys
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, TypeVar
 
 from crossload.arguments import make_parser
 from crossload.errors import CrossloadError, Exit
 
 if TYPE_CHECKING:
     from crossload.commands.project import Options
+
+T = TypeVar("T")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -46,47 +48,60 @@ def _dispatch(given: argparse.Namespace) -> Exit:
 
         return init(given.folder)
 
-    from dataclasses import fields, replace
+    if given.command == "clean":
+        from crossload.commands.clean import clean
 
-    from crossload.commands.project import Options
+        return clean(given.artifacts, given.dry_run, given.downloads, given.artifact)
 
-    common = Options(
-        artifacts=given.artifacts, runtime=given.runtime, jobs=given.jobs, fresh=given.fresh
-    )
+    options = _options(given)
     if given.command == "check":
         from crossload.commands.check import Question, check
 
-        question = Question(
-            **{field.name: getattr(given, field.name) for field in fields(Question)}
-        )
-        return check(question, common)
+        return check(_filled(Question, given), options)
 
     if given.command == "tf2onnx":
         from crossload.commands.tf2onnx import Flags, tf2onnx
 
-        return tf2onnx(Flags(**{f.name: getattr(given, f.name) for f in fields(Flags)}), common)
+        return tf2onnx(_filled(Flags, given), options)
 
-    from crossload.gpus import Gpus
+    if given.command == "import":
+        from crossload.commands.importing import import_bucket
 
-    common = replace(common, gpus=Gpus(given.gpus, given.require_gpu, given.cells_per_gpu))
+        return import_bucket(given.source, given.decoder, options)
+
+    if given.command == "doctor":
+        from crossload.commands.doctor import doctor
+
+        return doctor(options)
+
     if given.command in ("bisect", "explain", "migrate"):
-        return _inquire(given, common)
+        return _inquire(given, options)
 
     from crossload.commands import stages
-    from crossload.plan import Selection
 
-    options = replace(
-        common,
-        file=given.file,
-        locked=given.locked,
-        upgrade=getattr(given, "upgrade", False),
-        json=getattr(given, "json", False),
-        update_expected=getattr(given, "update_expected", False),
-        selection=Selection(given.case, given.writer, given.reader, given.cell, given.converter),
-        perf=getattr(given, "perf", None),
-    )
     status: Exit = getattr(stages, given.command)(options)
     return status
+
+
+def _filled(kind: Callable[..., T], given: argparse.Namespace) -> T:
+    """A dataclass, from the arguments that have its fields' names."""
+    names = vars(given).keys() & getattr(kind, "__dataclass_fields__", ())
+    return kind(**{name: getattr(given, name) for name in names})
+
+
+def _options(given: argparse.Namespace) -> "Options":
+    from dataclasses import replace
+
+    from crossload.commands.project import Options
+    from crossload.gpus import Gpus
+    from crossload.plan import Selection
+
+    options = replace(_filled(Options, given), gpus=Gpus())
+    if "require_gpu" in given:
+        options = replace(options, gpus=Gpus(given.gpus, given.require_gpu, given.cells_per_gpu))
+    if "converter" in given:
+        options = replace(options, selection=_filled(Selection, given))
+    return replace(options, file=options.file or Options.file)
 
 
 def _inquire(given: argparse.Namespace, options: "Options") -> Exit:

@@ -26,6 +26,10 @@ class EnvError(CrossloadError):
     """An environment cannot be made or trusted. It costs that environment's cells, not the run."""
 
 
+class StoreError(CrossloadError):
+    """The team's store cannot be reached, or refuses."""
+
+
 class UnreadableError(CrossloadError):
     """A file does not hold what it should."""
 

@@ -36,6 +36,10 @@ class Gpus:
         return self._search[0]
 
     @property
+    def why_none(self) -> str:
+        return self._search[1]
+
+    @property
     def identity(self) -> str:
         return "".join(sorted({f" {gpu.name} {gpu.driver}" for gpu in self.found}))
 
@@ -44,9 +48,9 @@ class Gpus:
         if not environment.needs_gpu or self.found:
             return None
         if self.required:
-            said = f"--require-gpu was given, and there is no GPU: {self._search[1]}"
+            said = f"--require-gpu was given, and there is no GPU: {self.why_none}"
             return Fault(Verdict.ENV_ERROR, said, transient=True)
-        return Fault(Verdict.SKIPPED, f"no GPU: {self._search[1]}")
+        return Fault(Verdict.SKIPPED, f"no GPU: {self.why_none}")
 
     @cached_property
     def _search(self) -> tuple[list[Gpu], str]:

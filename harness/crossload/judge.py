@@ -37,12 +37,15 @@ class Judge:
             return Result(cell, Verdict.SKIPPED, cell.case.skip)
         result = self._cached(cell, cell.cache) if cell.cache else self._read(cell)
         result = replace(result, cell=cell, synthetic=self._is_synthetic(cell))
-        if cell.control:
-            own = _control(cell, cell.control)
-            # Without a sound artifact there was no control.
-            if isinstance(self._reference(own), _Reference):
-                result = replace(result, control=self._read(own).verdict)
-        return self._waive(result)
+        return waived(replace(result, control=self.control(cell)), self._known)
+
+    def control(self, cell: Cell) -> Verdict | None:
+        if cell.writer.record:
+            return cell.writer.record.control
+        own = cell.control and _control(cell, cell.control)
+        # Without a sound artifact there was no control.
+        is_sound = own and isinstance(self._reference(own), _Reference)
+        return self._read(own).verdict if own and is_sound else None
 
     def conversion(self, cell: Cell) -> Result | None:
         """The cell's result if that is decided before its reader runs."""
@@ -90,11 +93,7 @@ class Judge:
         return any(self._outcomes[source].evidence.synthetic for source in sources)
 
     def _waive(self, result: Result) -> Result:
-        entries = [
-            e for e in self._known if e.covers(result.cell.id, result.verdict, result.message)
-        ]
-        waiver = next((entry for entry in entries if not entry.expired), None)
-        return replace(result, waiver=waiver, lapsed=entries[0] if entries and not waiver else None)
+        return waived(result, self._known)
 
     def _read(self, cell: Cell) -> Result:
         if cell.actual not in self._reads:
@@ -180,6 +179,12 @@ class Judge:
         return _Reference(compared, reference.weakness(compared, tolerance), doubt)
 
 
+def waived(result: Result, known: Sequence[Known]) -> Result:
+    entries = [e for e in known if e.covers(result.cell.id, result.verdict, result.message)]
+    waiver = next((entry for entry in entries if not entry.expired), None)
+    return replace(result, waiver=waiver, lapsed=entries[0] if entries and not waiver else None)
+
+
 def _control(cell: Cell, control: Part) -> Cell:
     tolerance = cell.case.tolerance
     return replace(cell, reader=cell.writer, actual=control, tolerance=tolerance, conversions=())
@@ -230,7 +235,7 @@ def _paired(
     cell: Cell, expected: Mapping[str, Tensor], actual: Mapping[str, Tensor]
 ) -> Mapping[str, Tensor] | Fault:
     """Golden outputs, with what a .npy file cannot hold: a name, and the dtype bfloat16."""
-    if cell.writer is not EXPECTED:
+    if cell.writer is not EXPECTED and UNNAMED not in expected:
         return expected
     if UNNAMED in expected and actual:
         if len(actual) > 1:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from packaging.version import Version
 
+from crossload.hashing import hash_value
 from crossload.sources.values import Generated, InputFile, Model, Source
 from crossload.verdicts import Verdict
 
@@ -29,6 +30,28 @@ class Settings:
     def request(self) -> dict[str, object]:
         """Those that ask for something, as a worker is told them."""
         return {name: value for name, value in vars(self).items() if value not in (None, CPU)}
+
+
+@dataclass(frozen=True, eq=False)
+class Record:
+    """A published artifact."""
+
+    case: str
+    format: str
+    writer: str
+    id: str
+    # The SHA-256 of each.
+    files: Mapping[str, str] = field(default_factory=dict)
+    control: Verdict | None = None
+    # The one whose version a range is held to.
+    package: str = ""
+    versions: Mapping[str, str] = field(default_factory=dict)
+    # Why it cannot be used.
+    damage: str | None = None
+
+    @property
+    def digest(self) -> str:
+        return hash_value(self.files or self.id)
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,8 +88,10 @@ class Environment:
     # and the limits to keep to where they do not.
     preferred: Mapping[str, str] = field(default_factory=dict)
     bounds: tuple[str, ...] = ()
-    # Those of the others' requirements files, such as --extra-index-url.
+    # Where to download from, besides what its requirements file says.
     index_options: tuple[str, ...] = ()
+    # For a writer that is known only by what it published. Nothing runs in it.
+    record: Record | None = None
 
     @property
     def lock_name(self) -> str:
@@ -76,6 +101,11 @@ class Environment:
     def exists(self) -> bool:
         """It is the user's own, and so is neither locked nor built."""
         return bool(self.interpreter or self.image)
+
+    @property
+    def runs(self) -> bool:
+        """False for the writer of golden outputs, and of a published artifact."""
+        return self is not EXPECTED and not self.record
 
     @property
     def needs_gpu(self) -> bool:
@@ -199,6 +229,9 @@ class Case:
     # Let a GPU multiply float32 values with ten bits of each.
     tf32: bool = False
     scenarios: tuple[Scenario, ...] = ()
+    # The ranges under `writers: {stored: ...}`, and the writers that the store has in them.
+    stored: tuple[str, ...] = ()
+    stored_writers: tuple[Environment, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -229,3 +262,5 @@ class Matrix:
     environments: tuple[Environment, ...]
     cases: tuple[Case, ...]
     known: tuple[Known, ...]
+    # An s3:// URL, or a folder.
+    store: str | None = None

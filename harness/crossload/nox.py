@@ -61,7 +61,7 @@ def _add_stages() -> None:
         return  # `nox -s matrix` reports it. The noxfile's other sessions must still work.
     writers = {cell.writer.name: "--writer" for cell in cells}
     readers = {cell.reader.name: "--reader" for cell in cells}
-    for case in (case for case in loaded.cases if case.source):
+    for case in (case for case in loaded.cases if case.source or case.stored):
         writers |= {environment.name: "--writer" for environment in case.writers}
         readers |= {environment.name: "--reader" for environment in (*case.writers, *case.readers)}
     converters: dict[str, str] = {}

@@ -26,7 +26,7 @@ _DECOY = "@empty-folder"
 def plan(matrix: Matrix) -> list[Cell]:
     most = sum(
         len(c.scenarios or c.formats)
-        * (len(c.writers) or 1)
+        * (len(c.writers) + len(c.stored_writers) or 1)
         * (len(c.routes) or 1)
         * len(c.readers)
         for c in matrix.cases
@@ -36,14 +36,16 @@ def plan(matrix: Matrix) -> list[Cell]:
     cells = []
     for case in matrix.cases:
         own = cells_of(case)
-        if not any(cell.reader in case.readers for cell in own):
+        # Until the store has been asked, some cells are not known.
+        if (own or not case.stored) and not any(cell.reader in case.readers for cell in own):
             raise UsageError(
                 f"{case.place}: case `{case.name}` has no reader, as all are older than its "
                 "writers.\nAdd `rollback: true`, or name a reader exactly."
             )
         cells += own
     ids = [cell.id for cell in cells]
-    for known in matrix.known:
+    complete = all(case.stored_writers or not case.stored for case in matrix.cases)
+    for known in matrix.known if complete else ():
         for pattern in known.cells:
             if not any(fnmatchcase(cell_id, pattern) for cell_id in ids):
                 hint = nearest(pattern, ids)
@@ -181,25 +183,40 @@ def _converted_cells(
 
 
 def _golden_cells(case: Case) -> Iterator[Cell]:
-    if not case.model or (case.has_reference and not case.expected):
-        return
-    format_name, needs = case.model.format, _supplied(case)
-    expected = Part(Supply(case, "outputs"), "outputs")
-    cell = partial(Cell, case, writer=EXPECTED, expected=expected, control=None, decoy=None)
-    yield from _converted_cells(cell, case, format_name, EXPECTED, needs | {"outputs": expected})
+    if case.model and (case.expected or not case.has_reference):
+        given = _supplied(case) | {"outputs": Part(Supply(case, "outputs"), "outputs")}
+        yield from _cells_of_files(case, case.model.format, EXPECTED, given)
+    for writer in case.stored_writers:
+        assert writer.record
+        artifact = Supply(case, "", writer.record)
+        given = {folder: Part(artifact, folder) for folder in ("model", "inputs", "outputs")}
+        yield from _cells_of_files(case, writer.record.format, writer, given)
+
+
+def _cells_of_files(
+    case: Case, format_name: str, writer: Environment, given: Mapping[str, Part]
+) -> Iterator[Cell]:
+    """Those of a writer that does not run here, and so has no control."""
+    cell = partial(Cell, case, writer=writer, expected=given["outputs"], control=None, decoy=None)
+    yield from _converted_cells(cell, case, format_name, writer, given)
+    needs = {name: part for name, part in given.items() if name != "outputs"}
     without_model = {name: part for name, part in needs.items() if name != "model"}
     for reader in () if case.routes else case.readers:
-        address = f"{case.name}/{format_name}/{EXPECTED.name}/{reader.name}"
+        address = f"{case.name}/{format_name}/{writer.name}/{reader.name}"
         read = Step(Action.READ, reader, case, format_name, address, needs)
         blind = replace(read, address=address + _DECOY, needs=without_model)
-        yield cell(
-            format_name,
-            reader=reader,
-            direction=Direction.CROSS,
-            actual=Part(read, "outputs"),
-            decoy=Part(blind, "outputs") if case.code.recipe else None,
-            tolerance=between(case.tolerance, EXPECTED, reader),
+        direction = (
+            _direction(format_name, writer, reader, {}) if writer.record else Direction.CROSS
         )
+        if _is_planned(case, reader, direction):
+            yield cell(
+                format_name,
+                reader=reader,
+                direction=direction,
+                actual=Part(read, "outputs"),
+                decoy=Part(blind, "outputs") if case.code.recipe else None,
+                tolerance=between(case.tolerance, writer, reader),
+            )
 
 
 def _supplied(case: Case) -> dict[str, Part]:

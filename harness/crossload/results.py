@@ -74,6 +74,10 @@ class Report:
     flags: Sequence[str] = ()
     # Python's and each package's, by the environment's name.
     versions: Mapping[str, Mapping[str, str | None]] = field(default_factory=dict)
+    # The hash of the whole plan, and that of each environment's lock, by which jobs are merged.
+    plan: str = ""
+    locks: Mapping[str, str] = field(default_factory=dict)
+    merged: bool = False
 
     @property
     def status(self) -> Exit:

@@ -8,7 +8,7 @@ from crossload.config.nodes import nearest
 from crossload.environments.catalogue import CONVERTERS, converters
 from crossload.errors import UsageError
 from crossload.hashing import hash_value
-from crossload.matrix import EXPECTED, Case, Conversion, Environment, Tolerance
+from crossload.matrix import Case, Conversion, Environment, Tolerance
 from crossload.recipes import definitions
 from crossload.steps import Action, Part, Step
 from crossload.tolerances import AFTER_A_CONVERSION, at_least
@@ -75,7 +75,7 @@ def _check(case: Case, conversion: Conversion, source: str, environment: Environ
     def fail(message: str) -> None:
         raise UsageError(f"{conversion.place}: {message}")
 
-    if environment is EXPECTED:
+    if not environment.runs:
         fail("with no writer to convert in, this step needs `in:`.")
     if conversion.using:
         defined = definitions(case.code.recipe) if case.code.recipe else {}

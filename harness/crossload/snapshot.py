@@ -62,6 +62,14 @@ class Snapshot:
             }
         )
 
+    @property
+    def whole(self) -> str:
+        """Covers all that a step could import."""
+        modules = {
+            self._name(path): sha256(text).hexdigest() for path, text in self._modules.items()
+        }
+        return hash_value([self.key, modules])
+
     def fingerprints(self, names: Iterable[str]) -> dict[str, str | None]:
         """What an import would find at each of these names: a module, a package or nothing."""
         return {name: self._fingerprint(name) for name in sorted(names)}

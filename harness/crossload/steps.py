@@ -6,7 +6,7 @@ from enum import StrEnum
 from pathlib import Path
 
 from crossload.hashing import hash_value
-from crossload.matrix import EXPECTED, Case, Code, Conversion, Environment, Tolerance
+from crossload.matrix import Case, Code, Conversion, Environment, Record, Tolerance
 from crossload.verdicts import Verdict
 
 
@@ -135,6 +135,8 @@ class Supply:
 
     case: Case
     folder: str
+    # Or else, a published artifact, which has all three.
+    record: Record | None = None
 
 
 @dataclass(frozen=True)
@@ -186,7 +188,7 @@ class Cell:
         if self.cache:
             cold = self.cache.cold
             return [*steps_of([*cold.needs.values(), self.cache.baseline]), cold]
-        if self.writer is EXPECTED:
+        if not self.writer.runs:
             return []
         return steps_of([self.expected, self.control, self.decoy])
 
@@ -196,7 +198,7 @@ class Cell:
         if self.cache and self.expected != self.cache.baseline:
             return steps_of([self.expected, self.actual])
         # Golden outputs have no writer, so each reader is also tried on an empty folder.
-        return steps_of([self.actual, self.decoy if self.writer is EXPECTED else None])
+        return steps_of([self.actual, None if self.writer.runs else self.decoy])
 
     @property
     def id(self) -> str:

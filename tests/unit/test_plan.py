@@ -87,7 +87,9 @@ def test_the_json_has_the_documented_shape(project, capsys):
     project.cases({"a": ""})
     assert main(["plan", "--json", "-f", str(project.root / "matrix.yaml"), "--reader", "new"]) == 0
     cell = {"case": "a", "format": "custom", "writer": "old", "reader": "new"}
-    assert json.loads(capsys.readouterr().out) == {
+    printed = json.loads(capsys.readouterr().out)
+    assert len(printed.pop("plan")) == 64
+    assert printed == {
         "schema": 1,
         "cells": [{"id": "a/custom/old/new", **cell, "direction": "upgrade"}],
     }

@@ -168,7 +168,9 @@ def _source(text: str) -> Any:
             raise UsageError(
                 f"{text} is not a mapping such as {{path: a.csv, header: 3}}."
             ) from error
-    if not re.match(r"https?://", text):
+    if text.startswith("s3://") and "#" not in text:
+        return text
+    if not re.match(r"(https?|s3)://", text):
         return _existing(text)
     url, _, fragment = text.partition("#")
     settings = dict(parse_qsl(fragment))

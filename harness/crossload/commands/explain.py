@@ -8,7 +8,6 @@ from dataclasses import asdict
 from crossload.errors import EnvError, Exit
 from crossload.inquiry.explanation import Findings, Layer, examine
 from crossload.inquiry.lab import Lab
-from crossload.matrix import EXPECTED
 from crossload.printable import printable
 from crossload.reports import text
 from crossload.results import Result
@@ -24,7 +23,7 @@ def explain(lab: Lab, as_json: bool = False) -> Exit:
     cell, result = lab.cell, lab.result(lab.cell)
     findings = examine(lab, result) if result.verdict is Verdict.MISMATCH else Findings()
     start, packages = findings.reference or cell.writer, {}
-    if start is not EXPECTED and not cell.case.skip:
+    if start.runs and not cell.case.skip:
         with suppress(EnvError):
             packages = text.differences(lab.lock(start).versions, lab.lock(cell.reader).versions)
     frames = text.frames(result.log) if result.verdict is not Verdict.MISMATCH else []

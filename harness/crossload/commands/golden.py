@@ -9,7 +9,7 @@ from crossload.errors import Exit, UsageError
 from crossload.execute import Reuse
 from crossload.folders import shown, whole_file
 from crossload.judge import Judge
-from crossload.matrix import EXPECTED, Case
+from crossload.matrix import Case
 from crossload.plan import cells_of_writer
 from crossload.reports import terminal
 from crossload.results import Report, Result
@@ -44,7 +44,7 @@ def update_expected(project: Project) -> Exit:
 def _control(case: Case, selected: list[Cell]) -> Cell:
     """That of the first selected writer, or else of the first that is given the model."""
     own = [cell for cell in selected if cell.case is case]
-    writers = [cell.writer for cell in own if cell.writer is not EXPECTED]
+    writers = [cell.writer for cell in own if cell.writer.runs]
     first = own[0].conversions[0].environment if own[0].conversions else own[0].reader
     alone = replace(case, readers=(), routes=())
     return next(cells_of_writer(alone, case.formats[0], [*writers, first][0]))

@@ -1,8 +1,10 @@
 """Takes a project's cells through their steps, to a report."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
+from crossload.commands.jobs import hash_plan
 from crossload.commands.project import Project
+from crossload.commands.publishing import publish_artifacts, require_store
 from crossload.execute import Reuse
 from crossload.judge import Judge, obsolete
 from crossload.results import Report
@@ -11,14 +13,20 @@ from crossload.steps import Cell, Step
 
 def judged(project: Project, support: Reuse, reads: Reuse) -> Report:
     """`support` is for what comes before the readers."""
-    cells = project.runnable
+    require_store(project)
+    cells, plan_hash = project.runnable, hash_plan(project)
     with project.execute(
         steps_for(cells, support, reads), *(c.expected for c in cells)
     ) as outcomes:
         results = list(map(Judge(outcomes, project.matrix.known).result, project.cells()))
+        if project.options.publish:
+            publish_artifacts(project, cells, outcomes)
     outdated = obsolete(project.matrix.known, project.planned, results)
-    versions = {e.name: lock.versions for e, lock in project.current_locks().items()}
-    return Report(results, outdated, project.rerun(), project.flags(), versions)
+    locks = project.current_locks()
+    versions: dict[str, Mapping[str, str | None]] = {e.name: locks[e].versions for e in locks}
+    versions |= {c.writer.name: c.writer.record.versions for c in cells if c.writer.record}
+    digests = {e.name: lock.digest for e, lock in locks.items()}
+    return Report(results, outdated, project.rerun(), project.flags(), versions, plan_hash, digests)
 
 
 def steps_for(cells: Sequence[Cell], support: Reuse, reads: Reuse) -> dict[Step, Reuse]:

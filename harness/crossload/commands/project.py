@@ -1,30 +1,34 @@
 """A matrix with its plan, its locks and its folders: what every stage starts from."""
 
 import os
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from itertools import count
 from pathlib import Path
 
 from crossload import config
+from crossload.environments import platforms
 from crossload.environments.install import Locked
 from crossload.environments.lock import Lock
 from crossload.environments.locks import Locks
-from crossload.errors import EnvError
+from crossload.errors import EnvError, UnreadableError, UsageError
 from crossload.execute import Engine, Reuse, execute
 from crossload.existing import inspect
 from crossload.folders import scratch
 from crossload.gpus import Gpus
-from crossload.matrix import EXPECTED, Environment
+from crossload.matrix import Case, Environment
 from crossload.plan import Selection, plan, with_locked_directions
 from crossload.pool import Pool
 from crossload.progress import Progress
 from crossload.runtimes import Runtimes
 from crossload.sources.resolve import resolve
-from crossload.steps import Cell, Outcome, Outcomes, Part, Step, Supply
+from crossload.steps import Cell, Fault, Outcome, Outcomes, Part, Step, Supply
+from crossload.store.buckets import open_bucket
 from crossload.store.folder import FolderStore
+from crossload.store.published import Published
+from crossload.store.writers import with_stored
+from crossload.verdicts import Verdict
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,21 @@ class Options:
     shared_locks: bool = False
     selection: Selection = field(default_factory=Selection)
     gpus: Gpus = field(default_factory=Gpus)
+    store: str | None = None
+    publish: bool = False
+    # False for a stage that reads nothing, and so need not ask the store for its writers.
+    with_stored: bool = True
+    # The one to lock for, if it is not this machine's.
+    platform: str | None = None
+    registry: str | None = None
+    push: bool = False
+    scheduler: str | None = None
+    # Makes the plan's hash that of one build, such as tonight's.
+    run_id: str = ""
+    reports: Path | None = None
+    split: str | None = None
+    # The folders of the jobs whose results are merged.
+    merged: Sequence[Path] = ()
 
     @property
     def reads(self) -> Reuse:
@@ -52,26 +71,46 @@ class Options:
     def artifacts_folder(self) -> Path:
         return (self.artifacts or self.file.parent / "artifacts").absolute()
 
+    @property
+    def reports_folder(self) -> Path:
+        return self.reports or self.artifacts_folder / "reports"
+
 
 class Project:
     def __init__(self, options: Options) -> None:
         self.options = options
         root = Path(os.path.abspath(options.file)).parent
+        platform = platforms.named(options.platform) if options.platform else platforms.current()
         self.locks = Locks(
-            root, frozen=options.locked, upgrade=options.upgrade, shared=options.shared_locks
+            root, options.locked, options.upgrade, options.shared_locks, None, platform
         )
+        matrix = config.load(options.file, self.locks)
+        location = options.store or matrix.store
+        self.bucket = open_bucket(location) if location else None
+        self.published = Published(self.bucket, options.artifacts_folder) if self.bucket else None
         with Progress() as progress:
-            self.matrix = resolve(config.load(options.file, self.locks), progress)
+            self.matrix = resolve(
+                replace(matrix, cases=tuple(map(self._listed, matrix.cases))), progress
+            )
         self.planned = plan(self.matrix)
-        self.selected = options.selection.apply(self.planned)
+        self.selected = options.selection.apply(self.planned) if self.planned else []
         self.runnable = [cell for cell in self.selected if not cell.case.skip]
         self.gpus = options.gpus
-        self.runtimes = Runtimes(options.runtime, progress.say)
+        self.runtimes = Runtimes(options.runtime, progress.say, options.registry)
         # For environments that a command makes up. They are no part of the user's project.
         self._trials = replace(
             self.locks, frozen=False, shared=False, folder=options.artifacts_folder / "trials"
         )
         self._found: dict[Environment, Lock] = {}
+
+    def _listed(self, case: Case) -> Case:
+        if not case.stored or not self.options.with_stored:
+            return case
+        if not self.published:
+            raise UsageError(f"{case.place}: `stored` needs `store:` in the matrix, or --store.")
+        # The very run that is about to publish the first one cannot find any.
+        required = not (self.options.publish and case.writers)
+        return with_stored(case, self.published, str(self.bucket), required)
 
     def cells(self) -> list[Cell]:
         """The selected cells, with what the locks add to their directions."""
@@ -79,7 +118,7 @@ class Project:
 
     def current_locks(self) -> dict[Environment, Lock]:
         """Those of the selected cells' writers and readers, as far as they are at hand."""
-        involved = {e for cell in self.selected for e in (cell.writer, cell.reader)} - {EXPECTED}
+        involved = {e for cell in self.selected for e in (cell.writer, cell.reader) if e.runs}
         unseen = (e for e in involved - self._found.keys() if not e.exists)
         return {e: lock for e in unseen if (lock := self.locks.current(e))} | self._found
 
@@ -130,7 +169,7 @@ class Project:
         with scratch(self.options.artifacts_folder / ".scratch") as work:
             with Progress() as progress:
                 # First, so that a fault in the user's files is found before anything is built.
-                supplied = _supplied(wanted, work, progress)
+                supplied = _supplied(wanted, work, self.published, progress)
                 outcomes = self._execute(steps, supplied, work, progress, jobs or self.options.jobs)
             yield outcomes
 
@@ -169,15 +208,32 @@ class Project:
             command += ["--artifacts", str(options.artifacts)]
         if self.runtimes.name != "auto":
             command += ["--runtime", self.runtimes.name]
+        if options.store:
+            command += ["--store", options.store]
         if self.gpus.chosen:
             command += ["--gpus", ",".join(self.gpus.chosen)]
         return command
 
 
-def _supplied(wanted: Collection[Supply], work: Path, progress: Progress) -> Outcomes:
+def _supplied(
+    wanted: Collection[Supply], work: Path, published: Published | None, progress: Progress
+) -> Outcomes:
     if not wanted:
         return {}
     from crossload.sources.supply import supply  # Slow to import.
 
-    folders = (work / f"supply-{number}" for number in count())
-    return {one: Outcome(supply(one, next(folders), progress)) for one in wanted}
+    def fetched(one: Supply) -> Outcome:
+        assert published
+        assert one.record
+        try:
+            with progress.doing(f"fetch {one.case.name}/{one.record.format}/{one.record.writer}"):
+                return Outcome(published.fetch(one.record))
+        except UnreadableError as error:
+            return Outcome(
+                Fault(Verdict.WRITE_ERROR, f"the published artifact is damaged: {error}.")
+            )
+
+    own, stored = ([one for one in wanted if bool(one.record) is kind] for kind in (False, True))
+    found = [Outcome(supply(one, work / f"supply-{n}", progress)) for n, one in enumerate(own)]
+    with ThreadPoolExecutor(4) as threads:
+        return dict(zip([*own, *stored], [*found, *threads.map(fetched, stored)], strict=True))

@@ -10,7 +10,8 @@ from packaging.requirements import InvalidRequirement, Requirement
 
 from crossload.config.names import as_name
 from crossload.environments import catalogue
-from crossload.environments.requirements import pin, read_requirements
+from crossload.environments.exports import Wanted, export
+from crossload.environments.requirements import Requirements, pin, read_requirements
 from crossload.errors import UsageError
 from crossload.matrix import EXPECTED
 from crossload.sources.models.provenance import Provenance
@@ -30,9 +31,15 @@ class Spec:
     python: str | None = None
 
     @property
+    def listed(self) -> Requirements:
+        if not (file := self.requirements):
+            return Requirements()
+        return read_requirements(export(file, file.parent, Wanted()).requirements)
+
+    @property
     def named(self) -> list[Requirement]:
         if self.requirements:
-            return read_requirements(self.requirements).named
+            return self.listed.named
         return list(map(Requirement, self.packages))
 
     @property
@@ -110,7 +117,7 @@ def _python(spec: Spec, recorded: Provenance) -> str:
     known = (
         catalogue.FRAMEWORKS[n].release(str(v)) for n, v in pins if v and n in catalogue.FRAMEWORKS
     )
-    own = spec.python or (spec.requirements and read_requirements(spec.requirements).python)
+    own = spec.python or spec.listed.python
     return own or recorded.python or next((r.python for r in known), catalogue.DEFAULT_PYTHON)
 
 

@@ -4,17 +4,20 @@ import os
 import sys
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
-from crossload.commands import perf
+from crossload.commands import jobs, merging, perf
 from crossload.commands.golden import update_expected
 from crossload.commands.judging import converting, judged, writing
 from crossload.commands.project import Options, Project
+from crossload.commands.publishing import publish_artifacts, require_store
 from crossload.environments.install import Locked
 from crossload.errors import EnvError, Exit, UsageError
 from crossload.execute import Reuse
 from crossload.folders import write_whole
 from crossload.judge import Judge
-from crossload.matrix import EXPECTED, Environment
+from crossload.matrix import Environment
+from crossload.plan import Selection
 from crossload.pool import ensure_built
 from crossload.printable import printable
 from crossload.progress import Progress
@@ -34,25 +37,31 @@ def read(options: Options) -> Exit:
 
 
 def report(options: Options) -> Exit:
-    return _check(options, support=Reuse.LAST, reads=Reuse.LAST)
+    if not options.merged:
+        return _check(options, support=Reuse.LAST, reads=Reuse.LAST)
+    reported = merging.read_jobs(options.merged)  # First: one may be where the report is to go.
+    forget_reports(options)
+    return publish(merging.merge(Project(options), reported), options)
 
 
 def plan(options: Options) -> Exit:
-    cells = Project(options).cells()
+    project = Project(options)
+    cells, split = project.cells(), jobs.split(project, options.split) if options.split else []
     if options.json:
-        print(json.render_plan(cells), end="")
+        more = {"plan": jobs.hash_plan(project), **({"jobs": split} if split else {})}
+        print(json.render_plan(cells, more), end="")
         return Exit.OK
-    width = max(len(cell.id) for cell in cells)
-    for cell in cells:
-        print(f"{cell.id:<{width}}  {cell.direction}")
+    width = max((len(cell.id) for cell in cells), default=0)
+    lines = (f"{cell.id:<{width}}  {cell.direction}" for cell in cells)
+    print(*([str(job["command"]) for job in split] or lines), sep="\n")
     converters = {step.environment for cell in cells for step in cell.conversions}
-    count = len({*converters, *(e for c in cells for e in (c.writer, c.reader))} - {EXPECTED})
+    count = len({*converters, *(e for c in cells for e in (c.writer, c.reader) if e.runs)})
     print(f"{len(cells)} cells in {count} environments", file=sys.stderr)
     return Exit.OK
 
 
 def lock(options: Options) -> Exit:
-    project = Project(options)
+    project = Project(replace(options, with_stored=options.selection != Selection()))
     with Progress() as progress:
         wanted = (e for e in _environments(project) if not e.exists)
         found = project.lock(wanted, progress)
@@ -60,7 +69,12 @@ def lock(options: Options) -> Exit:
 
 
 def build(options: Options) -> Exit:
-    project = Project(options)
+    if options.push and (not options.registry or options.runtime == "local"):
+        raise UsageError("--push needs Docker, and --registry or CROSSLOAD_REGISTRY.")
+    runtime = "docker" if options.push else options.runtime
+    project = Project(
+        replace(options, runtime=runtime, with_stored=options.selection != Selection())
+    )
     with Progress() as progress:
         found = project.lock(_environments(project), progress)
         chosen = {
@@ -71,23 +85,29 @@ def build(options: Options) -> Exit:
             try:
                 if isinstance(locked, Locked):
                     ensure_built(chosen[locked.environment], locked, progress)
+                    if options.push and (push := getattr(chosen[locked.environment], "push", None)):
+                        with progress.doing(f"push {locked.environment.name}", slow=True):
+                            push(locked)
             except EnvError as error:
                 return error
             return locked
 
         with ThreadPoolExecutor(options.jobs) as threads:
             built = dict(zip(found, threads.map(one, found.values()), strict=True))
-    return _account(built, "built")
+    return _account(built, "pushed" if options.push else "built")
 
 
 def write(options: Options) -> Exit:
-    project = Project(options)
+    project = Project(replace(options, with_stored=False))
+    require_store(project)
     if options.update_expected:
         return update_expected(project)
-    cells = [cell for cell in project.runnable if cell.writer is not EXPECTED]
+    cells = [cell for cell in project.runnable if cell.writer.runs]
     with project.execute(writing(cells, Reuse.ANYWHERE, options.reads)) as outcomes:
         judge = Judge(outcomes, project.matrix.known)
         faults = [result for cell in cells if (result := judge.artifact(cell))]
+        if options.publish:
+            publish_artifacts(project, cells, outcomes)
     terminal.show_problems(Report(faults, [], project.rerun()))
     artifacts = {cell.expected for cell in cells}
     sound = artifacts - {result.cell.expected for result in faults}
@@ -111,7 +131,7 @@ def convert(options: Options) -> Exit:
 
 
 def forget_reports(options: Options) -> None:
-    reports.forget(options.artifacts_folder / "reports")
+    reports.forget(options.reports_folder)
 
 
 def _check(options: Options, support: Reuse, reads: Reuse) -> Exit:
@@ -124,10 +144,11 @@ def _check(options: Options, support: Reuse, reads: Reuse) -> Exit:
 
 
 def publish(found: Report, options: Options) -> Exit:
-    folder = options.artifacts_folder / "reports"
+    folder = options.reports_folder
     reports.write(found, folder)
     terminal.show(found)
-    print(f"Reports are in {options.artifacts or os.path.relpath(folder.parent)}/reports.")
+    usual = f"{options.artifacts or os.path.relpath(folder.parent)}/reports"
+    print(f"Reports are in {options.reports or usual}.")
     return found.status
 
 
@@ -135,7 +156,7 @@ def _environments(project: Project) -> set[Environment]:
     """Those of the selected cells. --writer, --converter or --reader alone means just those."""
     chosen, cells = project.options.selection, project.runnable
     roles = [
-        (chosen.writer, {cell.writer for cell in cells}),
+        (chosen.writer, {cell.writer for cell in cells if cell.writer.runs}),
         (chosen.converter, {step.environment for cell in cells for step in cell.conversions}),
         (chosen.reader, {cell.reader for cell in cells}),
     ]

@@ -1,6 +1,7 @@
 """Reads matrix.yaml. Every error names its line, and is raised before anything is built."""
 
 import os
+import re
 from pathlib import Path
 
 from crossload.config.cases import read_cases
@@ -17,12 +18,22 @@ def load(path: Path, locks: Locks | None = None) -> Matrix:
     """`locks` holds the releases that `versions: {last: N}` stands for."""
     path = Path(os.path.abspath(path))
     root = parse(path)
-    sections = root.keys(["environments", "defaults", "cases", "known"])
+    sections = root.keys(["environments", "defaults", "cases", "known", "store"])
     root.require(sections, "environments", "cases")
     environments = read_environments(sections["environments"], locks or Locks(path.parent))
     cases = read_cases(sections["cases"], sections.get("defaults"), environments)
     known = tuple(map(_known, sections["known"].each())) if "known" in sections else ()
-    return Matrix(path, environments, cases, known)
+    return Matrix(
+        path, environments, cases, known, _store(sections["store"]) if "store" in sections else None
+    )
+
+
+def _store(node: Node) -> str:
+    if "://" not in node.text():
+        return str(node.location())
+    if not re.fullmatch(r"s3://[\w.-]+(/.*)?", node.text()):
+        node.fail("`store` must be s3://BUCKET/PREFIX, or a folder.")
+    return node.text()
 
 
 def _known(node: Node) -> Known:

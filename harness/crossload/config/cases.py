@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+
 from crossload.config import sources
 from crossload.config.conversions import read_routes
 from crossload.config.environments import select
@@ -53,7 +55,9 @@ def _cases(
         if misplaced := [own[name] for name in _MODEL_KEYS if name in own]:
             hint = " Did you mean `formats`?" if misplaced[0].label == "format" else ""
             misplaced[0].fail(f"`{misplaced[0].label}` is for a case with `model:`.{hint}")
-        if "recipe" not in settings:
+        listed = settings["writers"].each() if "writers" in settings else []
+        # What was published in a built-in format can be read with no recipe.
+        if "recipe" not in settings and not (listed and all(item.is_mapping for item in listed)):
             node.fail(f"`{node.label}` needs `recipe:` or `model:`.")
         node.require(settings, "writers", "readers")
         yield replace(_case(key, settings, environments, shared), formats=_formats(settings))
@@ -111,9 +115,21 @@ def _case(
         place=key.place,
         routes=read_routes(settings["convert"], environments) if "convert" in settings else (),
         skip=settings["skip"].text() if "skip" in settings else None,
+        stored=tuple(text for item in each("writers") if item.is_mapping for text in _stored(item)),
         tf32=settings["tf32"].boolean() if "tf32" in settings else False,
         scenarios=read_scenarios(settings["cache"], settings) if "cache" in settings else (),
     )
+
+
+def _stored(node: Node) -> Iterator[str]:
+    settings = node.keys(["stored"])
+    node.require(settings, "stored")
+    for item in settings["stored"].each() or [settings["stored"]]:
+        try:
+            SpecifierSet("" if item.text() == "*" else item.text())
+        except InvalidSpecifier:
+            item.fail(f'`stored` takes "*" or a range such as ">=1,<2", not `{item.text()}`.')
+        yield item.text()
 
 
 def _has_reference(settings: dict[str, Node]) -> bool:

@@ -1,5 +1,7 @@
 """The `environments:` section."""
 
+import glob
+import os
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -10,16 +12,16 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 from packaging.version import Version
 
-from crossload.config import variants
+from crossload.config import listed, variants
 from crossload.config.names import checked_name
 from crossload.config.nodes import Node, nearest
-from crossload.environments import catalogue, platforms
+from crossload.environments import catalogue
 from crossload.environments.locks import Locks
 from crossload.environments.requirements import pin, read_requirements
 from crossload.environments.versions import parse_version
 from crossload.matrix import EXPECTED, Environment
 
-_INSTALLING = ("versions", "python", "packages", "conda", "requirements", "companions")
+_INSTALLING = ("versions", "python", "packages", "conda", "companions", *listed.KEYS)
 _EXISTING = ("interpreter", "image")
 _KEYS = (*_INSTALLING, *_EXISTING, "memory", "devices", "variants", *variants.KEYS)
 # A name, and the version if there is just one: `a=1.2=build`, `a ==1.2 build` or `a 1.2.*`.
@@ -34,7 +36,9 @@ def read_environments(section: Node, locks: Locks) -> tuple[Environment, ...]:
         settings = node.keys(_KEYS)
         if not settings:
             key.fail(f"`{key.text()}` needs `versions:`, `packages:` or `requirements:`.")
-        for environment in variants.varied(_bases(key, settings, locks), settings):
+        for environment in variants.varied(
+            _bases(key, settings, locks), settings, locks.platform.name
+        ):
             if environment.name in found:
                 key.fail(f"two environments are named {environment.name}.")
             if environment.name == EXPECTED.name:
@@ -48,7 +52,7 @@ def read_environments(section: Node, locks: Locks) -> tuple[Environment, ...]:
 def select(node: Node, environments: Sequence[Environment]) -> tuple[Environment, ...]:
     """A selector that starts with `!` leaves out what it matches."""
     chosen, left_out = set[Environment](), set[Environment]()
-    for item in node.each():
+    for item in (item for item in node.each() if not (node.label == "writers" and item.is_mapping)):
         selector = item.text().removeprefix("!")
         matching = [
             e for e in environments if e.family == selector or fnmatchcase(e.name, selector)
@@ -57,7 +61,7 @@ def select(node: Node, environments: Sequence[Environment]) -> tuple[Environment
             names = dict.fromkeys(name for e in environments for name in (e.family, e.name) if name)
             item.fail(f"`{selector}` matches no environment. {nearest(selector, names)}")
         (chosen if selector == item.text() else left_out).update(matching)
-    if not chosen - left_out:
+    if not chosen - left_out and not any(item.is_mapping for item in node.each()):
         node.fail(f"`{node.label}` is empty.")
     return tuple(e for e in environments if e in chosen and e not in left_out)
 
@@ -77,22 +81,22 @@ def _bases(key: Node, settings: dict[str, Node], locks: Locks) -> list[Environme
 
 def _environment(name: str, settings: dict[str, Node]) -> Environment:
     packages, conda, paths = list[str](), list[str](), list[Path]()
-    requirements = python = None
+    exported, python = listed.read_listed(settings), None
     declared: list[tuple[str, Version | None]] = []
     for key, node in settings.items():
-        if key == "requirements":
-            requirements = node.path()
-            if not (listed := read_requirements(requirements)).lines:
-                node.fail(f"{node.text()} lists no package. Did its export fail?")
-            declared += map(pin, listed.named)
-            python = listed.python
+        if key == "requirements" and exported:
+            for spec in (spec for spec in exported.conda if not _CONDA_SPEC.match(spec)):
+                node.fail(f"{node.text()} has `{spec}`, which is not a conda-forge spec.")
+            found = read_requirements(exported.requirements)
+            declared += [*map(conda_pin, exported.conda), *map(pin, found.named)]
+            conda, python = [*conda, *exported.conda], found.python
         for item in node.each() if key in ("packages", "conda") else []:
             if key == "conda":
                 conda.append(_conda_spec(item))
                 declared.append(conda_pin(item.text()))
             elif _is_path(item.text()):
-                paths.append(item.path())
-                declared += _wheel_pin(item)
+                paths.append(_local(item))
+                declared += _wheel_pin(item, paths[-1])
             else:
                 packages.append(item.text())
                 declared.append(pin(_requirement(item)))
@@ -113,7 +117,8 @@ def _environment(name: str, settings: dict[str, Node]) -> Environment:
         packages=tuple(packages),
         conda=tuple(conda),
         paths=tuple(paths),
-        requirements=requirements,
+        requirements=exported.requirements if exported else None,
+        index_options=exported.indexes if exported else (),
         companions=tuple(str(r) for project, r in companions.items() if project not in pins),
         declared=pins,
         memory=_bytes(settings["memory"]) if "memory" in settings else None,
@@ -142,7 +147,7 @@ def completed(own: Environment) -> Environment:
 
 def _family(own: Environment, settings: dict[str, Node], locks: Locks) -> list[Environment]:
     """One environment for each version: the catalogue's pins, unless the user has their own."""
-    framework, platform = catalogue.framework(own.name), platforms.current().name
+    framework, platform = catalogue.framework(own.name), locks.platform.name
     unavailable = None
     if framework.platforms and platform not in framework.platforms:
         unavailable = f"the catalogue has no build of {framework.name} for {platform}"
@@ -227,11 +232,23 @@ def conda_pin(spec: str) -> tuple[str, Version | None]:
     return catalogue.project(match[1]), parse_version(match[2] or "")
 
 
-def _wheel_pin(node: Node) -> list[tuple[str, Version | None]]:
-    if node.path().is_dir():
+def _local(node: Node) -> Path:
+    """A wheel's name changes from night to night, so it can be a glob."""
+    if not re.search(r"[*?[]", node.text()) or node.location().exists():
+        return node.path()
+    found = sorted(glob.glob(os.path.expanduser(node.text()), root_dir=node.file.parent))
+    if not found:
+        node.fail(f"{node.text()} matches no file. Paths are relative to {node.file.name}.")
+    if len(found) > 1:
+        node.fail(f"{node.text()} matches {', '.join(found[:5])}. It must match just one file.")
+    return Path(os.path.abspath(node.file.parent / found[0]))
+
+
+def _wheel_pin(node: Node, path: Path) -> list[tuple[str, Version | None]]:
+    if path.is_dir():
         return []
     try:
-        name, version, _, _ = parse_wheel_filename(node.path().name)
+        name, version, _, _ = parse_wheel_filename(path.name)
     except InvalidWheelFilename:
         node.fail(f"{node.text()} is neither a wheel nor a project's folder.")
     return [(catalogue.project(name), version)]

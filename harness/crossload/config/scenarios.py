@@ -34,6 +34,8 @@ def read_scenarios(node: Node, case: Mapping[str, Node]) -> tuple[Scenario, ...]
 def _check(node: Node, case: Mapping[str, Node]) -> None:
     if "recipe" not in case or "writers" not in case:
         node.fail("`cache` needs a `recipe:` that compiles the model, and `writers:` to run it in.")
+    if any(item.is_mapping for item in case["writers"].each()):
+        node.fail("a compile cache is never published, so its writers cannot be `stored`.")
     for key in ("convert", "expected"):
         if key in case:
             node.fail(f"a case cannot have both `cache` and `{key}`. Make it two cases.")

@@ -12,7 +12,7 @@ from crossload.environments.catalogue import FRAMEWORKS
 from crossload.errors import UnreadableError
 from crossload.sources.fetch import complete
 from crossload.sources.models.recognise import main_file, recognise
-from crossload.sources.values import Download, Source
+from crossload.sources.values import Download, Source, origin_of
 
 KEYS = ("url", "sha256", "sha1", "archive", "path")
 _DIGITS = {"sha256": 64, "sha1": 40}
@@ -34,6 +34,8 @@ def source_from(node: Node, settings: Mapping[str, Node], must_exist: bool = Tru
     if "archive" in settings:
         return Source(settings["archive"].path(), node.place, inner)
     node.require(settings, "path")
+    if inner.startswith("s3://"):
+        return Source(origin_of(inner), node.place)
     if "://" in inner:
         node.fail("a URL needs its hash. Write it as {url: ..., sha256: ...}.")
     path = complete(settings["path"].location())
@@ -76,9 +78,11 @@ def _without_parts(paths: list[Path]) -> list[Path]:
 
 def _download(node: Node, settings: Mapping[str, Node]) -> Download:
     url = settings["url"].text()
-    if not re.match(r"https?://[^/\s]", url):
-        settings["url"].fail("`url` must start with https:// or http://.")
+    if not re.match(r"(https?|s3)://[^/\s]", url):
+        settings["url"].fail("`url` must start with https://, http:// or s3://.")
     algorithms = [name for name in _DIGITS if name in settings]
+    if url.startswith("s3://") and not algorithms:
+        return Download(url, "", "")
     if len(algorithms) != 1:
         node.fail("a URL needs one hash, `sha256` or `sha1`. `sha256sum FILE` prints it.")
     (algorithm,) = algorithms

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 
 from crossload.config.names import checked_name
 from crossload.config.nodes import Node
-from crossload.environments import catalogue, platforms
+from crossload.environments import catalogue
 from crossload.matrix import CPU, CUDA, Environment
 
 KEYS = ("threads", "onednn", "optimization", "precision", "variables")
@@ -19,13 +19,17 @@ _CHOICES = {
 _ONEDNN = ("TF_ENABLE_ONEDNN_OPTS", "MXNET_MKLDNN_ENABLED", "MXNET_ONEDNN_ENABLED")
 
 
-def varied(bases: Sequence[Environment], settings: Mapping[str, Node]) -> Iterator[Environment]:
+def varied(
+    bases: Sequence[Environment], settings: Mapping[str, Node], platform: str
+) -> Iterator[Environment]:
     """Each on each of its devices: as it is, and then in each variant."""
     pairs = settings["variants"].pairs() if "variants" in settings else []
     for key, node in pairs:
         if not node.pairs():
             key.fail(f"the variant `{key.text()}` needs one of: {', '.join(KEYS)}.")
     for base in _placed(bases, settings["devices"]) if "devices" in settings else bases:
+        if base.needs_gpu and not base.exists and platform != "linux-64":
+            base = replace(base, unavailable=f"the catalogue has no CUDA builds for {platform}")
         yield (plain := _with_settings(base, settings))
         for key, node in pairs:
             variant = _with_settings(plain, node.keys(KEYS))
@@ -91,8 +95,6 @@ def _on_cuda(base: Environment, node: Node) -> Environment:
     if entries and all(e.name in catalogue.FRAMEWORKS and not e.cuda for e, _ in entries):
         offered = ", ".join(name for name, entry in catalogue.FRAMEWORKS.items() if entry.cuda)
         node.fail(f"{base.name} has no package with a CUDA variant. These have one: {offered}.")
-    if (platform := platforms.current().name) != "linux-64":
-        unavailable = f"the catalogue has no CUDA builds for {platform}"
     for entry, version in entries:
         if entry.cuda and version and not entry.cuda_build(version):
             unavailable = f"the catalogue has no CUDA build of {entry.name} {version}"

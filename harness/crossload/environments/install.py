@@ -41,7 +41,10 @@ def install_pypi(locked: Locked, python: Path, prefix: Path, downloads: Path, fi
             "Move the packages that depend on it from `packages:` to `conda:`."
         )
     file = locked.environment.requirements
-    options = read_requirements(file).index_options if file else locked.environment.index_options
+    options = [
+        *(read_requirements(file).index_options if file else []),
+        *locked.environment.index_options,
+    ]
     pypi.install(locked.lock.pypi, options, python, prefix, downloads / "uv", locked.root)
     if str(prefix) != final:
         _repoint_scripts(prefix / "bin", str(python), f"{final}/bin/python")

@@ -4,7 +4,7 @@ import json
 import os
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from packaging.version import InvalidVersion, Version
@@ -32,9 +32,10 @@ class Locks:
     shared: bool = False
     # Where they are kept, if that is not images/.
     folder: Path | None = None
+    platform: platforms.Platform = field(default_factory=platforms.current)
 
     def path(self, name: str, kind: str = "lock") -> Path:
-        return (self.folder or self.root / "images") / f"{name}.{platforms.current().name}.{kind}"
+        return (self.folder or self.root / "images") / f"{name}.{self.platform.name}.{kind}"
 
     def current(self, environment: Environment) -> Lock | None:
         path = self.path(environment.lock_name)
@@ -43,17 +44,17 @@ class Locks:
         lock = Lock.load(path)
         local = [(self.root / p.path, p.sha256) for p in lock.pypi if p.path is not None]
         unchanged = all(at.exists() and [pypi.hash_local(at)] == hashes for at, hashes in local)
-        return lock if unchanged and lock.request == self._request(environment) else None
+        return lock if unchanged and lock.request == self.request(environment) else None
 
     def make(self, environment: Environment, say: Callable[[str], None]) -> Lock:
-        request = self._request(environment)
-        recent = cache_folder() / "locks" / f"{request}.{platforms.current().name}.lock"
+        request = self.request(environment)
+        recent = cache_folder() / "locks" / f"{request}.{self.platform.name}.lock"
         if self.shared and recent.exists() and time.time() - recent.stat().st_mtime < _DAY:
             lock = Lock.load(recent)
         else:
             from crossload.environments.solve import solve  # Slow to import, and seldom needed.
 
-            platform = platforms.current()
+            platform = self.platform
             lock = Lock(platform.name, request, *solve(environment, platform, self.root, say))
             if self.shared and not any(package.path for package in lock.pypi):
                 lock.save(recent)
@@ -79,7 +80,7 @@ class Locks:
     def _latest(self, family: str, count: int) -> list[Version]:
         from crossload.environments import releases
 
-        entry, platform = catalogue.framework(family), platforms.current()
+        entry, platform = catalogue.framework(family), self.platform
         found: list[Version] = []
         if listed := releases.on_conda(entry, platform):
             minors = {v.release[:2]: v for v in sorted(listed) if not v.is_prerelease}
@@ -101,7 +102,7 @@ class Locks:
                 "Run `crossload lock`, and commit images/."
             )
 
-    def _request(self, environment: Environment) -> str:
+    def request(self, environment: Environment) -> str:
         file = environment.requirements
         # Only where they are in use, so that other locks stay current.
         optional = {

@@ -9,11 +9,15 @@ from pathlib import Path
 
 import platformdirs
 
+# uv's own options, which take NAME=URL.
+NAMED = ("--default-index ", "--index ")
 
-def uv_variables(own_index: bool = False) -> dict[str, str]:
+
+def uv_variables(options: Sequence[str] = ()) -> dict[str, str]:
     """The environment for uv. Proxy variables, netrc and uv's own settings reach it as they are."""
     pip = _pip_settings()
     # As in pip, a requirements file's --index-url wins over the machine's.
+    own_index = any(option.startswith(("-i", "--index-url")) for option in options)
     chosen = own_index or "UV_INDEX_URL" in os.environ
     inferred = {
         "UV_DEFAULT_INDEX": None if chosen else pip.get("index-url"),
@@ -23,18 +27,26 @@ def uv_variables(own_index: bool = False) -> dict[str, str]:
         "UV_SYSTEM_CERTS": "true",
     }
     settings = {name: value for name, value in inferred.items() if value}
-    return {**settings, **os.environ, "UV_PYTHON_DOWNLOADS": "never", "NO_COLOR": "1"}
+    settings |= {**os.environ, "UV_PYTHON_DOWNLOADS": "never", "NO_COLOR": "1"}
+    main, others = ([o.removeprefix(flag) for o in options if o.startswith(flag)] for flag in NAMED)
+    if main:
+        settings["UV_DEFAULT_INDEX"] = main[0]
+    if others:
+        settings["UV_INDEX"] = " ".join([*others, *settings.get("UV_INDEX", "").split()])
+        # One that the project keeps for a single package may have other releases of the rest.
+        settings.setdefault("UV_INDEX_STRATEGY", "unsafe-first-match")
+    return settings
 
 
 def indexes(options: Sequence[str]) -> tuple[str | None, list[str], list[str]]:
     """Where uv would look, given a requirements file's options: the index, others, and links."""
-    given = [re.split(r"[\s=]+", option, maxsplit=1) for option in options]
+    given = [re.split(r"[\s=]+", option, maxsplit=1) for option in map(os.path.expandvars, options)]
 
     def listed(flags: Sequence[str], *names: str) -> list[str]:
         own = [pair[1] for pair in given if pair[0] in flags and len(pair) == 2]
         return [*own, *(url for name in names for url in variables.get(name, "").split())]
 
-    variables = uv_variables()
+    variables = uv_variables(options)
     main = listed(("-i", "--index-url"), "UV_DEFAULT_INDEX", "UV_INDEX_URL")
     others = listed(("--extra-index-url",), "UV_INDEX", "UV_EXTRA_INDEX_URL")
     # uv's own can be given a name, as in internal=URL.

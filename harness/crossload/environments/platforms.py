@@ -26,6 +26,13 @@ _PLATFORMS = {
 }
 
 
+def named(name: str) -> Platform:
+    found = {platform.name: platform for platform in _PLATFORMS.values()}
+    if name not in found:
+        raise UsageError(f"There is no platform {name}. Choose from: {', '.join(found)}.")
+    return found[name]
+
+
 def current() -> Platform:
     system, machine = platform.system(), platform.machine()
     if (system, machine) not in _PLATFORMS:

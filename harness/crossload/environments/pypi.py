@@ -117,7 +117,7 @@ class Index:
                 output = Path(folder, "pylock.toml")
                 output.write_text(_as_pylock(self.preferred), encoding="utf-8")
                 command += ["--output-file", str(output)]
-            locked = _uv(command, self.root, "\n".join(lines), self.options)
+            locked = run_uv(command, self.root, "\n".join(lines), self.options)
         entries = list(tomllib.loads(locked).get("packages", []))
         for source in filter(None, (e.get("directory") or e.get("archive") for e in entries)):
             if "path" in source and "--output-file" in command:  # It is relative to that file.
@@ -143,7 +143,7 @@ def install(
     if pinned:
         # With --require-hashes absent, uv still checks every hash that it is given.
         text = "\n".join([*index_options, *pinned])
-        _uv(
+        run_uv(
             [*command, "--cache-dir", str(downloads), "--requirements", "-"],
             root,
             text,
@@ -152,7 +152,7 @@ def install(
     if local := [(root / p.path).resolve().as_uri() for p in packages if p.path is not None]:
         # uv's cache would miss a change to a project's modules.
         text = "\n".join([*index_options, *local])
-        _uv([*command, "--no-cache", "--requirements", "-"], root, text, index_options)
+        run_uv([*command, "--no-cache", "--requirements", "-"], root, text, index_options)
 
 
 def hash_local(path: Path) -> str:
@@ -195,24 +195,28 @@ def _package(entry: Mapping[str, Any], root: Path) -> PypiPackage:
     return PypiPackage(entry["name"], entry.get("version"), [hash_local(path)], relative)
 
 
-def _uv(arguments: Sequence[str], root: Path, requirements: str, options: Sequence[str]) -> str:
+def run_uv(
+    arguments: Sequence[str], root: Path, requirements: str = "", options: Sequence[str] = ()
+) -> str:
+    """`options` are those among the requirements that say where to download from."""
     with _FINDING:
         import uv  # A host that only runs its own interpreters need not have it.
 
         program = uv.find_uv_bin()
-    own_index = any(option.startswith(("-i", "--index-url")) for option in options)
+    # A requirements file cannot name an index, so those that have names go by variables.
+    lines = (line for line in requirements.splitlines() if not line.startswith(network.NAMED))
     done = subprocess.run(
-        [program, *arguments, "--no-progress"],
-        input=requirements,
+        [program, "--no-progress", *arguments],
+        input="\n".join(lines),
         capture_output=True,
         cwd=root,
-        env=network.uv_variables(own_index),
+        env=network.uv_variables(options),
         encoding="utf-8",
         errors="replace",
     )
     if done.returncode:
-        lines = done.stderr.strip().splitlines()
-        said = [line for line in lines if not line.startswith(("warning:", "Using "))]
+        printed = done.stderr.strip().splitlines()
+        said = [line for line in printed if not line.startswith(("warning:", "Using "))]
         unmet = "No solution found" in done.stderr or "Failed to build" in done.stderr
         message = network.redact("uv failed: " + "\n".join(said[-30:]).strip())
         raise (UnsatisfiableError if unmet else EnvError)(message)

@@ -43,6 +43,13 @@ def read_requirements(path: Path) -> Requirements:
     return found
 
 
+def included_by(path: Path) -> list[Path]:
+    """The files that a requirements file names, or the `pip` list of a conda environment."""
+    lines = path.read_text(encoding="utf-8-sig", errors="replace").splitlines()
+    found = (_INCLUDE.fullmatch(re.sub(r"^\s*(- )?|\s+#.*|\s+$", "", line)) for line in lines)
+    return [path.parent / match[2] for match in found if match]
+
+
 def _read(path: Path, found: Requirements, seen: set[Path], constraints: bool) -> None:
     if path.resolve() in seen:
         return

@@ -17,7 +17,7 @@ from crossload.environments.pypi import PYTHONS
 from crossload.errors import CrossloadError, EnvError, UsageError
 from crossload.inquiry.lab import Lab
 from crossload.inquiry.trials import PYTHON, Place, trial
-from crossload.matrix import EXPECTED, Environment
+from crossload.matrix import Environment
 from crossload.results import Result
 from crossload.steps import Cell
 from crossload.verdicts import Verdict
@@ -99,7 +99,7 @@ class Bisection:
             raise NothingToSearch(
                 f"its verdict is {failed.verdict}, so there is nothing to search."
             )
-        if self.of_writer and (cell.case.model or cell.writer is EXPECTED):
+        if self.of_writer and (cell.case.model or not cell.writer.runs):
             raise UsageError(
                 f"{cell.case.name} is a file that you have, so no writer can change it."
             )

@@ -12,8 +12,9 @@ from crossload.environments.install import Locked
 from crossload.environments.lock import Lock
 from crossload.errors import EnvError, UsageError
 from crossload.execute import Reuse
+from crossload.inquiry.trials import as_published
 from crossload.judge import Judge
-from crossload.matrix import EXPECTED, Environment
+from crossload.matrix import Environment
 from crossload.plan import Selection, cells_of
 from crossload.progress import Progress
 from crossload.results import Result
@@ -69,7 +70,8 @@ class Lab:
         """The same case and format in these two."""
         case = replace(
             self.cell.case,
-            writers=() if writer is EXPECTED else (writer,),
+            writers=(writer,) if writer.runs else (),
+            stored_writers=(writer,) if writer.record else (),
             readers=(reader,),
             named_readers=frozenset([reader.name]),
         )
@@ -79,14 +81,14 @@ class Lab:
     def where_it_works(self) -> Environment | None:
         """The writer, or if that cannot read this very file, the nearest reader that matches."""
         cell = self.cell
-        if cell.writer not in (EXPECTED, cell.reader) and not cell.conversions:
+        if cell.writer.runs and cell.writer is not cell.reader and not cell.conversions:
             return cell.writer
         readers = cell.case.readers
         place = readers.index(cell.reader) if cell.reader in readers else 0
         for reader in sorted(readers, key=lambda other: abs(readers.index(other) - place)):
             if self.result(self.between(cell.writer, reader)).verdict is Verdict.MATCH:
                 return reader
-        return None
+        return as_published(cell.writer.record, cell.reader) if cell.writer.record else None
 
     @contextmanager
     def passing(self, environment: Environment) -> Iterator[None]:

@@ -13,7 +13,7 @@ from crossload.environments.lock import Lock
 from crossload.environments.requirements import pin, read_requirements
 from crossload.environments.versions import parse_version
 from crossload.hashing import hash_value
-from crossload.matrix import Environment
+from crossload.matrix import Environment, Record
 
 PYTHON = "python"
 # These are asked of PyPI wherever they came from. Locking puts conda's torch back, with its MKL.
@@ -37,8 +37,8 @@ class Place:
     @property
     def index_options(self) -> tuple[str, ...]:
         file = self.environment.requirements
-        own = read_requirements(file).index_options if file else self.environment.index_options
-        return tuple(own)
+        own = read_requirements(file).index_options if file else []
+        return (*own, *self.environment.index_options)
 
     def differences(self, other: "Place") -> list[str]:
         """One that only one side has came with another, and is left to that."""
@@ -93,6 +93,25 @@ def trial(base: Place, other: Place, pins: Mapping[str, Version]) -> Environment
     )
     told = [base.lock.digest, other.lock.digest, made.packages, python, own.name]
     return completed(replace(made, name=f"{made.name}_{hash_value(told)[:6]}"))
+
+
+def as_published(record: Record, reader: Environment) -> Environment | None:
+    """The writer of a published artifact, as nearly as its versions tell."""
+    if not (version := parse_version(record.versions.get(record.package, ""))):
+        return None
+    release = catalogue.framework(record.package).release(str(version))
+    others = [
+        name for name in reader.declared if name in record.versions and name != record.package
+    ]
+    made = Environment(
+        name=f"{as_name(f'{record.package}-{version}')}_{record.digest[:6]}",
+        python=".".join(record.versions.get(PYTHON, release.python).split(".")[:2]),
+        python_is_open=True,
+        packages=(f"{record.package}=={version}", *others),
+        declared={record.package: version},
+        preferred={n: v for n, v in record.versions.items() if n != PYTHON and parse_version(v)},
+    )
+    return completed(made)
 
 
 def _public(*versions: Version) -> list[str]:

@@ -6,7 +6,12 @@ from crossload.folders import write_whole
 from crossload.reports import html, json, junit, markdown
 from crossload.results import Report
 
-_SINGLE = {"results.json": json.render, "junit.xml": junit.render, "summary.md": markdown.render}
+_SINGLE = {
+    "results.json": json.render,
+    "junit.xml": junit.render,
+    "summary.md": markdown.render,
+    "details.json": json.render_details,
+}
 
 
 def write(report: Report, folder: Path) -> None:

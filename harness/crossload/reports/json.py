@@ -1,7 +1,7 @@
 """results.json, and the plan in the same shape."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 
 from crossload.printable import printable
@@ -11,14 +11,25 @@ from crossload.steps import Cell
 SCHEMA = 1
 
 
-def render_plan(cells: Sequence[Cell]) -> str:
-    return json.dumps({"schema": SCHEMA, "cells": list(map(_cell, cells))}, indent=1) + "\n"
+def render_plan(cells: Sequence[Cell], more: Mapping[str, object] | None = None) -> str:
+    content = {"schema": SCHEMA, **(more or {}), "cells": list(map(_cell, cells))}
+    return json.dumps(content, indent=1) + "\n"
+
+
+def render_details(report: Report) -> str:
+    """What a merge needs besides results.json, to give the same pages as one run."""
+    cells = {r.cell.id: {"log": r.log, "errors": list(r.errors.items())} for r in report.results}
+    content = {"schema": SCHEMA, "plan": report.plan, "versions": report.versions, "cells": cells}
+    return json.dumps(content) + "\n"
 
 
 def render(report: Report) -> str:
     content = {
         "schema": SCHEMA,
         "status": report.status.value,
+        "plan": report.plan,
+        "locks": report.locks,
+        "merged": report.merged,
         "cells": [_cell(result.cell) | _outcome(result) for result in report.results],
         "obsolete_known": [{"cells": e.cells, "reason": e.reason} for e in report.obsolete],
     }

@@ -19,10 +19,11 @@ if TYPE_CHECKING:
 class Runtimes:
     """Those of a run with `--runtime NAME`. Each is set up when it is first needed."""
 
-    def __init__(self, name: str, say: Callable[[str], None]) -> None:
+    def __init__(self, name: str, say: Callable[[str], None], registry: str | None = None) -> None:
         # For `auto`, it becomes the one that was chosen.
         self.name = name
-        self.say = say
+        self._say = say
+        self._registry = registry
         self._asked = name
         self._mutex = threading.Lock()
 
@@ -42,12 +43,12 @@ class Runtimes:
 
     @cached_property
     def _chosen(self) -> Runtime:
-        runtime = choose(self._asked, self.say)
+        runtime = choose(self._asked, self._say, self._registry)
         self.name = runtime.name
         return runtime
 
 
-def choose(name: str, say: Callable[[str], None]) -> Runtime:
+def choose(name: str, say: Callable[[str], None], registry: str | None = None) -> Runtime:
     """The runtime for environments that are built from a lock."""
     if name == "local":
         return LocalRuntime()
@@ -56,7 +57,7 @@ def choose(name: str, say: Callable[[str], None]) -> Runtime:
             raise EnvError("images can be built only on Linux.")
         from crossload.runtimes.docker import DockerRuntime
 
-        return DockerRuntime(say)
+        return DockerRuntime(say, registry)
     except EnvError as error:
         if name == "docker":
             raise EnvError(f"Cannot run in Docker: {error}") from error

@@ -10,13 +10,22 @@ from crossload.progress import Progress
 from crossload.runtimes.base import Access, Mounts, Process
 from crossload.runtimes.base_image import find_base, image_id
 from crossload.runtimes.containers import INSIDE, Daemon, asking
-from crossload.runtimes.image import PREFIX, build_image, find_image, remove_image
+from crossload.runtimes.image import (
+    PREFIX,
+    build_image,
+    find_image,
+    pull_image,
+    push_image,
+    remove_image,
+)
 
 
 class DockerRuntime:
     name = "docker"
 
-    def __init__(self, say: Callable[[str], None]) -> None:
+    def __init__(self, say: Callable[[str], None], registry: str | None = None) -> None:
+        self._say = say
+        self._registry = registry
         self._daemon = Daemon()
         with asking("no base image can be had"):
             self._base = find_base(self._daemon.client, say)
@@ -31,8 +40,20 @@ class DockerRuntime:
         return self._image(locked) is not None
 
     def build(self, locked: Locked) -> None:
+        client, name = self._daemon.client, locked.environment.lock_name
+        try:
+            with asking(f"Docker could not pull from {self._registry}"):
+                if self._registry and pull_image(client, locked, self._base, self._registry):
+                    self._say(f"{name} was pulled from {self._registry}")
+                    return
+        except EnvError as error:
+            self._say(f"{error}; building {name}")
         with asking("Docker could not build the image"):
-            build_image(self._daemon.client, locked, self._base)
+            build_image(client, locked, self._base)
+
+    def push(self, locked: Locked) -> None:
+        with asking(f"Docker could not push to {self._registry}"):
+            push_image(self._daemon.client, locked, self._base, str(self._registry))
 
     def remove(self, locked: Locked) -> None:
         with suppress(EnvError), asking("Docker could not remove the image"):

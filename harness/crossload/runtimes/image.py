@@ -1,10 +1,12 @@
-"""Builds an environment's image from its lock. images/Dockerfile says how."""
+"""An environment's image: built from its lock as images/Dockerfile says, or from a registry."""
 
+import re
 import tarfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 import docker
+from docker.errors import NotFound
 
 from crossload.environments.install import Locked, compile_bytecode, install_conda, install_pypi
 from crossload.errors import EnvError
@@ -24,8 +26,7 @@ def find_image(client: docker.DockerClient, locked: Locked, base: str) -> str | 
 
 
 def build_image(client: docker.DockerClient, locked: Locked, base: str) -> None:
-    name = f"crossload/env:{locked.environment.name[:100]}-{_tag(locked, base)}"
-    shared = _first_layer(locked, base)
+    name, shared = _name(locked, base), _first_layer(locked, base)
     with exclusive(f"image-{_tag(locked, base)}"), scratch(cache_folder() / "builds") as work:
         if find_image(client, locked, base):
             return
@@ -54,6 +55,52 @@ def remove_image(client: docker.DockerClient, locked: Locked, base: str) -> None
         client.api.remove_image(shared)
 
 
+def pull_image(client: docker.DockerClient, locked: Locked, base: str, repository: str) -> bool:
+    """Whether the registry has an image of this lock."""
+    tag = _published_tag(locked)
+    try:
+        _follow(
+            client.api.pull(repository, tag, stream=True, decode=True), f"pull from {repository}"
+        )
+    except NotFound:
+        return False
+    own, _, own_tag = _name(locked, base).partition(":")
+    client.api.tag(f"{repository}:{tag}", own, own_tag)
+    client.api.remove_image(f"{repository}:{tag}")
+    return True
+
+
+def push_image(client: docker.DockerClient, locked: Locked, base: str, repository: str) -> None:
+    tag = _published_tag(locked)
+    client.api.tag(str(find_image(client, locked, base)), repository, tag)
+    try:
+        _follow(client.api.push(repository, tag, stream=True, decode=True), f"push to {repository}")
+    finally:
+        client.api.remove_image(f"{repository}:{tag}")
+
+
+def own_images(client: docker.DockerClient) -> Iterator[tuple[str, int]]:
+    """Each one's name and the size of its own layer, in the order that they can be removed."""
+    for kind in ("env", "conda"):
+        for image in client.api.images(filters={"reference": f"crossload/{kind}"}):
+            size = client.api.history(image["Id"])[0]["Size"]  # type: ignore[no-untyped-call]
+            own = rf"crossload/{kind}:(.+-)?[0-9a-f]{{16}}"
+            yield from ((tag, size) for tag in image["RepoTags"] or [] if re.fullmatch(own, tag))
+
+
+def _follow(events: Iterable[Mapping[str, str]], doing: str) -> None:
+    if errors := [event["error"] for event in events if "error" in event]:
+        raise EnvError(f"Docker could not {doing}: {errors[-1]}")
+
+
+def _published_tag(locked: Locked) -> str:
+    return f"{locked.lock.platform}-{locked.lock.digest[:32]}"
+
+
+def _name(locked: Locked, base: str) -> str:
+    return f"crossload/env:{locked.environment.lock_name[:100]}-{_tag(locked, base)}"
+
+
 def _first_layer(locked: Locked, base: str) -> str:
     return "crossload/conda:" + hash_value([base, locked.lock.conda_digest])[:16]
 
@@ -80,8 +127,7 @@ def _add_layer(client: docker.DockerClient, parent: str, folder: Path, name: str
     )
     # The daemon has it now, and is about to make three copies of its own.
     layer.unlink()
-    if errors := [event["error"] for event in events if "error" in event]:
-        raise EnvError(f"Docker could not build {name}: {errors[-1]}")
+    _follow(events, f"build {name}")
 
 
 def _for_any_user(member: tarfile.TarInfo) -> tarfile.TarInfo:

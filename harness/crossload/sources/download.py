@@ -10,6 +10,7 @@ from crossload.environments import network
 from crossload.errors import CrossloadError, UnreadableError
 from crossload.progress import Progress
 from crossload.sources.values import Download
+from crossload.store.buckets import open_bucket
 
 MAX_BYTES = 64 << 30
 _PAUSES = (0.5, 1, 2)
@@ -19,6 +20,8 @@ _WORTH_RETRYING = (408, 429, 500, 502, 503, 504)
 
 def download(origin: Download, target: Path, label: str, progress: Progress) -> str:
     """Returns the hash of what arrived."""
+    if origin.url.startswith("s3://"):
+        return _from_s3(origin, target, label, progress)
     for pause in (*_PAUSES, None):
         try:
             return _attempt(origin, target, label, progress)
@@ -30,6 +33,17 @@ def download(origin: Download, target: Path, label: str, progress: Progress) -> 
             progress.say(f"{label}: {cause}; trying again")
             time.sleep(pause)
     raise CrossloadError(f"Cannot download {label} in {len(_PAUSES) + 1} tries: {cause}.")
+
+
+def _from_s3(origin: Download, target: Path, label: str, progress: Progress) -> str:
+    bucket, _, key = origin.url.removeprefix("s3://").partition("/")
+    try:
+        with progress.doing(f"download {label}", slow=True):
+            open_bucket(f"s3://{bucket}").download(key, target)
+    except FileNotFoundError:
+        raise UnreadableError(f"{label} does not exist. A hash is that of one object.") from None
+    with target.open("rb") as file:
+        return hashlib.file_digest(file, origin.algorithm).hexdigest()
 
 
 def _attempt(origin: Download, target: Path, label: str, progress: Progress) -> str:

@@ -3,6 +3,7 @@
 import os
 import posixpath
 import re
+from dataclasses import replace
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -20,6 +21,11 @@ _UNPACKED = "unpacked"
 
 def fetch(source: Source, progress: Progress) -> Path:
     origin = source.origin
+    if isinstance(origin, Download) and not origin.algorithm:
+        from crossload.sources.mirror import mirror  # Slow to import.
+
+        origin = mirror(origin.url, _downloads(), progress)
+        source = replace(source, origin=origin)
     if isinstance(origin, Download):
         entry = _cached(f"{origin.algorithm}-{origin.digest}", source, progress)
     elif origin.is_file() and archives.is_archive(origin):

@@ -40,7 +40,7 @@ def _model(case: Case, folder: Path, progress: Progress) -> None:
 def _inputs(case: Case, folder: Path, progress: Progress) -> None:
     inputs = read_inputs(case, progress)
     if not isinstance(inputs, Table):
-        _save_arrays(inputs, folder)
+        save_arrays(inputs, folder)
         return
     entries = []
     for number, (name, column) in enumerate(inputs.columns.items()):
@@ -56,7 +56,7 @@ def _inputs(case: Case, folder: Path, progress: Progress) -> None:
 
 def _outputs(case: Case, folder: Path, progress: Progress) -> None:
     if not case.expected:  # It has no reference.
-        _save_arrays({}, folder)
+        save_arrays({}, folder)
         return
     with case.expected.reading():
         origin = case.expected.origin
@@ -69,10 +69,10 @@ def _outputs(case: Case, folder: Path, progress: Progress) -> None:
         # numpy.savez names an array so when it is given no name.
         if isinstance(found, dict) and list(found) == ["arr_0"]:
             found = found["arr_0"]
-        _save_arrays(found if isinstance(found, dict) else {UNNAMED: found}, folder)
+        save_arrays(found if isinstance(found, dict) else {UNNAMED: found}, folder)
 
 
-def _save_arrays(arrays: Mapping[str, Array | Tensor], folder: Path) -> None:
+def save_arrays(arrays: Mapping[str, Array | Tensor], folder: Path) -> None:
     for number, array in enumerate(arrays.values()):
         _save(array, folder / f"{number}.npy")
     entries = [{"name": name, "file": f"{n}.npy", "dtype": None} for n, name in enumerate(arrays)]

@@ -24,8 +24,13 @@ GENERATORS: dict[str, tuple[str, dict[str, float]]] = {
 @dataclass(frozen=True)
 class Download:
     url: str
+    # Both are empty for what is in S3, which says itself when that changes.
     algorithm: str
     digest: str
+
+
+def origin_of(text: str) -> Path | Download:
+    return Download(text, "", "") if text.startswith("s3://") else Path(text).absolute()
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,102 @@
+"""`crossload clean`: shows the disk that crossload has taken, and frees it."""
+
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import partial
+from pathlib import Path
+
+from rich.filesize import decimal
+
+from crossload.errors import EnvError, Exit, UsageError
+from crossload.folders import cache_folder, remove, shown
+from crossload.store.manifest import NAME
+
+# The cache folder may be one that holds other things too, so each of its parts goes by its name.
+_PACKAGES = ("uv", "conda", "repodata")
+_ENVIRONMENT = re.compile(r"[0-9a-f]{16}")
+_DOWNLOAD = re.compile(r"(sha1|sha256|s3)-[0-9a-f]{32,}")
+
+
+@dataclass(frozen=True)
+class _Item:
+    name: str
+    size: int
+    free: Callable[[], object]
+
+
+def clean(artifacts: Path, dry_run: bool, downloads: bool, patterns: Sequence[str]) -> Exit:
+    """With `patterns`, only those artifacts go."""
+    cache, seen = cache_folder(), set[tuple[int, int]]()
+
+    def folders(paths: Iterator[Path] | Sequence[Path]) -> list[_Item]:
+        return [_Item(shown(p), _size(p, seen), partial(remove, p)) for p in paths if p.is_dir()]
+
+    stored = _artifacts(artifacts)
+    named = [
+        p for p, names in stored.items() if any(fnmatchcase(n, g) for n in names for g in patterns)
+    ]
+    if patterns and not named:
+        raise UsageError(f"No artifact in {shown(artifacts)} matches. One is CASE/FORMAT/WRITER.")
+    groups = {
+        "local environments": (not patterns, folders(_named(cache / "environments", _ENVIRONMENT))),
+        "images": (not patterns, list(_images())),
+        "packages": (not patterns, folders([cache / "downloads" / name for name in _PACKAGES])),
+        "downloaded models": (downloads, folders(_named(cache / "sources", _DOWNLOAD))),
+        "artifacts that were named": (True, folders(named)),
+        "artifacts": (False, folders([path for path in stored if path not in named])),
+    }
+    status, freed = Exit.OK, 0
+    for title, (goes, items) in groups.items():
+        if items:
+            fate = "kept" if not goes else "would be removed" if dry_run else "removed"
+            print(f"{title}: {len(items)}, {decimal(sum(item.size for item in items))}, {fate}")
+        for item in items if goes else []:
+            try:
+                freed += item.size
+                dry_run or item.free()
+                print(f"  {decimal(item.size):>9}  {item.name}")
+            except (OSError, EnvError) as error:
+                status, freed = Exit.NO_ANSWER, freed - item.size
+                print(f"  {'kept':>9}  {item.name}: {error}")
+    print(f"{decimal(freed)} {'would be' if dry_run else 'is'} freed.")
+    return status
+
+
+def _named(parent: Path, pattern: re.Pattern[str]) -> Iterator[Path]:
+    return (path for path in sorted(parent.glob("*")) if pattern.fullmatch(path.name))
+
+
+def _artifacts(root: Path) -> dict[Path, tuple[str, str]]:
+    """Each with the names that it goes by: its address, and that with its own folder."""
+    found = (path.parent for path in sorted(root.glob(f"models/*/*/*/*/{NAME}")))
+    inner = {path: path.relative_to(root / "models") for path in found}
+    return {path: (name.parent.as_posix(), name.as_posix()) for path, name in inner.items()}
+
+
+def _images() -> Iterator[_Item]:
+    from crossload.runtimes.containers import Daemon, asking
+    from crossload.runtimes.image import own_images
+
+    def untag(name: str) -> None:
+        with asking("Docker refused"):
+            daemon.client.api.remove_image(name)
+
+    with suppress(EnvError):  # With no daemon, there are none.
+        daemon = Daemon()
+        with asking("Docker could not list its images"):
+            yield from (_Item(n, size, partial(untag, n)) for n, size in own_images(daemon.client))
+
+
+def _size(folder: Path, seen: set[tuple[int, int]]) -> int:
+    """Environments share files with each other, and each is counted once."""
+    total = 0
+    for parent, _, names in os.walk(folder):
+        for status in (os.lstat(os.path.join(parent, name)) for name in names):
+            if (status.st_dev, status.st_ino) not in seen:
+                seen.add((status.st_dev, status.st_ino))
+                total += status.st_size
+    return total

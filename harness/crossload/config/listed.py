@@ -1,0 +1,33 @@
+"""An environment's `requirements:`, with its `ref`, `extras` and `groups`."""
+
+from collections.abc import Mapping
+
+from crossload.config.nodes import Node
+from crossload.environments.exports import Exported, Wanted, export, is_project_lock
+from crossload.environments.refs import at_ref
+from crossload.environments.requirements import read_requirements
+from crossload.errors import UsageError
+
+KEYS = ("requirements", "ref", "extras", "groups")
+
+
+def read_listed(settings: Mapping[str, Node]) -> Exported | None:
+    if not (node := settings.get("requirements")):
+        for key in (key for key in KEYS if key in settings):
+            settings[key].fail(f"`{key}` goes with `requirements`.")
+        return None
+    ref = settings["ref"].text() if "ref" in settings else None
+    path = node.location() if ref else node.path()
+    chosen = {k: [item.text() for item in settings[k].each()] for k in KEYS[2:] if k in settings}
+    if chosen and not is_project_lock(path):
+        node.fail("`extras` and `groups` are for uv.lock, poetry.lock and pylock.toml.")
+    try:
+        found = export(at_ref(path, ref) if ref else path, node.file.parent, Wanted(**chosen))
+    except UsageError as error:
+        node.fail(str(error))
+    listed = read_requirements(found.requirements)
+    if not listed.lines and not found.conda:
+        node.fail(f"{node.text()} lists no package. Did its export fail?")
+    if ref and listed.has_paths:
+        node.fail(f"{node.text()} names a local package, which `ref` cannot take from {ref}.")
+    return found
