@@ -31,6 +31,9 @@ class Attempt:
     log: str
     seconds: float
     evidence: Evidence = field(default_factory=Evidence)
+    # The identity of the runtime that it ran in, and the versions that its worker reported.
+    runtime: str = ""
+    inventory: Mapping[str, object] = field(default_factory=dict)
 
 
 def attempt(
@@ -79,7 +82,16 @@ def attempt(
     libraries = journal.libraries if worker.is_users_own else ()
     imports = snapshot.fingerprints([*map(snapshot.staged_name, journal.imports), *libraries])
     evidence = journal.evidence(ending.log, worker.access.gpu)
-    return Attempt(results, imports, ending.log[-_LOG_CHARACTERS:], seconds, evidence)
+    log = ending.log[-_LOG_CHARACTERS:]
+    return Attempt(results, imports, log, seconds, evidence, inventory=worker.inventory)
+
+
+def label(steps: Sequence[Step]) -> str:
+    first = steps[0]
+    if first.action is Action.WRITE:
+        verb = "run" if first.case.model else "write"
+        return f"{verb} {first.case.name} in {first.environment.name}"
+    return f"{'run' if first.launch else first.action} {first.address}"
 
 
 def _how_to_load(step: Step) -> dict[str, object] | None:

@@ -3,7 +3,7 @@
 import tempfile
 import threading
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from enum import Enum, auto
@@ -11,20 +11,19 @@ from functools import partial
 from pathlib import Path
 
 from crossload import __version__
-from crossload.attempt import Attempt, attempt, unusable
+from crossload.attempt import Attempt, unusable
 from crossload.environments.install import Locked
 from crossload.errors import EnvError, Stopped, UnreadableError
 from crossload.gpus import Gpus
 from crossload.keys import conditions_key, request_key
 from crossload.matrix import Environment, Known
-from crossload.pool import Pool, Post
+from crossload.pool import Desk, Post, Workers
 from crossload.progress import Progress
 from crossload.snapshot import snapshots
 from crossload.steps import Action, Bundle, Fault, Outcome, Outcomes, Step, Supply
 from crossload.store.folder import FolderStore
 from crossload.store.manifest import Manifest
 from crossload.verdicts import Verdict
-from crossload.worker import Worker
 
 _RAISED = (Verdict.LOAD_ERROR, Verdict.INFER_ERROR, Verdict.CONVERT_ERROR)
 
@@ -52,7 +51,7 @@ class Engine:
     scratch: Path
     gpus: Gpus
     # Absent when nothing is to be run.
-    pool: Pool | None = None
+    pool: Workers | None = None
 
 
 def execute(steps: Mapping[Step, Reuse], supplied: Outcomes, engine: Engine) -> Outcomes:
@@ -129,8 +128,8 @@ class _Execution:
         return next((outcome for outcome in needed if isinstance(outcome.result, Fault)), None)
 
     def _stored(self, step: Step) -> Outcome | None:
-        store, reuse, blank = self._engine.store, self._reuse[step], self._manifest(step)
-        snapshot = self._snapshots[step.code]
+        store, reuse = self._engine.store, self._reuse[step]
+        blank, snapshot = self._manifest(step, self._runtime(step)), self._snapshots[step.code]
 
         def same_code(manifest: Manifest) -> bool:
             return snapshot.fingerprints(manifest.imports) == manifest.imports
@@ -156,26 +155,23 @@ class _Execution:
             return waived or step.is_decoy
         return result.verdict in _RAISED and not result.transient
 
-    def _run(self, batch: Sequence[Step], get_worker: Callable[[], Worker]) -> None:
-        pending, provenance = list(batch), dict[str, object]()
+    def _run(self, batch: Sequence[Step], desk: Desk) -> None:
+        pending = list(batch)
         while pending:
             first = pending[0]
-            needs = self._needs(first)
             try:
-                worker = get_worker()
-                provenance = dict(worker.inventory)
-                with self._engine.progress.doing(_label(pending)):
-                    tried = attempt(pending, needs, self._snapshots[first.code], worker)
+                tried = desk(pending, self._needs(first), self._snapshots[first.code])
             except EnvError as error:
-                tried = Attempt(dict.fromkeys(pending, _no_environment(first, error)), {}, "", 0.0)
+                faults = dict.fromkeys(pending, _no_environment(first, error))
+                tried = Attempt(faults, {}, "", 0.0, runtime=self._runtime(first))
             if self._engine.pool and self._engine.pool.closed:
                 raise Stopped
-            self._settle({step: self._publish(step, tried, provenance) for step in tried.results})
+            self._settle({step: self._publish(step, tried) for step in tried.results})
             pending = [step for step in pending if step not in tried.results]
 
-    def _publish(self, step: Step, tried: Attempt, provenance: Mapping[str, object]) -> Outcome:
+    def _publish(self, step: Step, tried: Attempt) -> Outcome:
         manifest = replace(
-            self._manifest(step),
+            self._manifest(step, tried.runtime),
             imports=tried.imports,
             seconds=tried.seconds,
             log=tried.log,
@@ -187,8 +183,8 @@ class _Execution:
                 "seed": step.case.seed,
                 "environment": step.environment.name,
                 "lock": self._locked(step).lock.digest,
-                "runtime": self._runtime(step),
-                **provenance,
+                "runtime": tried.runtime,
+                **tried.inventory,
             },
         )
         result = tried.results[step]
@@ -201,11 +197,11 @@ class _Execution:
         nothing.mkdir()
         return self._engine.store.publish(step, replace(manifest, fault=result), nothing)
 
-    def _manifest(self, step: Step) -> Manifest:
+    def _manifest(self, step: Step, runtime: str) -> Manifest:
         snapshot = self._snapshots[step.code]
         key = request_key(step, self._locked(step).lock, snapshot, self._needs(step))
         gpus = self._engine.gpus.identity if step.environment.needs_gpu else ""
-        return Manifest(key, conditions_key(step, self._runtime(step) + gpus))
+        return Manifest(key, conditions_key(step, runtime + gpus))
 
     def _runtime(self, step: Step) -> str:
         return self._engine.pool.identity(step.environment) if self._engine.pool else ""
@@ -236,11 +232,3 @@ def _never_run(step: Step) -> Fault:
     stage = "write" if supporting and step.environment in step.case.writers else step.action
     message = f"it has not been run. Run `crossload {stage}`."
     return Fault(Verdict.ENV_ERROR, message, transient=True)
-
-
-def _label(steps: Sequence[Step]) -> str:
-    first = steps[0]
-    if first.action is Action.WRITE:
-        verb = "run" if first.case.model else "write"
-        return f"{verb} {first.case.name} in {first.environment.name}"
-    return f"{'run' if first.launch else first.action} {first.address}"

@@ -40,11 +40,14 @@ def conditions_key(step: Step, beneath: str) -> str:
 
 @cache
 def _machine() -> str:
-    source = {name: sha256(content).hexdigest() for name, content in worker.source().items()}
-    return hash_value([source, _processor()])
+    return hash_value([worker_digest(), processor()])
 
 
-def _processor() -> list[str]:
+def worker_digest() -> dict[str, str]:
+    return {name: sha256(content).hexdigest() for name, content in worker.source().items()}
+
+
+def processor() -> list[str]:
     """Frameworks choose their kernels by its features."""
     info = Path("/proc/cpuinfo")
     lines = info.read_text(errors="replace").splitlines() if info.exists() else []

@@ -3,13 +3,15 @@
 import threading
 import uuid
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import NamedTuple, Protocol, Self
 
+from crossload.attempt import Attempt, attempt, label
 from crossload.environments.install import Locked
 from crossload.errors import EnvError, Stopped
 from crossload.folders import exclusive, remove
@@ -19,10 +21,13 @@ from crossload.matrix import Environment
 from crossload.progress import Progress
 from crossload.runtimes import Runtimes
 from crossload.runtimes.base import Access, Runtime
+from crossload.snapshot import Snapshot
+from crossload.steps import Bundle, Step
 from crossload.worker import Worker
 
-# A task calls its argument for a live worker, which raises EnvError if none can be had.
-Task = Callable[[Callable[[], Worker]], None]
+# Makes one attempt on a worker. It raises EnvError if none can be had.
+Desk = Callable[[Sequence[Step], Mapping[str, Bundle], Snapshot], Attempt]
+Task = Callable[[Desk], None]
 
 
 class Post(NamedTuple):
@@ -30,6 +35,20 @@ class Post(NamedTuple):
 
     environment: Environment
     network: bool = False
+
+
+class Workers(Protocol):
+    """This machine's, or a cluster's."""
+
+    closed: bool
+
+    def identity(self, environment: Environment) -> str:
+        """That of the runtime which it runs in."""
+
+    def submit(self, post: Post, task: Task) -> Future[None]: ...
+
+    def prepare(self, post: Post) -> None:
+        """Tasks for it will come."""
 
 
 class _Seat(NamedTuple):
@@ -54,10 +73,6 @@ def ensure_built(runtime: Runtime, locked: Locked, progress: Progress) -> None:
             runtime.build(locked)
 
 
-def _start_worker(get_worker: Callable[[], Worker]) -> None:
-    get_worker()
-
-
 class Pool:
     def __init__(
         self,
@@ -68,9 +83,10 @@ class Pool:
         folder: Path,
         progress: Progress,
     ) -> None:
-        self._runtimes = {e: runtimes.of(e) for e in environments if not gpus.lack(e)}
-        self._identities = {e: runtime.identity() for e, runtime in self._runtimes.items()}
-        self._environments = environments
+        self._choice, self._gpus = runtimes, gpus
+        self._runtimes: dict[Environment, Runtime] = {}
+        self._identities: dict[Environment, str] = {}
+        self._environments: dict[Environment, Locked] = {}
         self._folder = folder
         self._progress = progress
         self._changed = threading.Condition()
@@ -78,11 +94,25 @@ class Pool:
         self._prepared: set[Post] = set()
         self._to_prepare: deque[Post] = deque()
         self._lanes = [_Lane() for _ in range(jobs)]
-        found = gpus.found if any(e.needs_gpu for e in environments) else []
-        self._seats = [_Seat(gpu, number) for number in range(gpus.share) for gpu in found]
-        self._building = {e.lock_name: threading.Lock() for e in environments}
+        self._seats: list[_Seat] = []
+        self._building: dict[str, threading.Lock] = {}
         self._broken: dict[Post, EnvError] = {}
         self.closed = False
+        for locked in environments.values():
+            if not gpus.lack(locked.environment):
+                self.admit(locked)
+
+    def admit(self, locked: Locked) -> None:
+        environment, gpus = locked.environment, self._gpus
+        if lack := gpus.lack(environment):
+            raise EnvError(lack.message)
+        runtime = self._choice.of(environment)
+        with self._changed:
+            self._runtimes[environment], self._environments[environment] = runtime, locked
+            self._identities[environment] = runtime.identity()
+            self._building.setdefault(environment.lock_name, threading.Lock())
+            if environment.needs_gpu:
+                self._seats = [_Seat(gpu, n) for n in range(gpus.share) for gpu in gpus.found]
 
     def __enter__(self) -> Self:
         # Daemon threads, so that Ctrl-C does not wait for a build.
@@ -98,7 +128,6 @@ class Pool:
             worker.stop()
 
     def identity(self, environment: Environment) -> str:
-        """That of the runtime which it runs in."""
         return self._identities.get(environment, "")
 
     def submit(self, post: Post, task: Task) -> Future[None]:
@@ -109,7 +138,7 @@ class Pool:
         return future
 
     def prepare(self, post: Post) -> None:
-        """Tasks for it will come. A lane that has nothing else to do builds and starts it."""
+        """A lane that has nothing else to do builds and starts it."""
         with self._changed:
             known = post.environment in self._runtimes and not post.environment.needs_gpu
             if known and post not in self._prepared:
@@ -122,10 +151,21 @@ class Pool:
             task, future = taken
             try:
                 with self._against_other_runs(lane.seat):
-                    task(lambda: self._worker(lane))
+                    task(partial(self._attempt, lane))
                 future.set_result(None)
             except BaseException as error:
                 future.set_exception(error)
+
+    def _attempt(
+        self, lane: _Lane, steps: Sequence[Step], needs: Mapping[str, Bundle], snapshot: Snapshot
+    ) -> Attempt:
+        worker = self._worker(lane)
+        with self._progress.doing(label(steps)):
+            tried = attempt(steps, needs, snapshot, worker)
+        return replace(tried, runtime=self.identity(worker.locked.environment))
+
+    def _warm(self, lane: _Lane, _: Desk) -> None:
+        self._worker(lane)
 
     def _take(self, lane: _Lane) -> tuple[Task, Future[None]] | None:
         with self._changed:
@@ -141,7 +181,7 @@ class Pool:
                     if (post := self._to_prepare.popleft()) not in self._served():
                         lane.post = post
                         # If it fails, so will the tasks that come, and they report it.
-                        return _start_worker, Future()
+                        return partial(self._warm, lane), Future()
                 self._changed.wait()
         return None
 

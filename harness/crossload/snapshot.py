@@ -3,6 +3,7 @@
 import os
 import shutil
 from collections.abc import Iterable, Mapping
+from copy import copy
 from functools import cache, cached_property
 from hashlib import sha256
 from itertools import islice
@@ -48,6 +49,19 @@ class Snapshot:
         listed = [*code.modules, *code.files]
         self._listed = {file: hash_file(file) for path in listed for file in visible_files(path)}
         self._anchor = Path(os.path.commonpath([code.root, *self._import_path, *listed]))
+        self._listed_in = self._anchor
+
+    @property
+    def listed(self) -> tuple[Path, dict[str, str]]:
+        """A folder, and the hashes of the files below it that a step is given from the disk."""
+        inner = {path.relative_to(self._anchor).as_posix(): h for path, h in self._listed.items()}
+        return self._anchor, inner
+
+    def with_listed_in(self, folder: Path) -> "Snapshot":
+        """For another machine, which has a copy of those."""
+        moved = copy(self)
+        moved._listed_in = folder
+        return moved
 
     @cached_property
     def key(self) -> str:
@@ -84,7 +98,7 @@ class Snapshot:
             target = tree / path.relative_to(self._anchor)
             target.parent.mkdir(parents=True, exist_ok=True)
             if path in self._listed:
-                shutil.copy(path, target)
+                shutil.copy(self._listed_in / path.relative_to(self._anchor), target)
                 if hash_file(target) != self._listed[path]:
                     raise EnvError(f"{self._name(path)} changed during the run. Run it again.")
             else:

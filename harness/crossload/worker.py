@@ -26,6 +26,16 @@ _IMPORT_SECONDS = 600
 # How long past a step's timeout its worker may take to say so.
 _GRACE_SECONDS = 30
 _MAX_REPLY = 8 << 20
+_NO_REPLY = (
+    OSError,
+    EOFError,
+    ValueError,
+    KeyError,
+    TypeError,
+    AttributeError,
+    OverflowError,
+    RecursionError,
+)
 _THREADS = (
     "OMP_NUM_THREADS",
     "MKL_NUM_THREADS",
@@ -54,12 +64,16 @@ def source() -> dict[str, bytes]:
     return {path.relative_to(root).as_posix(): path.read_bytes() for path in root.rglob("*.py")}
 
 
+def host_variables() -> dict[str, str]:
+    return {name: os.environ[name] for name in _FROM_HOST if name in os.environ}
+
+
 def variables(environment: Environment) -> dict[str, str]:
     """All that a worker's environment holds, but for its paths."""
     return {
         # Parallelism is more workers, and a fixed count keeps sums in one order.
         **dict.fromkeys(_THREADS, environment.variables.get("OMP_NUM_THREADS", "1")),
-        **{name: os.environ[name] for name in _FROM_HOST if name in os.environ},
+        **host_variables(),
         **(_ON_GPU if environment.needs_gpu else {"CUDA_VISIBLE_DEVICES": "-1"}),
         # A model must load from its own files, in the local runtime too.
         "HF_HUB_OFFLINE": "1",
@@ -83,6 +97,11 @@ class Ending:
     log: str
     timed_out: bool = False
     out_of_memory: bool = False
+
+
+def parse_ending(reply: Any) -> Ending:
+    status = None if reply["status"] is None else int(reply["status"])
+    return Ending(status, str(reply["log"]), status is None, bool(reply["out_of_memory"]))
 
 
 class Worker:
@@ -110,7 +129,7 @@ class Worker:
         return self.locked.environment.exists and not self.locked.environment.image
 
     def start(self) -> None:
-        for path in vars(self.mounts).values():
+        for path in self.mounts.every:
             path.mkdir(parents=True)
         for name, content in source().items():
             (self.mounts.worker / PACKAGE / name).parent.mkdir(parents=True, exist_ok=True)
@@ -134,23 +153,32 @@ class Worker:
         except EnvError:
             self.stop()
             raise
-        except (OSError, EOFError, ValueError, KeyError, TypeError, AttributeError) as error:
+        except _NO_REPLY as error:
             why = "it hung" if isinstance(error, TimeoutError) else "it died"
             raise EnvError(f"the worker did not start: {why}.\n{self.stop()}".strip()) from error
 
     def run(self, request: Mapping[str, object], timeout: float) -> Ending:
         """Run one step. When this returns, none of the step's processes is left."""
-        assert self._process
+        process = self._process
+        assert process
         try:
-            self._process.send(json.dumps({**request, "timeout": timeout}).encode() + b"\n")
-            reply = self._reply(timeout + _GRACE_SECONDS)
-            status = None if reply["status"] is None else int(reply["status"])
-            return Ending(status, str(reply["log"]), status is None, bool(reply["out_of_memory"]))
-        except (OSError, EOFError, ValueError, KeyError, TypeError) as error:
-            return Ending(None, self.stop(), timed_out=isinstance(error, TimeoutError))
+            process.deliver()
+            try:
+                process.send(json.dumps({**request, "timeout": timeout}).encode() + b"\n")
+                ending = parse_ending(self._reply(timeout + _GRACE_SECONDS))
+            except ConnectionError as error:
+                raise EnvError(f"its worker was lost: {error}") from error
+            except _NO_REPLY as error:
+                process.collect()
+                return Ending(None, self.stop(), timed_out=isinstance(error, TimeoutError))
+            process.collect()
+        except EnvError:
+            self.stop()
+            raise
+        return ending
 
     def clear(self) -> None:
-        for path in (self.mounts.inbox, self.mounts.outbox, self.mounts.temporary):
+        for path in self.mounts.of_a_step:
             empty(path)
 
     def stop(self) -> str:

@@ -4,7 +4,7 @@ import signal
 
 import pytest
 
-from crossload.runtimes.docker import LABEL
+from crossload.runtimes.containers import LABEL
 from support import eventually, in_new_load, processes_with
 
 LOOKS_AROUND = """

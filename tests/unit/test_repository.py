@@ -18,9 +18,10 @@ from crossload.plan import plan
 from support import ROOT
 
 WORKER = ROOT / "harness" / "crossload_worker"
+EXAMPLES = sorted(path.parent for path in ROOT.glob("examples/*/matrix.yaml"))
 
 
-@pytest.mark.parametrize("folder", [ROOT, *sorted(ROOT.glob("examples/*/"))], ids=lambda p: p.name)
+@pytest.mark.parametrize("folder", [ROOT, *EXAMPLES], ids=lambda p: p.name)
 def test_the_committed_locks_are_current_and_hold_no_url(folder):
     if platforms.current().name != "linux-64":
         pytest.skip("the committed locks are for linux-64")

@@ -78,7 +78,8 @@ def _artifacts(root: Path) -> dict[Path, tuple[str, str]]:
 
 
 def _images() -> Iterator[_Item]:
-    from crossload.runtimes.containers import Daemon, asking
+    from crossload.runtimes.attached import asking
+    from crossload.runtimes.containers import Daemon
     from crossload.runtimes.image import own_images
 
     def untag(name: str) -> None:

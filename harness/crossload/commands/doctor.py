@@ -104,7 +104,8 @@ def _conda() -> str:
 def _docker() -> str:
     if sys.platform != "linux":
         raise EnvError("images can be built only on Linux")
-    from crossload.runtimes.containers import Daemon, asking
+    from crossload.runtimes.attached import asking
+    from crossload.runtimes.containers import Daemon
 
     client = Daemon().client
     with asking("the daemon does not answer"):

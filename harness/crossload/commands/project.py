@@ -3,9 +3,11 @@
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
+from importlib.util import find_spec
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from crossload import config
 from crossload.environments import platforms
@@ -29,6 +31,9 @@ from crossload.store.folder import FolderStore
 from crossload.store.published import Published
 from crossload.store.writers import with_stored
 from crossload.verdicts import Verdict
+
+if TYPE_CHECKING:
+    from crossload.cluster.client import Cluster
 
 
 @dataclass(frozen=True)
@@ -95,7 +100,7 @@ class Project:
         self.planned = plan(self.matrix)
         self.selected = options.selection.apply(self.planned) if self.planned else []
         self.runnable = [cell for cell in self.selected if not cell.case.skip]
-        self.gpus = options.gpus
+        self.cluster, self.gpus = _cluster(options)
         self.runtimes = Runtimes(options.runtime, progress.say, options.registry)
         # For environments that a command makes up. They are no part of the user's project.
         self._trials = replace(
@@ -192,8 +197,20 @@ class Project:
         if not running:
             return execute(steps, supplied, engine)
         locked = {e: found for e, found in environments.items() if isinstance(found, Locked)}
-        with Pool(self.runtimes, locked, self.gpus, jobs, work, progress) as pool:
-            return execute(steps, supplied, replace(engine, pool=pool))
+        own = {e: found for e, found in locked.items() if e.exists or not self.cluster}
+        with ExitStack() as stack:
+            pool = stack.enter_context(
+                Pool(self.runtimes, own, self.options.gpus, jobs, work, progress)
+            )
+            if not self.cluster:
+                return execute(steps, supplied, replace(engine, pool=pool))
+            from crossload.cluster.pool import ClusterPool, new_run
+
+            bucket, options = self.bucket or open_bucket(str(work)), self.options
+            run = new_run(bucket, options.runtime, options.registry, options.gpus.share)
+            theirs = {e: found for e, found in locked.items() if e not in own}
+            spread = ClusterPool(self.cluster, run, pool, theirs, work, progress)
+            return execute(steps, supplied, replace(engine, pool=stack.enter_context(spread)))
 
     def rerun(self) -> list[str]:
         """The command that runs one cell again, but for the cell's id."""
@@ -213,6 +230,17 @@ class Project:
         if self.gpus.chosen:
             command += ["--gpus", ",".join(self.gpus.chosen)]
         return command
+
+
+def _cluster(options: Options) -> "tuple[Cluster | None, Gpus]":
+    if not options.scheduler:
+        return None, options.gpus
+    if not find_spec("distributed"):
+        raise UsageError("--scheduler needs Dask. Install crossload[dask].")
+    from crossload.cluster.client import Cluster, ClusterGpus
+
+    cluster, own = Cluster(options.scheduler), options.gpus
+    return cluster, ClusterGpus(own.chosen, own.required, own.share, cluster=cluster, own=own)
 
 
 def _supplied(

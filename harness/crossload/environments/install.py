@@ -22,6 +22,13 @@ class Locked:
     # The matrix's folder, which local packages are relative to.
     root: Path
 
+    @property
+    def index_options(self) -> tuple[str, ...]:
+        """Where to download from, which a lock leaves out."""
+        file = self.environment.requirements
+        listed = read_requirements(file).index_options if file else []
+        return *listed, *self.environment.index_options
+
 
 def install_conda(locked: Locked, prefix: Path, downloads: Path, final: str) -> None:
     """Install Python and the conda packages in `prefix`, to be run from the folder `final`."""
@@ -40,11 +47,7 @@ def install_pypi(locked: Locked, python: Path, prefix: Path, downloads: Path, fi
             f"{', '.join(overlap)} would come from both conda-forge and PyPI.\n"
             "Move the packages that depend on it from `packages:` to `conda:`."
         )
-    file = locked.environment.requirements
-    options = [
-        *(read_requirements(file).index_options if file else []),
-        *locked.environment.index_options,
-    ]
+    options = locked.index_options
     pypi.install(locked.lock.pypi, options, python, prefix, downloads / "uv", locked.root)
     if str(prefix) != final:
         _repoint_scripts(prefix / "bin", str(python), f"{final}/bin/python")

@@ -6,7 +6,7 @@ import sys
 import tempfile
 import threading
 import tomllib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date
@@ -157,16 +157,17 @@ def install(
 
 def hash_local(path: Path) -> str:
     """The hash of a local wheel or project."""
-    if not path.is_dir():
-        return hash_file(path)
+    return hash_value(hash_files(path, local_files(path))) if path.is_dir() else hash_file(path)
 
+
+def local_files(path: Path) -> Iterable[Path]:
     def is_content(file: Path) -> bool:
         parts = file.relative_to(path).parts
         generated = parts[0] in _BUILD_OUTPUT or any(p.endswith(".egg-info") for p in parts)
         # A project may hold its own matrix, and a lock cannot cover itself.
         return not generated and not (file.parent.name == "images" and file.suffix == ".lock")
 
-    return hash_value(hash_files(path, filter(is_content, own_files(path))))
+    return filter(is_content, own_files(path)) if path.is_dir() else [path]
 
 
 def _as_pylock(versions: Mapping[str, str]) -> str:

@@ -18,6 +18,15 @@ class Mounts:
     outbox: Path
     temporary: Path
 
+    @property
+    def of_a_step(self) -> tuple[Path, ...]:
+        """Those that are emptied between steps."""
+        return self.inbox, self.outbox, self.temporary
+
+    @property
+    def every(self) -> tuple[Path, ...]:
+        return self.worker, *self.of_a_step
+
 
 @dataclass(frozen=True)
 class Access:
@@ -36,8 +45,24 @@ class Process(Protocol):
     def receive(self, timeout: float) -> bytes:
         """Some standard output, or nothing at its end. Raises TimeoutError."""
 
+    def deliver(self) -> None:
+        """Before a step, make its folders what the host's are."""
+
+    def collect(self) -> None:
+        """After a step, make the host's outbox what its own is."""
+
     def stop(self) -> str:
         """End it and all that it started, and give the end of its standard error."""
+
+
+class SharesFolders:
+    """A process whose folders are the host's own."""
+
+    def deliver(self) -> None:
+        pass
+
+    def collect(self) -> None:
+        pass
 
 
 class Runtime(Protocol):

@@ -7,9 +7,10 @@ from crossload.environments.install import Locked
 from crossload.environments.lock import Found
 from crossload.errors import EnvError
 from crossload.progress import Progress
+from crossload.runtimes.attached import asking
 from crossload.runtimes.base import Access, Mounts, Process
 from crossload.runtimes.base_image import find_base, image_id
-from crossload.runtimes.containers import INSIDE, Daemon, asking
+from crossload.runtimes.containers import INSIDE, Daemon
 from crossload.runtimes.image import (
     PREFIX,
     build_image,

@@ -16,7 +16,7 @@ from pathlib import Path
 from crossload.environments.install import Locked, install_conda, install_pypi
 from crossload.errors import EnvError
 from crossload.folders import cache_folder, exclusive, remove
-from crossload.runtimes.base import Access, Mounts
+from crossload.runtimes.base import Access, Mounts, SharesFolders
 
 _COMPLETE = ".crossload-complete"
 
@@ -94,7 +94,7 @@ class LocalRuntime:
             ) from error
 
 
-class LocalProcess:
+class LocalProcess(SharesFolders):
     def __init__(
         self, command: Sequence[str], variables: Mapping[str, str], mounts: Mounts, access: Access
     ) -> None:

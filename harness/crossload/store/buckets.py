@@ -33,7 +33,7 @@ class Bucket(Protocol):
 
 def open_bucket(location: str) -> Bucket:
     if not location.startswith("s3://"):
-        return FolderBucket(Path(location))
+        return FolderBucket(Path(location).absolute())
     from crossload.store.s3 import S3Bucket  # Slow to import.
 
     return S3Bucket(location)

@@ -35,7 +35,7 @@ class Stored:
         return Outcome(result, manifest.log, manifest.seconds, cached, manifest.evidence)
 
     def verify(self) -> None:
-        found, listed = _hash_content(self.folder), self.manifest.files
+        found, listed = hash_content(self.folder), self.manifest.files
         for name in sorted(found.keys() | listed.keys()):
             if found.get(name) != listed.get(name):
                 what = "is missing" if name not in found else "does not have its recorded hash"
@@ -76,7 +76,7 @@ class FolderStore:
 
     def publish(self, step: Step, manifest: Manifest, staged: Path) -> Outcome:
         """Move a folder into the store, whole or not at all. The first artifact for a key wins."""
-        manifest = replace(manifest, files=_hash_content(staged))
+        manifest = replace(manifest, files=hash_content(staged))
         (staged / NAME).write_text(manifest.text(), encoding="utf-8")
         if step.action is not Action.READ and not manifest.fault:
             target = self._root / "models" / step.address / _artifact_name(manifest)
@@ -120,7 +120,7 @@ def _artifact_name(manifest: Manifest) -> str:
     return f"{manifest.key[:16]}-{hash_value([manifest.key, manifest.imports])[:12]}"
 
 
-def _hash_content(folder: Path) -> dict[str, str]:
+def hash_content(folder: Path) -> dict[str, str]:
     """A worker made these files, so a link among them could point at anything on the host."""
     files = []
 

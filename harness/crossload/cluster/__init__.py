@@ -1,0 +1,1 @@
+"""`--scheduler`: the same steps, on the workers of a Dask cluster."""

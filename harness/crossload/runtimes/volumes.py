@@ -1,0 +1,89 @@
+"""A worker's folders as named volumes, for a daemon that cannot see this machine's files.
+
+The worker has two of them read-only, so the daemon fills them through a second container, the
+porter. It runs no step.
+"""
+
+import os
+import shutil
+import tarfile
+import tempfile
+from collections.abc import Iterable
+from contextlib import ExitStack
+from pathlib import Path
+
+from docker.models.containers import Container
+
+from crossload.errors import EnvError
+from crossload.runtimes.attached import ContainerProcess, asking
+from crossload.runtimes.base import Mounts
+
+_ROOT = Path("/folders")
+# Where the porter has them.
+PORTERS = Mounts(_ROOT / "worker", _ROOT / "in", _ROOT / "out", _ROOT / "tmp")
+PORTER = [f"{PORTERS.worker}/crossload_worker/porter.py", *map(str, PORTERS.of_a_step)]
+_EMPTYING_SECONDS = 600
+
+
+class Porter(ContainerProcess):
+    def __init__(self, container: Container, cleanup: ExitStack, mounts: Mounts) -> None:
+        self._container, self._mounts = container, mounts
+        self._put(zip(mounts.every, PORTERS.every, strict=True))
+        super().__init__(container, cleanup)
+
+    def deliver(self) -> None:
+        try:
+            self.send(b"\n")
+            self.receive(_EMPTYING_SECONDS)
+        except OSError as error:
+            raise EnvError(f"its volumes could not be emptied: {error}") from error
+        with asking("Docker could not take the step's files"):
+            self._put(zip(self._mounts.of_a_step, PORTERS.of_a_step, strict=True))
+
+    def collect(self) -> None:
+        outbox = self._mounts.outbox
+        with tempfile.TemporaryFile(dir=outbox.parent) as file:
+            with asking("Docker could not give the step's files"):
+                file.writelines(self._container.get_archive(f"{PORTERS.outbox}/.")[0])
+            file.seek(0)
+            try:
+                with tarfile.open(fileobj=file) as archive:
+                    for member in archive:
+                        _extract(archive, member, outbox / member.name)
+            except tarfile.TarError as error:
+                raise EnvError(f"the step's files did not arrive whole: {error}") from error
+
+    def _put(self, places: Iterable[tuple[Path, Path]]) -> None:
+        with tempfile.TemporaryFile(dir=self._mounts.inbox.parent) as file:
+            with tarfile.open(fileobj=file, mode="w") as archive:
+                for ours, theirs in places:
+                    archive.add(ours, theirs.name, filter=_ours)
+            file.seek(0)
+            self._container.put_archive(str(_ROOT), file)
+
+
+class PortedProcess(ContainerProcess):
+    def __init__(self, container: Container, cleanup: ExitStack, porter: Porter) -> None:
+        super().__init__(container, cleanup)
+        self._porter = porter
+
+    def deliver(self) -> None:
+        self._porter.deliver()
+
+    def collect(self) -> None:
+        self._porter.collect()
+
+
+def _ours(member: tarfile.TarInfo) -> tarfile.TarInfo:
+    member.uid, member.gid = os.getuid(), os.getgid()
+    return member
+
+
+def _extract(archive: tarfile.TarFile, member: tarfile.TarInfo, target: Path) -> None:
+    if member.isdir():
+        target.mkdir(exist_ok=True)
+    elif (member.isfile() or member.islnk()) and (content := archive.extractfile(member)):
+        with target.open("xb") as file:
+            shutil.copyfileobj(content, file)
+    else:  # The store refuses this as it would the link or the special file itself.
+        target.symlink_to("nowhere")
