@@ -94,6 +94,13 @@ def cuda(session: nox.Session) -> None:
 
 
 @nox.session(default=False, reuse_venv=True)
+def teams(session: nox.Session) -> None:
+    """The gate, S3, split jobs, Dask, agents in containers, a registry and the CI examples."""
+    _install(session, "teams")
+    _pytest(session, "tests/teams")
+
+
+@nox.session(default=False, reuse_venv=True)
 def pages(session: nox.Session) -> None:
     """index.html in headless Chromium, which must be installed."""
     _install(session, "pages")

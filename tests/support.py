@@ -1,11 +1,13 @@
 """Builds small projects as a user would write them, and runs crossload on them."""
 
+import io
 import json
 import os
 import subprocess
 import sys
 import textwrap
 import time
+import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -144,6 +146,42 @@ class Project:
         results = self.root / "artifacts" / "reports" / "results.json"
         cells = json.loads(results.read_bytes())["cells"] if results.exists() else []
         return Run(process.returncode, stdout, stderr, {cell["id"]: cell for cell in cells})
+
+
+def make_wheel(code):
+    """inhouse 1.0, whose one module holds this code."""
+    files = {
+        "inhouse.py": code,
+        "inhouse-1.0.dist-info/METADATA": "Metadata-Version: 2.1\nName: inhouse\nVersion: 1.0\n",
+        "inhouse-1.0.dist-info/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n",
+        "inhouse-1.0.dist-info/entry_points.txt": "[console_scripts]\ninhouse = inhouse:main\n",
+        "inhouse-1.0.dist-info/RECORD": "",
+    }
+    with zipfile.ZipFile(data := io.BytesIO(), "w") as archive:
+        for name, text in files.items():
+            archive.writestr(zipfile.ZipInfo(name), text)
+    return data.getvalue()
+
+
+def git(folder, *arguments):
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    subprocess.run(["git", "-C", folder, *identity, *arguments], check=True, capture_output=True)
+
+
+def uv_lock(project):
+    """Lock its pyproject.toml as its owner would. The lock holds URLs, so none is committed."""
+    import uv
+
+    from crossload.environments.network import uv_variables
+
+    variables = uv_variables() | {k: v for k, v in project.variables.items() if v is not None}
+    command = [uv.find_uv_bin(), "lock", "-q", "--python", sys.executable]
+    subprocess.run(command, cwd=project.root, env=variables, check=True)
+
+
+def containers(daemon):
+    """Those of crossload's workers."""
+    return daemon.containers.list(all=True, filters={"label": "crossload.worker"}, sparse=True)
 
 
 def environment_images(daemon, repository="crossload/env"):

@@ -5,15 +5,15 @@ import signal
 import tempfile
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from crossload.copies import Copies, copy_part
 from crossload.environments.catalogue import converters
-from crossload.errors import EnvError
-from crossload.hashing import hash_file
 from crossload.journal import Journal, read_journal
 from crossload.snapshot import Snapshot
-from crossload.steps import Action, Bundle, Evidence, Fault, Part, Step, Supply
+from crossload.steps import Action, Bundle, Evidence, Fault, Step
 from crossload.verdicts import Verdict
 from crossload.worker import Ending, Worker
 
@@ -37,7 +37,11 @@ class Attempt:
 
 
 def attempt(
-    steps: Sequence[Step], needs: Mapping[str, Bundle], snapshot: Snapshot, worker: Worker
+    steps: Sequence[Step],
+    needs: Mapping[str, Bundle],
+    snapshot: Snapshot,
+    worker: Worker,
+    copies: Copies,
 ) -> Attempt:
     """Run a read, a conversion, or the writes of one model in several formats.
 
@@ -45,11 +49,13 @@ def attempt(
     """
     first, mounts, view = steps[0], worker.mounts, worker.view
     cwd = "elsewhere" if first.launch and first.launch.change == "moved-cwd" else "cwd"
-    try:
+    with ExitStack() as afterwards:
+        afterwards.callback(worker.clear)
         snapshot.stage(mounts.inbox / "code", mounts.temporary / cwd, view.inbox / "code")
         for name, bundle in needs.items():
             if name != "outputs":  # No worker ever sees the reference.
-                _copy(bundle, first.needs[name], mounts.inbox / name)
+                part, target = first.needs[name], mounts.inbox / name
+                afterwards.enter_context(copies.lent(bundle, part, target, worker.is_contained))
         if first.is_decoy:
             (mounts.inbox / "model").mkdir()
         request = {
@@ -77,8 +83,6 @@ def attempt(
         results: dict[Step, Fault | Path] = dict(faults)
         if journal.done and ending.status == 0:
             results |= {step: _collect(step, needs, worker) for step in steps if step not in faults}
-    finally:
-        worker.clear()
     libraries = journal.libraries if worker.is_users_own else ()
     imports = snapshot.fingerprints([*map(snapshot.staged_name, journal.imports), *libraries])
     evidence = journal.evidence(ending.log, worker.access.gpu)
@@ -99,15 +103,6 @@ def _how_to_load(step: Step) -> dict[str, object] | None:
     if not step.case.model or (step.launch and "model" not in step.needs):
         return None
     return {"name": None if step.takes_resaved else step.case.model.path.name, **step.case.options}
-
-
-def _copy(bundle: Bundle, part: Part, target: Path) -> None:
-    shutil.copytree(bundle.folder / part.folder, target)
-    # The store's files were checked when they were found. The user's can change at any moment.
-    for name, digest in bundle.files.items() if isinstance(part.source, Supply) else []:
-        inner = Path(name).relative_to(part.folder)
-        if hash_file(target / inner) != digest:
-            raise EnvError(f"{inner} changed during the run. Run it again.")
 
 
 def _faults(steps: Sequence[Step], journal: Journal, ending: Ending) -> dict[Step, Fault]:
@@ -180,7 +175,7 @@ def _collect(step: Step, needs: Mapping[str, Bundle], worker: Worker) -> Fault |
     # These are kept as they were given, whatever the step did to its copy.
     kept = {Action.WRITE: needs, Action.CONVERT: needs.keys() - parts, Action.READ: ()}
     for name in kept[step.action]:
-        _copy(needs[name], step.needs[name], staged / name)
+        copy_part(needs[name], step.needs[name], staged / name)
         parts.pop(name, None)
     for name, source in parts.items():
         if not (out / source).is_dir() or (out / source).resolve() != out.resolve() / source:

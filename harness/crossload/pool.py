@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple, Protocol, Self
 
 from crossload.attempt import Attempt, attempt, label
+from crossload.copies import Copies
 from crossload.environments.install import Locked
 from crossload.errors import EnvError, Stopped
 from crossload.folders import exclusive, remove
@@ -87,7 +88,7 @@ class Pool:
         self._runtimes: dict[Environment, Runtime] = {}
         self._identities: dict[Environment, str] = {}
         self._environments: dict[Environment, Locked] = {}
-        self._folder = folder
+        self._folder, self._copies = folder, Copies(folder)
         self._progress = progress
         self._changed = threading.Condition()
         self._queues: dict[Post, deque[tuple[Task, Future[None]]]] = {}
@@ -161,7 +162,7 @@ class Pool:
     ) -> Attempt:
         worker = self._worker(lane)
         with self._progress.doing(label(steps)):
-            tried = attempt(steps, needs, snapshot, worker)
+            tried = attempt(steps, needs, snapshot, worker, self._copies)
         return replace(tried, runtime=self.identity(worker.locked.environment))
 
     def _warm(self, lane: _Lane, _: Desk) -> None:

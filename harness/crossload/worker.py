@@ -128,6 +128,11 @@ class Worker:
         """An interpreter on this machine, which can load libraries from anywhere on it."""
         return self.locked.environment.exists and not self.locked.environment.image
 
+    @property
+    def is_contained(self) -> bool:
+        """It cannot write to its inbox."""
+        return self._runtime.name == "docker"
+
     def start(self) -> None:
         for path in self.mounts.every:
             path.mkdir(parents=True)

@@ -2,11 +2,11 @@
 
 import base64
 import hashlib
-import io
+import re
 import shutil
 import ssl
+import subprocess
 import threading
-import zipfile
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -16,7 +16,8 @@ import requests
 import trustme
 
 from crossload.environments import network
-from support import environment_images
+from crossload.folders import remove
+from support import environment_images, make_wheel, uv_lock
 
 PASSWORD = "hunter2hunter2"
 WHEEL = "inhouse-1.0-py3-none-any.whl"
@@ -26,26 +27,12 @@ defaults: {writers: inside, readers: inside}
 """
 
 
-def make_wheel():
-    files = {
-        "inhouse.py": "def main(): print('hello')",
-        "inhouse-1.0.dist-info/METADATA": "Metadata-Version: 2.1\nName: inhouse\nVersion: 1.0\n",
-        "inhouse-1.0.dist-info/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n",
-        "inhouse-1.0.dist-info/entry_points.txt": "[console_scripts]\ninhouse = inhouse:main\n",
-        "inhouse-1.0.dist-info/RECORD": "",
-    }
-    with zipfile.ZipFile(data := io.BytesIO(), "w") as archive:
-        for name, text in files.items():
-            archive.writestr(zipfile.ZipInfo(name), text)
-    return data.getvalue()
-
-
 class Company(BaseHTTPRequestHandler):
     """An index with one wheel, and a mirror of conda-forge. Both want a password."""
 
     def do_GET(self):
         token = base64.b64encode(f"builder:{PASSWORD}".encode()).decode()
-        headers, status, body = {}, 200, make_wheel()
+        headers, status, body = {}, 200, make_wheel("def main(): print('hello')")
         if self.headers.get("Authorization") != f"Basic {token}":
             status, body = 401, b""
         elif self.path.startswith("/conda/"):
@@ -115,6 +102,37 @@ def test_a_private_index_mirror_and_ca_leave_no_credential_behind(inside, daemon
     assert b"Name: inhouse" in saved
     assert PASSWORD.encode() not in saved
     assert address.encode() not in saved
+
+
+@pytest.mark.parametrize("source", ["netrc", "variables"])
+def test_a_projects_own_index_with_credentials_that_are_kept_elsewhere(inside, source):
+    with serving() as address:
+        inside.write(
+            "pyproject.toml",
+            f"""
+            project = {{name = "app", version = "1", requires-python = "==3.11.*", dependencies = ["inhouse", "numpy==2.2.6"]}}
+            tool.uv.index = [{{name = "company", url = "http://{address}/simple"}}]
+            """,  # noqa: E501
+        )
+        netrc = inside.root.parent / "netrc"
+        netrc.write_text(f"machine 127.0.0.1 login builder password {PASSWORD}\n")
+        inside.variables |= {
+            "netrc": {"NETRC": str(netrc)},
+            "variables": {
+                "UV_INDEX_COMPANY_USERNAME": "builder",
+                "UV_INDEX_COMPANY_PASSWORD": PASSWORD,
+            },
+        }[source]
+        uv_lock(inside)
+        inside.variables["CROSSLOAD_CACHE"] = str(inside.root / "cache")
+        matrix = inside.root / "matrix.yaml"
+        matrix.write_text(re.sub("python.*inhouse]", "requirements: uv.lock", matrix.read_text()))
+        run = inside("run")
+    assert run.status == 0, run
+    assert PASSWORD not in run.stdout + run.stderr
+    found = subprocess.run(["grep", "-rlF", PASSWORD, inside.root], capture_output=True)
+    assert (found.returncode, found.stdout) == (1, b"")
+    remove(inside.root / "cache")
 
 
 def test_an_index_that_only_the_proxy_can_reach(inside):

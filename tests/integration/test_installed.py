@@ -8,7 +8,7 @@ import pytest
 import uv
 
 from crossload.environments.network import uv_variables
-from support import ENVIRONMENTS, ROOT, in_new_load
+from support import ENVIRONMENTS, ROOT, git, in_new_load
 
 
 def call(*command):
@@ -27,9 +27,8 @@ def installed(request, tmp_path_factory):
         call(uv.find_uv_bin(), "build", "-q", "--python", sys.executable, source)
         (requirement,) = source.glob("dist/*.whl")
     else:
-        git = ["git", "-C", source, "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
         for arguments in (["init", "-q"], ["add", "."], ["commit", "-qm", "test"]):
-            call(*git, *arguments)
+            git(source, *arguments)
         requirement = f"git+{source.as_uri()}"
     call(sys.executable, "-m", "venv", folder / "venv")
     call(folder / "venv/bin/pip", "install", "-q", "--no-compile", requirement)

@@ -4,8 +4,7 @@ import signal
 
 import pytest
 
-from crossload.runtimes.containers import LABEL
-from support import eventually, in_new_load, processes_with
+from support import containers, eventually, in_new_load, processes_with
 
 LOOKS_AROUND = """
 def load(path):
@@ -18,10 +17,6 @@ def load(path):
     assert found == ["/in/inputs/0.npy"], found
     return sound_load(path)
 """
-
-
-def containers(daemon):
-    return daemon.containers.list(all=True, filters={"label": LABEL}, sparse=True)
 
 
 def test_a_container_has_no_network_no_writable_root_and_no_reference(new_project, daemon):

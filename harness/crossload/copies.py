@@ -1,0 +1,87 @@
+"""Gives steps the files that they need, without a copy of a large model for each."""
+
+import os
+import shutil
+import threading
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from crossload.errors import EnvError
+from crossload.folders import remove
+from crossload.hashing import hash_file
+from crossload.steps import Bundle, Part, Supply
+
+# Below this, to copy again is as cheap as to keep a copy.
+_LARGE = 8 << 20
+
+
+def copy_part(bundle: Bundle, part: Part, target: Path) -> None:
+    try:
+        shutil.copytree(bundle.folder / part.folder, target)
+    except shutil.Error as error:  # It has a line for each file, and the first says it all.
+        raise OSError(error.args[0][0][2]) from error
+    # The store's files were checked when they were found. The user's can change at any moment.
+    for name, digest in bundle.files.items() if _is_users(part) else []:
+        inner = Path(name).relative_to(part.folder)
+        if hash_file(target / inner) != digest:
+            raise EnvError(f"{inner} changed during the run. Run it again.")
+
+
+class Copies:
+    """A large copy is lent to one step at a time, and kept as long as none changes it."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._mutex = threading.Lock()
+        # Each with what it is a copy of, and its size. The one unused for longest is first.
+        self._spare: dict[Path, tuple[object, int]] = {}
+
+    @contextmanager
+    def lent(self, bundle: Bundle, part: Part, target: Path, read_only: bool) -> Iterator[None]:
+        # A write through a link would change the stored file.
+        if read_only and not _is_users(part) and _linked(bundle.folder / part.folder, target):
+            yield
+            return
+        original = bundle.digest, part.folder
+        with self._mutex:
+            if spare := next((p for p, (of, _) in self._spare.items() if of == original), None):
+                del self._spare[spare]
+                spare.rename(target)
+        if not spare:
+            copy_part(bundle, part, target)
+        before = _stamps(target)
+        yield
+        size = sum(size for size, _ in before.values())
+        with suppress(OSError):
+            if size >= _LARGE and not target.is_symlink() and _stamps(target) == before:
+                self._keep(target, original, size)
+
+    def _keep(self, copy: Path, original: object, size: int) -> None:
+        """Spare copies never take more of the disk than is left free."""
+        with self._mutex:
+            self._spare[copy.rename(self._folder / uuid.uuid4().hex)] = original, size
+            while sum(n for _, n in self._spare.values()) > shutil.disk_usage(self._folder).free:
+                del self._spare[oldest := next(iter(self._spare))]
+                remove(oldest)
+
+
+def _is_users(part: Part) -> bool:
+    return isinstance(part.source, Supply) and not part.source.record
+
+
+def _linked(source: Path, target: Path) -> bool:
+    """Some disks have no hard links, and another user's files may refuse them."""
+    try:
+        shutil.copytree(source, target, copy_function=os.link)
+    except OSError:
+        remove(target)
+        return False
+    return True
+
+
+def _stamps(folder: Path) -> dict[Path, tuple[int, int]]:
+    """No tool can set a file's change time back."""
+    found = {path: path.lstat() for path in folder.rglob("*")}
+    return {path: (status.st_size, status.st_ctime_ns) for path, status in found.items()}

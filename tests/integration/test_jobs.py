@@ -1,0 +1,69 @@
+"""A plan as several CI jobs, the merge of their results, and a store that is a folder."""
+
+import json
+import shlex
+import shutil
+
+import pytest
+
+from support import in_new_load
+
+RECIPES = {"a": "", "b": in_new_load("model['head'] *= -1"), "c": in_new_load("1 / 0")}
+KNOWN = "known: [{cells: c/*/new, verdict: load-error, reason: It divides by zero.}]\n"
+A, B = "a/custom/old/new", "b/custom/old/new"
+
+
+@pytest.fixture(scope="module")
+def checkout(new_project):
+    return lambda: new_project().cases(RECIPES, extra=KNOWN)
+
+
+@pytest.fixture(scope="module")
+def reported(checkout, tmp_path_factory):
+    """What each of tonight's jobs left, having run in a folder of its own."""
+    folder, plan = tmp_path_factory.mktemp("jobs"), ["--split", "reader", "--run-id", "tonight"]
+    for job in json.loads(checkout()("plan", "--json", *plan).stdout)["jobs"]:
+        (project := checkout())(*shlex.split(job["command"])[1:])
+        shutil.copytree(project.root / "reports", folder, dirs_exist_ok=True)
+    return folder
+
+
+def test_jobs_merge_to_the_verdicts_of_one_run(checkout, reported):
+    whole, merged = checkout()("run"), checkout()("report", reported, "--run-id", "tonight")
+    assert sorted(path.parent.name for path in reported.glob("*/junit.xml")) == ["new", "old"]
+    for cell in (*whole.cells.values(), *merged.cells.values()):
+        del cell["seconds"]
+    assert (merged.status, merged.cells, merged.stdout) == (1, whole.cells, whole.stdout)
+
+
+@pytest.mark.parametrize("change", ["missing", "cut short", "last night", "recipe"])
+def test_nothing_else_fills_a_gap(checkout, reported, tmp_path, change):
+    project, folder = checkout(), shutil.copytree(reported, tmp_path / "jobs")
+    if change == "missing":
+        shutil.rmtree(folder / "new")
+    elif change == "cut short":
+        (folder / "new/results.json").write_text((folder / "new/results.json").read_text()[:200])
+    elif change == "recipe":
+        project.cases(RECIPES | {"a": "# Edited."}, extra=KNOWN)
+    run = project("report", folder, "--run-id", "tomorrow" if change == "last night" else "tonight")
+    assert (run.status, run.verdicts[A], run.verdicts[B]) == (3, "env-error", "env-error")
+    assert not any(cell["waived"] for cell in run.cells.values())
+
+
+def test_a_failure_is_not_hidden_by_a_retry_that_matched(checkout, reported, tmp_path):
+    folder = shutil.copytree(reported, tmp_path / "jobs")
+    for name in ("a-retry", "z-retry"):
+        retry = shutil.copytree(folder / "new", folder / name) / "results.json"
+        retry.write_text(retry.read_text().replace('"mismatch"', '"match"'))
+    assert checkout()("report", folder, "--run-id", "tonight").verdicts[B] == "mismatch"
+
+
+def test_what_was_published_is_read_with_its_controls_verdict(new_project, tmp_path):
+    recipes = RECIPES | {"never": "def load(path):\n    raise ValueError"}
+    writer = new_project().cases(recipes)
+    assert writer("write", "--publish").status == 2
+    expected = writer("run", "--reader", "new", "--publish", "--store", tmp_path)
+    reader = new_project().cases(recipes, dict.fromkeys(recipes, 'writers: {stored: "*"}'))
+    run = reader("run", "--store", tmp_path)
+    assert (run.verdicts, "start old" in run.stderr) == (expected.verdicts, False)
+    assert [cell["control"] for cell in run.cells.values()] == [*["match"] * 3, "load-error"]
