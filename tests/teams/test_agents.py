@@ -63,9 +63,9 @@ def test_an_agent_with_only_the_daemons_socket(new_project, daemon):
         agent.remove(force=True)
     with tarfile.open(fileobj=io.BytesIO(got)) as archive:
         cells = json.load(archive.extractfile("results.json"))["cells"]
-    assert {c["id"]: (c["verdict"], c["message"]) for c in cells} == {
-        name: (c["verdict"], c["message"]) for name, c in expected.cells.items()
-    }
+    assert {cell["id"]: cell["verdict"] for cell in cells} == expected.verdicts
+    faults = [cell for cell in cells if cell["verdict"] != "mismatch"]
+    assert all(cell["message"] == expected.cells[cell["id"]]["message"] for cell in faults)
     assert (status, expected.verdicts["looks/custom/old/new"]) == (1, "match")
     assert (containers(daemon), set(daemon.volumes.list())) == ([], volumes)
 

@@ -11,7 +11,6 @@ from distributed import Client
 from crossload.folders import remove
 from servers import free_port
 from support import (
-    ENVIRONMENTS,
     eventually,
     fake_gpus,
     in_new_infer,
@@ -137,14 +136,15 @@ defaults: {{writers: here, readers: nightly}}
 
 
 def test_cuda_steps_go_to_workers_with_a_gpu(new_project, dask, tmp_path):
-    environments = ENVIRONMENTS.replace("memory: 512M", "devices: [cpu, cuda]")
+    environments = "environments: {onnxruntime: {versions: 1.32.0, devices: [cpu, cuda]}}\n"
+    environments += "defaults: {writers: onnxruntime-1.32.0, readers: '*-cuda'}\n"
     says = "if os.environ['CUDA_VISIBLE_DEVICES'] != '-1':\n"
     says += "    raise ValueError(os.environ['CUDA_VISIBLE_DEVICES'])"
     project = new_project(own_locks=True).cases({"a": says}, environments=environments)
-    flags = ["--scheduler", dask.address, "--reader", "new-cuda"]
+    flags = ["--scheduler", dask.address, "--reader", "*-cuda"]
     dask.add("plain", PATH=fake_gpus(tmp_path, 0))
     run = project("run", *flags)
-    assert run.by_reader == {"new-cuda": "skipped"}
+    assert run.by_reader == {"onnxruntime-1.32.0-cuda": "skipped"}
     assert "--resources GPU=1" in run.stdout
     (tmp_path / "gpu").mkdir()
     path = fake_gpus(tmp_path / "gpu", 1)

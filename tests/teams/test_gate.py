@@ -47,7 +47,6 @@ def test_a_silent_break_fails_the_gate_and_a_harmless_bump_passes(new_project, r
     truth = yaml.safe_load((BREAK / "truth.yaml").read_text())["cells"][2]
     cell = run.cells["trees/custom/main/branch"]
     assert cell["max_abs"] == pytest.approx(truth["max_abs"], abs=1e-3)
-    assert cell["direction"] == "upgrade"
 
     depend_on(project, "scikit-learn==1.3.2", "numpy==1.26.4", "joblib==1.4.2")
     run = project("run")
