@@ -101,6 +101,19 @@ def teams(session: nox.Session) -> None:
 
 
 @nox.session(default=False, reuse_venv=True)
+def reliability(session: nox.Session) -> None:
+    """Runs that are killed, and a disk, a daemon and an index that fail under them."""
+    _pytest(session, "tests/reliability")
+
+
+@nox.session(default=False, reuse_venv=True)
+def bench(session: nox.Session) -> None:
+    """The figures of docs/speed.md. Name some after `--` to measure only those."""
+    session.install("-e", ".")
+    session.run("python", "benchmarks/run.py", *session.posargs)
+
+
+@nox.session(default=False, reuse_venv=True)
 def pages(session: nox.Session) -> None:
     """index.html in headless Chromium, which must be installed."""
     _install(session, "pages")

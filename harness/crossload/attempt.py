@@ -2,15 +2,16 @@
 
 import shutil
 import signal
-import tempfile
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from crossload.copies import Copies, copy_part
+from crossload.collect import collect
+from crossload.copies import NO_SPACE, Copies
 from crossload.environments.catalogue import converters
+from crossload.errors import EnvError
 from crossload.journal import Journal, read_journal
 from crossload.snapshot import Snapshot
 from crossload.steps import Action, Bundle, Evidence, Fault, Step
@@ -18,6 +19,7 @@ from crossload.verdicts import Verdict
 from crossload.worker import Ending, Worker
 
 _LOG_CHARACTERS = 16_000
+_FULL_BYTES = 1 << 20
 _LOADING = ("start", "import", "load")
 # A lost worker may be a lost daemon, SIGKILL a lack of memory, and SIGBUS a full disk.
 _MACHINES_FAULT = (None, -signal.SIGKILL, -signal.SIGBUS)
@@ -79,10 +81,11 @@ def attempt(
         ending = worker.run(request, first.case.timeout)
         seconds = time.monotonic() - started
         journal = read_journal(mounts.outbox / "journal")
+        _refuse_if_full(worker.folder, journal)
         faults = _faults(steps, journal, ending)
         results: dict[Step, Fault | Path] = dict(faults)
         if journal.done and ending.status == 0:
-            results |= {step: _collect(step, needs, worker) for step in steps if step not in faults}
+            results |= {step: collect(step, needs, worker) for step in steps if step not in faults}
     libraries = journal.libraries if worker.is_users_own else ()
     imports = snapshot.fingerprints([*map(snapshot.staged_name, journal.imports), *libraries])
     evidence = journal.evidence(ending.log, worker.access.gpu)
@@ -103,6 +106,13 @@ def _how_to_load(step: Step) -> dict[str, object] | None:
     if not step.case.model or (step.launch and "model" not in step.needs):
         return None
     return {"name": None if step.takes_resaved else step.case.model.path.name, **step.case.options}
+
+
+def _refuse_if_full(folder: Path, journal: Journal) -> None:
+    """Some frameworks cut a file short and say nothing, and an artifact is kept for ever."""
+    said = any(NO_SPACE.search(message) for message, _ in journal.errors.values())
+    if said or shutil.disk_usage(folder).free < _FULL_BYTES:
+        raise EnvError("the disk is full. Free some, as with `crossload clean`, and run it again.")
 
 
 def _faults(steps: Sequence[Step], journal: Journal, ending: Ending) -> dict[Step, Fault]:
@@ -157,41 +167,3 @@ def _death(ending: Ending, timeout: float) -> str:
         return "the process ran out of memory and was killed"
     names = {member.value: member.name for member in signal.Signals}
     return f"the process was killed by {names.get(-ending.status, f'signal {-ending.status}')}"
-
-
-def _collect(step: Step, needs: Mapping[str, Bundle], worker: Worker) -> Fault | Path:
-    """Take a step's files out of the worker's reach."""
-    out, parts = worker.mounts.outbox, {"outputs": "outputs"}
-    staged = Path(tempfile.mkdtemp(dir=worker.folder), "bundle")
-    staged.mkdir()
-    if step.action is Action.WRITE:
-        parts |= {"inputs": "inputs", "model": f"models/{step.format}"}
-    elif step.action is Action.CONVERT:
-        parts = {"model": "model"} | ({} if step.resave else {"feed": "feed"})
-    elif step.probe and step.probe.layers:
-        parts |= {"layers": "layers", "weights": "weights"}
-    elif step.launch and step.launch.cached and "cache" not in needs:
-        parts |= {"cache": "cache"}
-    # These are kept as they were given, whatever the step did to its copy.
-    kept = {Action.WRITE: needs, Action.CONVERT: needs.keys() - parts, Action.READ: ()}
-    for name in kept[step.action]:
-        copy_part(needs[name], step.needs[name], staged / name)
-        parts.pop(name, None)
-    for name, source in parts.items():
-        if not (out / source).is_dir() or (out / source).resolve() != out.resolve() / source:
-            return unusable(step, f"its {name} folder is gone, or is a link")
-        try:
-            if name == "model" or step.action is not Action.WRITE:
-                (out / source).rename(staged / name)
-            else:  # Each format's artifact gets a copy.
-                shutil.copytree(out / source, staged / name, symlinks=True)
-        except OSError as error:
-            return unusable(step, str(error))
-    return staged
-
-
-def unusable(step: Step, why: str) -> Fault:
-    verdict = {Action.WRITE: Verdict.WRITE_ERROR, Action.CONVERT: Verdict.CONVERT_ERROR}.get(
-        step.action, Verdict.INFER_ERROR
-    )
-    return Fault(verdict, f"the step's files cannot be stored: {why}.", transient=True)

@@ -1,6 +1,7 @@
 """The command line. It imports the rest only once it knows what is needed."""
 
 import argparse
+import errno
 import os
 import signal
 import sys
@@ -32,7 +33,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 128 + signal.SIGPIPE
     except OSError as error:
-        print(f"crossload cannot go on: {error}", file=sys.stderr)
+        full = "the disk is full. " * (error.errno in (errno.ENOSPC, errno.EDQUOT))
+        print(f"crossload cannot go on: {full}{error}", file=sys.stderr)
         return Exit.NO_ANSWER
 
 

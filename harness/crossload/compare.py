@@ -17,6 +17,8 @@ from crossload.tolerances import ACROSS_VERSIONS, BY_DTYPE
 # The least and the greatest power of ten that errors are counted under.
 POWERS = (-9, 2)
 _SAMPLE = 20_000
+# Far more than float32 can lose in a few roundings.
+_MARGIN = 1 - 1e-5
 
 
 @dataclass(frozen=True)
@@ -152,6 +154,9 @@ def _values(name: str, expected: Tensor, actual: Tensor, allowed: Allowance | No
         if equal.all():
             continue
         with np.errstate(all="ignore"):
+            if allowed and (error := _error_if_well_within(wanted, got, allowed)) is not None:
+                found.max_abs = max(found.max_abs or 0.0, error)
+                continue
             if allowed:
                 excess = _float_excess(wanted, got, allowed, found)
             else:
@@ -171,6 +176,22 @@ def _sample(wanted: Array, got: Array, spread: Counter[int | None]) -> None:
         with np.errstate(all="ignore"):
             powers = np.floor(np.log10(np.abs(got[differing] - wanted[differing].astype(complex))))
         spread.update(np.nan_to_num(powers, nan=POWERS[-1]).clip(*POWERS).astype(int).tolist())
+
+
+def _error_if_well_within(wanted: Array, got: Array, allowed: Allowance) -> float | None:
+    """The largest error, where float32's own arithmetic shows that all pass. Else None."""
+    # Beyond these, float32 cannot hold rtol closely enough.
+    if wanted.dtype != np.float32 or not (allowed.rtol == 0 or 1e-30 < allowed.rtol < 1e30):
+        return None
+    error = np.subtract(got, wanted)
+    at = np.abs(error, out=error).argmax()  # That of a NaN, if there is one.
+    if not error[at] < allowed.atol * _MARGIN:
+        limit = np.abs(wanted)
+        limit *= allowed.rtol * _MARGIN
+        limit += allowed.atol * _MARGIN
+        if not (error < limit).all():
+            return None
+    return abs(float(got[at]) - float(wanted[at]))
 
 
 def _float_excess(wanted: Array, got: Array, allowed: Allowance, found: Values) -> Array:

@@ -1,6 +1,8 @@
 """Gives steps the files that they need, without a copy of a large model for each."""
 
+import errno
 import os
+import re
 import shutil
 import threading
 import uuid
@@ -13,15 +15,21 @@ from crossload.folders import remove
 from crossload.hashing import hash_file
 from crossload.steps import Bundle, Part, Supply
 
+NO_SPACE = re.compile("No space left on device|Disk quota exceeded")
 # Below this, to copy again is as cheap as to keep a copy.
 _LARGE = 8 << 20
 
 
-def copy_part(bundle: Bundle, part: Part, target: Path) -> None:
+def copy_tree(source: Path, target: Path, symlinks: bool = False) -> None:
     try:
-        shutil.copytree(bundle.folder / part.folder, target)
-    except shutil.Error as error:  # It has a line for each file, and the first says it all.
-        raise OSError(error.args[0][0][2]) from error
+        shutil.copytree(source, target, symlinks)
+    except shutil.Error as error:  # It has only text, for each file. The first says it all.
+        said = error.args[0][0][2]
+        raise (OSError(errno.ENOSPC, said) if NO_SPACE.search(said) else OSError(said)) from error
+
+
+def copy_part(bundle: Bundle, part: Part, target: Path) -> None:
+    copy_tree(bundle.folder / part.folder, target)
     # The store's files were checked when they were found. The user's can change at any moment.
     for name, digest in bundle.files.items() if _is_users(part) else []:
         inner = Path(name).relative_to(part.folder)

@@ -11,7 +11,8 @@ from functools import partial
 from pathlib import Path
 
 from crossload import __version__
-from crossload.attempt import Attempt, unusable
+from crossload.attempt import Attempt
+from crossload.collect import unusable
 from crossload.environments.install import Locked
 from crossload.errors import EnvError, Stopped, UnreadableError
 from crossload.gpus import Gpus

@@ -12,6 +12,7 @@ from crossload.hashing import hash_value
 from crossload.sources.values import Generated, InputFile, Model, Source
 from crossload.verdicts import Verdict
 
+MAX_CELLS = 200_000
 CUSTOM = "custom"
 CPU, CUDA = "cpu", "cuda"
 
@@ -232,6 +233,15 @@ class Case:
     # The ranges under `writers: {stored: ...}`, and the writers that the store has in them.
     stored: tuple[str, ...] = ()
     stored_writers: tuple[Environment, ...] = ()
+
+    @property
+    def most_cells(self) -> int:
+        artifacts = len(self.scenarios or self.formats or [None]) * len(self.writers)
+        return (
+            (artifacts + len(self.stored_writers) or 1)
+            * (len(self.routes) or 1)
+            * len(self.readers)
+        )
 
 
 @dataclass(frozen=True)

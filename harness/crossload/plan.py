@@ -13,24 +13,18 @@ from crossload.environments.catalogue import FORMATS
 from crossload.environments.lock import Lock
 from crossload.environments.versions import parse_version
 from crossload.errors import UsageError
-from crossload.matrix import CUSTOM, EXPECTED, Case, Environment, Matrix
+from crossload.matrix import CUSTOM, EXPECTED, MAX_CELLS, Case, Environment, Matrix
 from crossload.routes import convert
 from crossload.scenarios import PLAIN, Scenarios
 from crossload.steps import Action, Cell, Direction, Part, Step, Supply
 from crossload.tolerances import between
 
-MAX_CELLS = 200_000
 _DECOY = "@empty-folder"
 
 
 def plan(matrix: Matrix) -> list[Cell]:
-    most = sum(
-        len(c.scenarios or c.formats)
-        * (len(c.writers) + len(c.stored_writers) or 1)
-        * (len(c.routes) or 1)
-        * len(c.readers)
-        for c in matrix.cases
-    )
+    # Again, now that the store has said which writers it has.
+    most = sum(case.most_cells for case in matrix.cases)
     if most > MAX_CELLS:
         raise UsageError(f"{matrix.path.name} pairs up {most:,} cells; the limit is {MAX_CELLS:,}.")
     cells = []

@@ -21,6 +21,8 @@ from crossload.errors import UnreadableError
 Array = NDArray[Any]
 _Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 _BAD_FILE = (OSError, ValueError, EOFError, TypeError, TokenError, zipfile.BadZipFile, zlib.error)
+_MAX_INDEX = 16 << 20
+_MAX_STRING = 64 << 20
 # Small enough for a chunk and its temporaries to stay in the processor's cache.
 CHUNK = 1 << 16
 # The name of a golden output that came as a lone .npy, until it is paired with the model's.
@@ -70,7 +72,9 @@ def open_folder(folder: Path) -> dict[str, Tensor]:
     tensors = {}
     with _reading("index.json"):
         try:
-            for entry in json.loads((folder / "index.json").read_bytes())["arrays"]:
+            if (index := folder / "index.json").stat().st_size > _MAX_INDEX:
+                raise ValueError(f"it is over the limit of {_MAX_INDEX >> 20} MiB")
+            for entry in json.loads(index.read_bytes())["arrays"]:
                 name, path = str(entry["name"]), folder / Path(entry["file"]).name
                 bfloat16 = entry["dtype"] == "bfloat16"
                 tensors[name] = _tensor(partial(_binary, path), path.stat().st_size, name, bfloat16)
@@ -104,6 +108,8 @@ def _tensor(opener: _Opener, size: int, label: str, bfloat16: bool = False) -> T
         offset = file.tell()
         if stored.kind not in "biufcSUMm" or not stored.itemsize:
             raise ValueError(f"its dtype is {stored}; pickles, records and raw bytes are not read")
+        if stored.itemsize > _MAX_STRING:
+            raise ValueError(f"its strings are wider than the limit of {_MAX_STRING >> 20} MiB")
         if min(shape, default=0) < 0 or math.prod(shape) * stored.itemsize != size - offset:
             raise ValueError(f"its header says {stored} {shape}, but {size - offset} bytes follow")
     names = {"U": "str", "S": "bytes"}

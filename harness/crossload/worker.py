@@ -144,7 +144,9 @@ class Worker:
         frameworks = [name for name in asked if name in self.locked.lock.versions]
         preload = [m for name in frameworks if name in FRAMEWORKS for m in FRAMEWORKS[name].modules]
         libraries = ["libgomp.so.1"] if "libgomp" in environment.conda else []
-        settings = json.dumps({"preload": [*preload, "numpy"], "libraries": libraries})
+        settings = json.dumps(
+            {"preload": [*preload, "numpy"], "libraries": libraries, "contained": self.is_contained}
+        )
         temporary = str(self.view.temporary)
         paths = {"HOME": temporary, "TMPDIR": temporary, "PYTHONPATH": str(self.view.worker)}
         if environment.exists and "PYTHONPATH" in environment.variables:
@@ -196,15 +198,17 @@ class Worker:
             raise EnvError(
                 f"the framework does not import: {hello['error']}\n{hello['log']}".strip()
             )
-        wrong = discrepancies(
-            self.locked.lock, hello["python"], hello["packages"], hello["modules"]
-        )
+        python, packages, modules = hello["python"], hello["packages"], hello["modules"]
+        texts = (python, *packages.values(), *modules.values(), *hello["paths"])
+        if not all(isinstance(text, str) for text in texts):
+            raise TypeError
+        wrong = discrepancies(self.locked.lock, python, packages, modules)
         if wrong and not self.locked.environment.exists:
             raise EnvError(
                 f"the environment is not what its lock says: {'; '.join(wrong)}.\n"
                 f"Remove {self._runtime.location(self.locked)}, and it will be built again."
             )
-        self.inventory = {"python": hello["python"], "packages": hello["packages"]}
+        self.inventory = {"python": python, "packages": packages}
         self.paths = [path for path in hello["paths"] if path != str(self.view.worker)]
 
     def _reply(self, timeout: float) -> Any:

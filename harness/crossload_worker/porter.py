@@ -1,21 +1,21 @@
 """Empties a worker's volumes, each time that the host sends a line. The daemon cannot delete."""
 
 import os
-import shutil
 import sys
+
+
+def remove(path: str) -> None:
+    if os.path.islink(path) or not os.path.isdir(path):
+        os.unlink(path)
+    else:
+        empty(path)
+        os.rmdir(path)
 
 
 def empty(folder: str) -> None:
     os.chmod(folder, 0o755)
-    for parent, names, _ in os.walk(folder):
-        for path in (os.path.join(parent, name) for name in names):
-            if not os.path.islink(path):
-                os.chmod(path, 0o700)
-    for entry in os.scandir(folder):
-        if entry.is_dir(follow_symlinks=False):
-            shutil.rmtree(entry.path)
-        else:
-            os.unlink(entry.path)
+    for name in os.listdir(folder):
+        remove(os.path.join(folder, name))
 
 
 if __name__ == "__main__":

@@ -11,9 +11,10 @@ import select
 import sys
 import time
 import traceback
-from typing import Any, Dict, NoReturn
+from contextlib import suppress
+from typing import Any, Dict, NoReturn, Set
 
-from crossload_worker import processes
+from crossload_worker import porter, processes
 
 LOG_BYTES = 64 * 1024
 
@@ -60,7 +61,7 @@ def _serve(settings: Dict[str, Any], requests: int, replies: int) -> NoReturn:
     for line in os.fdopen(requests, "rb"):
         request = json.loads(line)
         log, log_end = os.pipe()
-        kills = processes.memory_kills()
+        kills, shared = processes.memory_kills(), _shared_files(settings)
         sys.stdout.flush()
         sys.stderr.flush()
         child = os.fork()
@@ -76,8 +77,17 @@ def _serve(settings: Dict[str, Any], requests: int, replies: int) -> NoReturn:
         ending = _supervise(child, log, exits, request["timeout"])
         ending["out_of_memory"] = processes.memory_kills() > kills
         os.close(log)
+        for path in _shared_files(settings) - shared:
+            with suppress(OSError):
+                porter.remove(path)
         reply(ending)
     os._exit(0)
+
+
+def _shared_files(settings: Dict[str, Any]) -> Set[str]:
+    """A container's /dev/shm is the one place for a step's files that the host cannot empty."""
+    names = os.listdir("/dev/shm") if settings["contained"] else []
+    return {os.path.join("/dev/shm", name) for name in names}
 
 
 def _supervise(child: int, log: int, exits: processes.Exits, timeout: float) -> Dict[str, Any]:

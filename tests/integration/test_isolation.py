@@ -1,5 +1,6 @@
 """What a step can reach, and what is left when it or the host dies."""
 
+import json
 import signal
 
 import pytest
@@ -25,6 +26,53 @@ def test_a_container_has_no_network_no_writable_root_and_no_reference(new_projec
     assert run.status == 0, run
 
 
+def test_a_step_finds_none_of_another_cases_files(new_project, daemon):
+    litters = in_new_load(
+        "for folder in ('/tmp', '/out', '/dev/shm', '.'):",
+        "    open(folder + '/private-litter', 'w').close()",
+    )
+    looks = in_new_load(
+        "for top in ('/in', '/out', '/tmp', '/dev', '/worker'):",
+        "    assert not [n for _, _, names in os.walk(top) for n in names if 'private' in n]",
+    )
+    project = new_project("docker").cases({"a": litters, "b": looks}, {"a": "files: private.csv"})
+    project.write("private.csv", "")
+    run = project("run", "--jobs", "1")
+    assert run.status == 0, run
+    assert run.stderr.index("read a/custom/old/new") < run.stderr.index("read b/custom/old/new")
+
+
+def test_a_large_model_is_not_copied_for_each_cell_nor_harmed_by_one(new_project, runtime):
+    recipe = """
+        def save(model, path):
+            sound_save(model, path)
+            with open(path + "/large", "wb") as file:
+                file.write(bytes(9 << 20))
+
+        def load(path):
+            with open(path + "/large", "rb") as file:
+                assert file.read(1) == b"\\0"
+            print(os.stat(path + "/large").st_ino, os.stat(path + "/large").st_ctime_ns)
+            if os.environ["KIND"] == "3" and os.access(path + "/large", os.W_OK):
+                with open(path + "/large", "r+b") as file:
+                    file.write(b"!")
+            return sound_load(path)
+        """
+    variants = {kind: {"variables": {"KIND": kind}} for kind in "12345"}
+    head = f"environments: {{e: {{packages: numpy==2.2.6, variants: {variants}}}}}\n"
+    settings = {"a": "writers: e-1, readers: 'e-*'"}
+    project = new_project(runtime).cases({"a": recipe}, settings, environments=head)
+    assert project("run", "--jobs", "1").status == 0
+    reads = project.root.glob("artifacts/outcomes/a/*/*/e-*/*/manifest.json")
+    logs = [json.loads(path.read_bytes())["log"].split() for path in reads]
+    if runtime == "docker":  # Each had the stored file itself.
+        (stored,) = project.root.glob("artifacts/models/**/large")
+        assert {int(log[0]) for log in logs} == {stored.stat().st_ino}
+    else:  # One copy, and another after the third cell wrote to it.
+        assert (len(logs), len({log[1] for log in logs})) == (5, 2)
+    assert project("run").status == 0
+
+
 def test_a_step_gets_none_of_the_hosts_variables(new_project, runtime):
     project = new_project(runtime).cases({"a": "assert 'API_TOKEN' not in os.environ"})
     project.variables |= {"API_TOKEN": "secret"}
@@ -45,10 +93,7 @@ def test_running_out_of_memory_costs_one_cell(new_project, daemon):
 def test_nothing_outlives_the_host(new_project, runtime, ending, request):
     hang = "import subprocess; subprocess.call(['sleep', '987652'], start_new_session=True)"
     project = new_project(runtime).cases({"a": in_new_load(hang)})
-    # A shell's background jobs ignore SIGINT, and their children would inherit that.
-    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
     host = project.start("run")
-    signal.signal(signal.SIGINT, inherited)
     assert eventually(lambda: processes_with("987652"), seconds=300)
     host.send_signal(ending)
     host.communicate()

@@ -25,6 +25,9 @@ def resume(model, inputs):
 """
 ESCAPING_CHILD = "subprocess.Popen(['sleep', '987651'], start_new_session=True)"
 LYING_HEADER = "np.save = lambda path, *a, **k: open(path, 'wb').write(b'\\x93NUMPY\\x01\\x00')"
+PICKLES = "np.save = lambda path, values, save=np.save, **_: save(path, values.astype(object))"
+LINKS = "np.save = lambda path, *a, **k: os.symlink('/etc/passwd', path)"
+SPARSE = "np.save = lambda path, *a, **k: open(path, 'wb').truncate(1 << 40)"
 
 # name: (recipe code, verdict of old -> new, part of its message)
 CASES = {
@@ -50,6 +53,9 @@ CASES = {
     "infer-raises": (in_new_infer("1 / 0"), "infer-error", "ZeroDivisionError"),
     "object": (in_new_infer("out['y'] = object()"), "infer-error", "'y' is object"),
     "lying-header": (in_new_infer(LYING_HEADER), "infer-error", "Cannot read hidden"),
+    "pickle": (in_new_infer(PICKLES), "infer-error", "pickles, records and raw bytes are not read"),
+    "output-link": (in_new_infer(LINKS), "infer-error", "0.npy is a link"),
+    "terabyte": (in_new_infer(SPARSE), "infer-error", "over the limit of 64 GiB"),
     "segfault": (
         in_new_infer("import ctypes; ctypes.string_at(0)"),
         "crash",
@@ -70,7 +76,11 @@ CASES = {
     "daemon": (in_new_load("import subprocess", ESCAPING_CHILD), "match", ""),
     "fork": (in_new_load("os.fork()"), "match", ""),
     "streams": (in_new_load("assert not sys.stdin.read()", "os.closerange(0, 99)"), "match", ""),
-    "noisy": (in_new_load("for _ in range(999): os.write(1, b'\\xff\\0' * 9999)"), "match", ""),
+    "noisy": (
+        in_new_load("for _ in range(2048): os.write(1, b'\\xff\\0' * (1 << 19))"),
+        "match",
+        "",
+    ),
     "chdir": (in_new_load("open('here', 'w').close()", "os.chdir('/')"), "match", ""),
     "mutates-inputs": (
         "def infer(model, inputs):\n    inputs['x'] += 1\n    return sound_infer(model, inputs)",

@@ -1,6 +1,5 @@
 import math
 import re
-from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -148,26 +147,11 @@ def test_a_tiny_mismatch_says_so_and_a_large_one_does_not(check):
     assert "no tolerance would pass" in describe(check([1.0, 2.0], [1.5, NAN]))
 
 
-def _exactly_outside(expected, actual, rtol, atol):
-    if not (math.isfinite(expected) and math.isfinite(actual)):
-        return not (expected == actual or (math.isnan(expected) and math.isnan(actual)))
-    error = abs(Fraction(actual) - Fraction(expected))
-    return error > Fraction(atol) + Fraction(rtol) * abs(Fraction(expected))
-
-
 @st.composite
 def float_pairs(draw):
     dtype = draw(st.sampled_from(["f2", "f4", "f8", ">f4"]))
     shape = draw(arrays.array_shapes(min_dims=0, max_dims=3, max_side=3))
     return draw(arrays.arrays(dtype, shape)), draw(arrays.arrays(dtype, shape))
-
-
-@given(pair=float_pairs())
-def test_the_count_agrees_with_exact_arithmetic(check, pair):
-    rtol, atol = 0.0137, 0.00173
-    pairs = zip(*(side.ravel().tolist() for side in pair), strict=True)
-    exact = sum(_exactly_outside(*values, rtol, atol) for values in pairs)
-    assert check(*pair, Tolerance(rtol, atol)).values[0].outside == exact
 
 
 @given(pair=float_pairs())

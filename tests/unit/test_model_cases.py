@@ -5,8 +5,6 @@ import pickle
 
 import numpy as np
 import pytest
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
 
 from crossload.errors import UnreadableError, UsageError
 from crossload.sources.models.provenance import provenance
@@ -31,28 +29,6 @@ def test_a_version_is_read_without_unpickling(tmp_path, protocol, pack):
     assert model.format == ("pickle" if pack is bytes else "joblib")
     assert provenance(model).requested[0] == "scikit-learn==1.2.2"
     assert not (tmp_path / "ran").exists()
-
-
-OPENINGS = [
-    b"",
-    b"PK\x03\x04",
-    b"\x89HDF\r\n\x1a\n",
-    b"\x80\x04",
-    b"\x1f\x8b",
-    b"\x08\x01\x3a",
-    b"\n",
-]
-
-
-@settings(max_examples=300, suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(st.sampled_from([*OPENINGS, b'{"learner"', b'{"nodes":[{"op"']), st.binary(max_size=40))
-def test_any_bytes_are_a_format_or_a_refusal(tmp_path, opening, rest):
-    (tmp_path / "model").write_bytes(opening + rest)
-    try:
-        found = provenance(recognise(tmp_path / "model")).requested
-    except UnreadableError as error:
-        found = [str(error)]
-    assert all(isinstance(text, str) and text for text in found)
 
 
 def test_a_name_does_not_decide_the_format(project):

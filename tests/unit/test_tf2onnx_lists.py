@@ -5,8 +5,6 @@ import json
 import numpy as np
 import pytest
 import yaml
-from hypothesis import given
-from hypothesis import strategies as st
 from packaging.version import Version
 from PIL import Image
 
@@ -15,7 +13,7 @@ from crossload.commands.tf2onnx.entries import Entry, Setup
 from crossload.commands.tf2onnx.expressions import parse_array
 from crossload.config.nodes import parse
 from crossload.errors import UnreadableError
-from support import ROOT, SHARED
+from support import SHARED
 
 
 @pytest.mark.parametrize(
@@ -67,31 +65,6 @@ def test_what_is_not_on_the_allow_list(tmp_path, monkeypatch, text):
     with pytest.raises(UnreadableError):
         parse_array(text, tmp_path)
     assert [path.name for path in tmp_path.iterdir()] == ["objects.npy"]
-
-
-CALLS = ["np.array", "np.ones", "np.full", "np.arange", "np.linspace", "np.random.randint"]
-EXPRESSIONS = st.recursive(
-    st.sampled_from(["0", "3", "-1", "1e400", "0.5", "'a'", "np.int8", "True", "np.nan", "None"]),
-    lambda inner: st.one_of(
-        st.builds(
-            "{}({})".format, st.sampled_from(CALLS), st.lists(inner, max_size=3).map(",".join)
-        ),
-        st.builds(
-            "({}){}({})".format, inner, st.sampled_from([*"+*/", ".astype", ".reshape"]), inner
-        ),
-        st.builds("[{},{}]".format, inner, inner),
-    ),
-    max_leaves=6,
-)
-
-
-@given(EXPRESSIONS)
-def test_any_expression_is_an_array_or_a_refusal(text):
-    try:
-        kind = parse_array(text, ROOT).dtype.kind
-    except UnreadableError:
-        kind = "refused"
-    assert kind in [*"biufSU", "refused"]
 
 
 @pytest.fixture

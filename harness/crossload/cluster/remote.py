@@ -10,8 +10,9 @@ from pathlib import Path
 from distributed import get_worker
 
 from crossload import keys
-from crossload.attempt import Attempt, unusable
+from crossload.attempt import Attempt
 from crossload.cluster.parcels import Carrier, Parcel
+from crossload.collect import unusable
 from crossload.environments import platforms
 from crossload.environments.install import Locked
 from crossload.errors import CrossloadError, EnvError, UnreadableError

@@ -14,7 +14,7 @@ from crossload.config.nodes import Node
 from crossload.config.scenarios import read_scenarios
 from crossload.config.tolerances import read_tolerance
 from crossload.environments.catalogue import FORMATS
-from crossload.matrix import CUSTOM, Case, Code, Environment, Tolerance
+from crossload.matrix import CUSTOM, MAX_CELLS, Case, Code, Environment, Tolerance
 from crossload.recipes import definitions
 from crossload.sources.values import Source
 
@@ -35,11 +35,13 @@ def read_cases(
     inherited = defaults.keys(_KEYS) if defaults else {}
     if not section.pairs():
         section.fail("`cases` is empty.")
-    found: dict[str, Case] = {}
+    found, cells = dict[str, Case](), 0
     for key, node in section.pairs():
         for case in _cases(key, node, inherited, environments):
             if found.setdefault(case.name, case) is not case:
                 key.fail(f"two cases are named {case.name}.")
+            if (cells := cells + case.most_cells) > MAX_CELLS:
+                key.fail(f"by this case there are {cells:,} cells; the limit is {MAX_CELLS:,}.")
     return tuple(found.values())
 
 

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from pathlib import Path
 
 from packaging.requirements import InvalidRequirement, Requirement
@@ -28,6 +29,7 @@ _KEYS = (*_INSTALLING, *_EXISTING, "memory", "devices", "variants", *variants.KE
 _CONDA_SPEC = re.compile(r"(?:conda-forge::)?(\w[\w.-]*)(?:[\s=]+(\d\w*(?:\.\w+)*)|$|[\s=<>!~\[])")
 _NEWEST = "9999"
 _Declared = dict[str, Version | None]
+MAX_ENVIRONMENTS = 2000
 
 
 def read_environments(section: Node, locks: Locks) -> tuple[Environment, ...]:
@@ -44,6 +46,8 @@ def read_environments(section: Node, locks: Locks) -> tuple[Environment, ...]:
             if environment.name == EXPECTED.name:
                 key.fail("the name `expected` is reserved for golden outputs.")
             found[environment.name] = environment
+            if len(found) > MAX_ENVIRONMENTS:
+                key.fail(f"this makes too many environments; the limit is {MAX_ENVIRONMENTS:,}.")
     if not found:
         section.fail("`environments` is empty.")
     return tuple(found.values())
@@ -54,16 +58,18 @@ def select(node: Node, environments: Sequence[Environment]) -> tuple[Environment
     chosen, left_out = set[Environment](), set[Environment]()
     for item in (item for item in node.each() if not (node.label == "writers" and item.is_mapping)):
         selector = item.text().removeprefix("!")
-        matching = [
-            e for e in environments if e.family == selector or fnmatchcase(e.name, selector)
-        ]
-        if not matching:
+        if not (matching := _matching(selector, tuple(environments))):
             names = dict.fromkeys(name for e in environments for name in (e.family, e.name) if name)
             item.fail(f"`{selector}` matches no environment. {nearest(selector, names)}")
         (chosen if selector == item.text() else left_out).update(matching)
     if not chosen - left_out and not any(item.is_mapping for item in node.each()):
         node.fail(f"`{node.label}` is empty.")
     return tuple(e for e in environments if e in chosen and e not in left_out)
+
+
+@lru_cache(256)
+def _matching(selector: str, environments: tuple[Environment, ...]) -> list[Environment]:
+    return [e for e in environments if e.family == selector or fnmatchcase(e.name, selector)]
 
 
 def _bases(key: Node, settings: dict[str, Node], locks: Locks) -> list[Environment]:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, cast
 
-from docker.errors import DockerException
+from docker.errors import DockerException, StreamParseError
 from docker.models.containers import Container
 from docker.utils.socket import STDOUT, SocketError, read_exactly
 from requests import RequestException
@@ -17,8 +17,8 @@ from urllib3.exceptions import HTTPError
 from crossload.errors import EnvError
 from crossload.runtimes.base import SharesFolders
 
-# The last comes from a stream that is cut short.
-TROUBLE = (DockerException, RequestException, HTTPError)
+# The last three come from a connection that is cut short.
+TROUBLE = (DockerException, RequestException, HTTPError, StreamParseError, ConnectionError)
 # Without these, it was not the step that ended its worker.
 _LAST_WORDS = b"The worker ended with status"
 

@@ -1,6 +1,7 @@
 """Workers as containers that are cut off from the host."""
 
 import os
+import platform
 import re
 import time
 import uuid
@@ -21,12 +22,11 @@ from crossload.runtimes.volumes import PORTER, PORTERS, PortedProcess, Porter
 
 LABEL = "crossload.worker"
 INSIDE = Mounts(Path("/worker"), Path("/in"), Path("/out"), Path("/tmp"))
-_MADE = "crossload.made"
 _MAX_PROCESSES = 4096
 # Long enough for the daemon to unpack a layer of several gigabytes.
 _API_TIMEOUT = 1800
 # What is this old and still unused was left by a run that was killed.
-_ABANDONED_SECONDS = 120
+_ABANDONED_SECONDS = 600
 # What Docker Engine, Docker Desktop and Podman say of a folder that they cannot see.
 _UNSEEN = re.compile(r"bind source path does not exist|[Mm]ounts denied|statfs ")
 
@@ -98,7 +98,7 @@ class Daemon:
             list(command[1:]),
             entrypoint=[command[0]],
             use_config_proxy=False,
-            labels={LABEL: ""},
+            labels={LABEL: _owner()},
             healthcheck={"test": ["NONE"]},
             user=f"{os.getuid()}:{os.getgid()}",
             cap_drop=["ALL"],
@@ -116,7 +116,7 @@ class Daemon:
         return container
 
     def _volume(self, cleanup: ExitStack) -> str:
-        volume = self.client.volumes.create(_new_name(), labels={_MADE: str(int(time.time()))})
+        volume = self.client.volumes.create(_new_name(), labels={LABEL: _owner()})
         cleanup.callback(_quietly, volume.remove)
         return str(volume.name)
 
@@ -127,21 +127,44 @@ class Daemon:
             internal=True,
             # Otherwise the host has an address on it, and its services can be reached.
             options={"com.docker.network.bridge.inhibit_ipv4": "true"},
-            labels={LABEL: ""},
+            labels={LABEL: _owner()},
         )
         cleanup.callback(_quietly, network.remove)
         return str(network.name)
 
     def _remove_abandoned(self) -> None:
         """A killed run leaves its networks and volumes, and a container that it had not started."""
-        api, long_ago = self.client.api, time.time() - _ABANDONED_SECONDS
-        for found in api.containers(all=True, filters={"label": LABEL, "status": "created"}):
-            if found["Created"] < long_ago:
+        api, ours = self.client.api, {"label": LABEL}
+        for found in api.containers(all=True, filters=ours | {"status": "created"}):
+            if _is_abandoned(found["Labels"][LABEL]):
                 _quietly(api.remove_container, found["Id"], True)
-        for volume in self.client.volumes.list(filters={"label": _MADE, "dangling": True}):
-            if int(volume.attrs["Labels"][_MADE]) < long_ago:
-                _quietly(volume.remove)
-        _quietly(self.client.networks.prune, {"label": LABEL, "until": f"{_ABANDONED_SECONDS}s"})
+        # The daemon refuses to remove one that is in use.
+        made: list[Any] = self.client.volumes.list(filters=ours)
+        for one in (*made, *self.client.networks.list(filters=ours)):
+            if _is_abandoned(one.attrs["Labels"][LABEL]):
+                _quietly(one.remove)
+
+
+def _owner() -> str:
+    return f"{_machine()} {os.getpid()} {int(time.time())}"
+
+
+def _is_abandoned(owner: str) -> bool:
+    """Of a process on another machine, only its age can tell."""
+    if not (made := re.fullmatch(r"(.*) (\d+) (\d+)", owner)):
+        return True
+    try:
+        if made[1] == _machine():
+            os.kill(int(made[2]), 0)
+    except OSError as error:
+        return isinstance(error, ProcessLookupError)
+    return int(made[3]) < time.time() - _ABANDONED_SECONDS
+
+
+def _machine() -> str:
+    """Agents that are containers can share a host name, and each numbers its own processes."""
+    namespace = Path("/proc/self/ns/pid")
+    return f"{platform.node()} {namespace.stat().st_ino if namespace.exists() else ''}"
 
 
 def _new_name() -> str:

@@ -26,7 +26,7 @@ def find_image(client: docker.DockerClient, locked: Locked, base: str) -> str | 
 
 
 def build_image(client: docker.DockerClient, locked: Locked, base: str) -> None:
-    name, shared = _name(locked, base), _first_layer(locked, base)
+    name, shared = _name(locked, base), first_layer(locked, base)
     with exclusive(f"image-{_tag(locked, base)}"), scratch(cache_folder() / "builds") as work:
         if find_image(client, locked, base):
             return
@@ -51,7 +51,7 @@ def remove_image(client: docker.DockerClient, locked: Locked, base: str) -> None
     if name := find_image(client, locked, base):
         client.api.remove_image(name)
     # By its id, which the daemon refuses while another environment is built on it.
-    if shared := image_id(client, _first_layer(locked, base)):
+    if shared := image_id(client, first_layer(locked, base)):
         client.api.remove_image(shared)
 
 
@@ -101,7 +101,7 @@ def _name(locked: Locked, base: str) -> str:
     return f"crossload/env:{locked.environment.lock_name[:100]}-{_tag(locked, base)}"
 
 
-def _first_layer(locked: Locked, base: str) -> str:
+def first_layer(locked: Locked, base: str) -> str:
     return "crossload/conda:" + hash_value([base, locked.lock.conda_digest])[:16]
 
 
@@ -128,6 +128,8 @@ def _add_layer(client: docker.DockerClient, parent: str, folder: Path, name: str
     # The daemon has it now, and is about to make three copies of its own.
     layer.unlink()
     _follow(events, f"build {name}")
+    # The events also end when the connection does.
+    client.images.get(name)
 
 
 def _for_any_user(member: tarfile.TarInfo) -> tarfile.TarInfo:

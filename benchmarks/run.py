@@ -1,0 +1,33 @@
+"""Measures crossload against a baseline of each kind of work. docs/speed.md has the methods."""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+import bench_cells
+import bench_images
+import bench_rerun
+import bench_scale
+import bench_startup
+import bench_tensors
+
+MODULES = (bench_startup, bench_tensors, bench_scale, bench_images, bench_cells, bench_rerun)
+BENCHMARKS = {module.__name__.removeprefix("bench_"): module.measure for module in MODULES}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(BENCHMARKS))
+    parser.add_argument("--folder", type=Path, help="keep what is set up here, for the next time")
+    given = parser.parse_args()
+    if unknown := set(given.names) - BENCHMARKS.keys():
+        parser.error(f"there is no benchmark {', '.join(unknown)}")
+    for name in given.names or BENCHMARKS:
+        with tempfile.TemporaryDirectory() as temporary:
+            (folder := Path(given.folder or temporary, name).absolute()).mkdir(0o755, True, True)
+            for line in BENCHMARKS[name](folder):
+                print(f"{name}: {line}", flush=True)
+
+
+if __name__ == "__main__":
+    main()
