@@ -38,11 +38,11 @@ class Cluster:
         if client := vars(self).pop("_client", None):
             client.close()
 
-    def on_each(self, function: Callable[..., T], *arguments: object) -> dict[str, T]:
-        """By worker, for those that answer. It does not wait for their tasks."""
+    def on_each(self, function: Callable[..., T], *arguments: object) -> dict[str, T | Exception]:
+        """By worker. It does not wait for their tasks."""
         client = self._client
         try:
-            return dict(client.run(_in_a_thread, function, *arguments, on_error="ignore"))
+            return dict(client.run(_in_a_thread, function, *arguments, on_error="return"))
         except OSError:  # The scheduler is gone, as the next task will say.
             return {}
 
@@ -72,16 +72,16 @@ class Cluster:
             with suppress(TimeoutError):
                 answer: remote.Answer | EnvError = future.result(timeout=2)
                 return answer
-            if self._has_worker(on_gpu):
+            if self.workers(on_gpu):
                 self._lacking.pop(on_gpu, None)
             elif time.monotonic() > self._lacking.setdefault(on_gpu, time.monotonic()) + _PATIENCE:
                 kind = "worker with a GPU" if on_gpu else "worker"
                 return EnvError(f"the cluster has had no {kind} for {_PATIENCE} s.")
         return EnvError("the run was stopped.")
 
-    def _has_worker(self, with_gpu: bool) -> bool:
-        workers = self._client.scheduler_info(n_workers=-1)["workers"].values()
-        return any(remote.GPU in worker["resources"] or not with_gpu for worker in workers)
+    def workers(self, with_gpu: bool) -> list[str]:
+        found = self._client.scheduler_info(n_workers=-1)["workers"]
+        return [name for name in found if remote.GPU in found[name]["resources"] or not with_gpu]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,7 +100,8 @@ class ClusterGpus(Gpus):
 
     @cached_property
     def _search(self) -> tuple[list[Gpu], str]:
-        found = [gpu for own in self.cluster.on_each(remote.gpus).values() for gpu in own]
+        answers = map(self.cluster.on_each(remote.gpus).get, self.cluster.workers(with_gpu=True))
+        found = [gpu for own in answers if isinstance(own, list) for gpu in own]
         return found, f"no Dask worker has one and was started with --resources {remote.GPU}=1"
 
 

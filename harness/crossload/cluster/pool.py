@@ -60,7 +60,7 @@ class ClusterPool:
         self._portable: dict[Environment, tuple[Locked, Parcel]] = {}
         self._begun: set[str] = set()
         answers = cluster.on_each(remote.describe, run, list(environments.values()))
-        found = {name: one for name, one in answers.items() if not isinstance(one, EnvError)}
+        found = {name: one for name, one in answers.items() if not isinstance(one, Exception)}
         for name in answers.keys() - found:
             progress.say(f"The Dask worker {name} cannot be used: {answers[name]}")
         self._identities = sorted({one.identity for one in found.values()})

@@ -85,17 +85,14 @@ def edition() -> str:
 
 
 def gpus() -> list[Gpu]:
-    return Gpus().found if GPU in get_worker().state.total_resources else []
+    return Gpus().found
 
 
-def describe(run: Run, environments: Sequence[Locked]) -> Description | EnvError:
-    try:
-        _refuse_if_unlike(run)
-        runtime = choose(run.runtime, print)
-        built = (locked.lock.digest for locked in environments if runtime.is_built(locked))
-        return Description(_identity(runtime.identity()), frozenset(built))
-    except EnvError as error:
-        return error
+def describe(run: Run, environments: Sequence[Locked]) -> Description:
+    _refuse_if_unlike(run)
+    runtime = choose(run.runtime, print)
+    built = (locked.lock.digest for locked in environments if runtime.is_built(locked))
+    return Description(_identity(runtime.identity()), frozenset(built))
 
 
 def carry_out(run: Run, order: Order) -> Answer | EnvError:
