@@ -1,5 +1,6 @@
 """All that can be known of the CUDA variants without a GPU."""
 
+import fnmatch
 import re
 import subprocess
 
@@ -29,7 +30,7 @@ NO_DRIVER = {
     "mxnet": r"lib(cuda|nvidia-ml)\.so\.1|MXNet cannot use the GPU",
     "tensorflow": "TensorFlow finds no GPU",
     "torch": "PyTorch cannot use the GPU: Found no NVIDIA driver",
-    "onnxruntime": "fell back to the CPU|driver version is insufficient",
+    "onnxruntime": r"fell back to the CPU|driver version is insufficient|libcuda\.so\.1",
 }
 without_gpu = pytest.mark.skipif(bool(Gpus().found), reason="this machine has a GPU")
 
@@ -74,12 +75,15 @@ def missing_libraries(prefix, family):
     present = {path.name for path in prefix.rglob("*.so*")}
     if family == "tensorflow":
         info = (site / "tensorflow/python/platform/build_info.py").read_text()
-        cuda, cudnn = (re.search(rf"{n}_version\W+(\d+)", info)[1] for n in ("cuda", "cudnn"))
-        return {f"libcublas.so.{cuda}", f"libcudnn.so.{cudnn}"} - present
+        # The newest do not say which they want, and then any will have to do.
+        cuda, cudnn = (re.search(rf"{n}_version\W+(\d+)|$", info)[1] for n in ("cuda", "cudnn"))
+        wanted = (f"libcublas.so.{cuda or '*'}", f"libcudnn.so.{cudnn or '*'}")
+        return {name for name in wanted if not fnmatch.filter(present, name)}
     main = {"mxnet": "libmxnet", "torch": "libtorch_cuda", "onnxruntime": "*providers_cuda"}[family]
     (library,) = (site / family).rglob(f"{main}.so")
-    linked = subprocess.check_output(["ldd", library], text=True)
-    return set(re.findall(r"(\S+) => not found", linked)) - present
+    # ldd fails on some of them.
+    linked = subprocess.check_output(["readelf", "--dynamic", library], text=True)
+    return set(re.findall(r"NEEDED.*\[(lib(?:cu|nv|nccl).*)]", linked)) - present
 
 
 @without_gpu

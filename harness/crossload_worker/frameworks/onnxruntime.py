@@ -1,5 +1,6 @@
 """ONNX Runtime sessions, and the onnx package's models."""
 
+import ctypes
 import json
 import os
 import tempfile
@@ -78,6 +79,12 @@ def configure() -> None:
 def check_gpu() -> None:
     if _CUDA not in onnxruntime.get_available_providers():
         raise Unfit("this build of ONNX Runtime has no CUDA. The package is onnxruntime-gpu.")
+    # With no driver, these two die of SIGSEGV as they load their provider.
+    if onnxruntime.__version__.startswith(("1.19.", "1.20.")):
+        try:
+            ctypes.CDLL("libcuda.so.1")
+        except OSError as error:
+            raise Unfit(f"ONNX Runtime cannot use the GPU: {error}") from error
 
 
 def watch_gpu(model: Any) -> Callable[[], None]:
