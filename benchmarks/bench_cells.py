@@ -13,7 +13,8 @@ import numpy as np
 
 from built import locked
 from crossload.runtimes.base_image import find_base
-from crossload.runtimes.image import PREFIX, find_image
+from crossload.runtimes.image import find_image
+from crossload.runtimes.layers import PREFIX
 from crossload.worker import variables
 from timing import CROSSLOAD, ROOT, against, call, command, in_turns
 

@@ -4,6 +4,8 @@
 #
 # The packages are installed from the lock on the host, and arrive here as a tar file. The build
 # needs no network, and no proxy, index or credential is ever inside it.
+#
+# A daemon with Docker's own image store is handed the same layer directly, which is faster.
 ARG PARENT
 FROM ${PARENT}
-ADD layer.tar /opt/env/
+ADD layer.tar /

@@ -7,8 +7,6 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-import platformdirs
-
 # uv's own options, which take NAME=URL.
 NAMED = ("--default-index ", "--index ")
 
@@ -75,6 +73,8 @@ def redact(text: str) -> str:
 
 def _pip_settings() -> dict[str, str]:
     """pip's files, from the weakest to the strongest, and then its variables."""
+    import platformdirs  # A host that only runs its own interpreters need not have it.
+
     chosen = os.environ.get("PIP_CONFIG_FILE")
     paths = [
         platformdirs.site_config_path("pip") / "pip.conf",

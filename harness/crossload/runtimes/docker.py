@@ -12,13 +12,13 @@ from crossload.runtimes.base import Access, Mounts, Process
 from crossload.runtimes.base_image import find_base, image_id
 from crossload.runtimes.containers import INSIDE, Daemon
 from crossload.runtimes.image import (
-    PREFIX,
     build_image,
     find_image,
     pull_image,
     push_image,
     remove_image,
 )
+from crossload.runtimes.layers import PREFIX
 
 
 class DockerRuntime:

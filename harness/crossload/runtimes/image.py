@@ -1,20 +1,16 @@
-"""An environment's image: built from its lock as images/Dockerfile says, or from a registry."""
+"""An environment's image: built from its lock in two layers, or taken from a registry."""
 
 import re
-import tarfile
-from collections.abc import Iterable, Iterator, Mapping
-from pathlib import Path
+from collections.abc import Iterator
 
 import docker
 from docker.errors import NotFound
 
 from crossload.environments.install import Locked, compile_bytecode, install_conda, install_pypi
-from crossload.errors import EnvError
 from crossload.folders import cache_folder, exclusive, remove, scratch
 from crossload.hashing import hash_value
 from crossload.runtimes.base_image import image_id
-
-PREFIX = "/opt/env"
+from crossload.runtimes.layers import PREFIX, add_layer, follow
 
 
 def find_image(client: docker.DockerClient, locked: Locked, base: str) -> str | None:
@@ -43,23 +39,26 @@ def build_image(client: docker.DockerClient, locked: Locked, base: str) -> None:
                 compile_bytecode(python, conda, PREFIX)
                 # It records each download's URL, which may hold a credential.
                 remove(conda / "conda-meta")
-                _add_layer(client, base, conda, shared)
-        _add_layer(client, shared, pypi, name)
+                add_layer(client, base, conda, shared)
+        add_layer(client, shared, pypi, name)
 
 
 def remove_image(client: docker.DockerClient, locked: Locked, base: str) -> None:
     if name := find_image(client, locked, base):
         client.api.remove_image(name)
-    # By its id, which the daemon refuses while another environment is built on it.
-    if shared := image_id(client, first_layer(locked, base)):
-        client.api.remove_image(shared)
+    if image_id(client, shared := first_layer(locked, base)):
+        last = client.images.get(shared).attrs["RootFS"]["Layers"][-1]
+        if not any(
+            last in i.attrs["RootFS"]["Layers"] for i in client.images.list("crossload/env")
+        ):
+            client.api.remove_image(shared)
 
 
 def pull_image(client: docker.DockerClient, locked: Locked, base: str, repository: str) -> bool:
     """Whether the registry has an image of this lock."""
     tag = _published_tag(locked)
     try:
-        _follow(
+        follow(
             client.api.pull(repository, tag, stream=True, decode=True), f"pull from {repository}"
         )
     except NotFound:
@@ -74,7 +73,7 @@ def push_image(client: docker.DockerClient, locked: Locked, base: str, repositor
     tag = _published_tag(locked)
     client.api.tag(str(find_image(client, locked, base)), repository, tag)
     try:
-        _follow(client.api.push(repository, tag, stream=True, decode=True), f"push to {repository}")
+        follow(client.api.push(repository, tag, stream=True, decode=True), f"push to {repository}")
     finally:
         client.api.remove_image(f"{repository}:{tag}")
 
@@ -86,11 +85,6 @@ def own_images(client: docker.DockerClient) -> Iterator[tuple[str, int]]:
             size = client.api.history(image["Id"])[0]["Size"]  # type: ignore[no-untyped-call]
             own = rf"crossload/{kind}:(.+-)?[0-9a-f]{{16}}"
             yield from ((tag, size) for tag in image["RepoTags"] or [] if re.fullmatch(own, tag))
-
-
-def _follow(events: Iterable[Mapping[str, str]], doing: str) -> None:
-    if errors := [event["error"] for event in events if "error" in event]:
-        raise EnvError(f"Docker could not {doing}: {errors[-1]}")
 
 
 def _published_tag(locked: Locked) -> str:
@@ -107,54 +101,3 @@ def first_layer(locked: Locked, base: str) -> str:
 
 def _tag(locked: Locked, base: str) -> str:
     return hash_value([base, locked.lock.digest])[:16]
-
-
-def _add_layer(client: docker.DockerClient, parent: str, folder: Path, name: str) -> None:
-    # One tar file goes through the daemon far faster than the files in it would.
-    layer = folder.with_suffix(".tar")
-    with tarfile.TarFile(layer, "w", format=tarfile.GNU_FORMAT, copybufsize=1 << 20) as archive:
-        archive.add(folder, ".", filter=_for_any_user)
-    remove(folder)
-    events = client.api.build(
-        fileobj=_context({"Dockerfile": _dockerfile(), "layer.tar": layer}),  # type: ignore[arg-type]
-        custom_context=True,
-        tag=name,
-        buildargs={"PARENT": parent},
-        network_mode="none",
-        use_config_proxy=False,
-        forcerm=True,
-        decode=True,
-    )
-    # The daemon has it now, and is about to make three copies of its own.
-    layer.unlink()
-    _follow(events, f"build {name}")
-    # The events also end when the connection does.
-    client.images.get(name)
-
-
-def _for_any_user(member: tarfile.TarInfo) -> tarfile.TarInfo:
-    member.uid = member.gid = 0
-    member.uname = member.gname = ""
-    member.mode = 0o755 if member.isdir() or member.mode & 0o100 else 0o644
-    return member
-
-
-def _context(files: dict[str, Path]) -> Iterator[bytes]:
-    """A build context, streamed, since a layer can be gigabytes."""
-    for name, path in files.items():
-        header = tarfile.TarInfo(name)
-        header.size = path.stat().st_size
-        yield header.tobuf()
-        with path.open("rb") as file:
-            while chunk := file.read(1 << 20):
-                yield chunk
-        if padding := -header.size % tarfile.BLOCKSIZE:
-            yield bytes(padding)
-    yield bytes(2 * tarfile.BLOCKSIZE)
-
-
-def _dockerfile() -> Path:
-    # A wheel carries the file beside this module; a checkout has it in images/.
-    here = Path(__file__).parent
-    carried = here / "Dockerfile"
-    return carried if carried.exists() else here.parents[2] / "images" / "Dockerfile"
