@@ -1,6 +1,7 @@
 """Measures crossload against a baseline of each kind of work. docs/speed.md has the methods."""
 
 import argparse
+import compileall
 import tempfile
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import bench_rerun
 import bench_scale
 import bench_startup
 import bench_tensors
+from timing import ROOT
 
 MODULES = (bench_startup, bench_tensors, bench_scale, bench_images, bench_cells, bench_rerun)
 BENCHMARKS = {module.__name__.removeprefix("bench_"): module.measure for module in MODULES}
@@ -22,6 +24,8 @@ def main() -> None:
     given = parser.parse_args()
     if unknown := set(given.names) - BENCHMARKS.keys():
         parser.error(f"there is no benchmark {', '.join(unknown)}")
+    # As pip does for any package that it installs.
+    compileall.compile_dir(ROOT / "harness", quiet=1)
     for name in given.names or BENCHMARKS:
         with tempfile.TemporaryDirectory() as temporary:
             (folder := Path(given.folder or temporary, name).absolute()).mkdir(0o755, True, True)

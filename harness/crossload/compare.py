@@ -147,25 +147,30 @@ def _values(name: str, expected: Tensor, actual: Tensor, allowed: Allowance | No
     count = max(1, CHUNK * 16 // max(16, expected.stored.itemsize, actual.stored.itemsize))
     stride = expected.size // _SAMPLE + 1
     pairs = zip(expected.chunks(count), actual.chunks(count), strict=True)
+    # Arrays that are made anew for each chunk cost more in page faults than in arithmetic.
+    samples, work = [], np.empty((2, min(count, expected.size)), np.float32)
     for number, (wanted, got) in enumerate(pairs):
         if allowed:
-            _sample(wanted[::stride], got[::stride], found.spread)
-        equal = wanted == got
-        if equal.all():
+            samples.append(np.stack([wanted[::stride], got[::stride]]))
+        # Where a chunk differs at all, it mostly does so from its start.
+        if np.array_equal(wanted[:8], got[:8]) and np.array_equal(wanted, got):
             continue
         with np.errstate(all="ignore"):
-            if allowed and (error := _error_if_well_within(wanted, got, allowed)) is not None:
+            if allowed and (error := _error_if_within(wanted, got, allowed, work)) is not None:
                 found.max_abs = max(found.max_abs or 0.0, error)
                 continue
             if allowed:
                 excess = _float_excess(wanted, got, allowed, found)
             else:
-                excess = _exact_excess(wanted, got, equal, found)
+                excess = _exact_excess(wanted, got, found)
         found.outside += int(np.count_nonzero(excess > 0))
         at = int(excess.argmax())
         if excess[at] > (found.worst.excess if found.worst else 0):
             index = tuple(map(int, np.unravel_index(number * count + at, expected.shape)))
             found.worst = Worst(index, wanted[at], got[at], excess[at])
+    if samples:
+        wanted, got = np.hstack(samples)
+        _sample(wanted, got, found.spread)
     return found
 
 
@@ -178,15 +183,16 @@ def _sample(wanted: Array, got: Array, spread: Counter[int | None]) -> None:
         spread.update(np.nan_to_num(powers, nan=POWERS[-1]).clip(*POWERS).astype(int).tolist())
 
 
-def _error_if_well_within(wanted: Array, got: Array, allowed: Allowance) -> float | None:
+def _error_if_within(wanted: Array, got: Array, allowed: Allowance, work: Array) -> float | None:
     """The largest error, where float32's own arithmetic shows that all pass. Else None."""
     # Beyond these, float32 cannot hold rtol closely enough.
     if wanted.dtype != np.float32 or not (allowed.rtol == 0 or 1e-30 < allowed.rtol < 1e30):
         return None
-    error = np.subtract(got, wanted)
+    error, limit = work[:, : wanted.size]
+    np.subtract(got, wanted, out=error)
     at = np.abs(error, out=error).argmax()  # That of a NaN, if there is one.
     if not error[at] < allowed.atol * _MARGIN:
-        limit = np.abs(wanted)
+        np.abs(wanted, out=limit)
         limit *= allowed.rtol * _MARGIN
         limit += allowed.atol * _MARGIN
         if not (error < limit).all():
@@ -219,10 +225,9 @@ def _float_excess(wanted: Array, got: Array, allowed: Allowance, found: Values) 
     return excess
 
 
-def _exact_excess(wanted: Array, got: Array, equal: Array, found: Values) -> Array:
-    if wanted.dtype.kind in "Mm":
-        equal = identical(wanted, got)
+def _exact_excess(wanted: Array, got: Array, found: Values) -> Array:
     if wanted.dtype.kind not in "biu":
+        equal = identical(wanted, got) if wanted.dtype.kind in "Mm" else wanted == got
         return (~equal).astype(np.uint8)
     # Unsigned arithmetic wraps to the true distance, even between 64-bit extremes.
     high, low = np.maximum(wanted, got), np.minimum(wanted, got)
