@@ -193,6 +193,11 @@ class Cell:
         return steps_of([self.expected, self.control, self.decoy])
 
     @property
+    def made(self) -> list[Step]:
+        """Its steps that make the model which the reader gets."""
+        return [*steps_of([self.expected]), *self.conversions]
+
+    @property
     def read(self) -> list[Step]:
         """Its steps that belong to the reader."""
         if self.cache and self.expected != self.cache.baseline:

@@ -61,7 +61,8 @@ def test_a_failure_is_not_hidden_by_a_retry_that_matched(checkout, reported, tmp
 def test_what_was_published_is_read_with_its_controls_verdict(new_project, tmp_path):
     recipes = RECIPES | {"never": "def load(path):\n    raise ValueError"}
     writer = new_project().cases(recipes)
-    assert writer("write", "--publish").status == 2
+    for flags in ([], ["--store", "gs://models"]):
+        assert writer("write", "--publish", *flags).status == 2
     expected = writer("run", "--reader", "new", "--publish", "--store", tmp_path)
     reader = new_project().cases(recipes, dict.fromkeys(recipes, 'writers: {stored: "*"}'))
     run = reader("run", "--store", tmp_path)

@@ -89,6 +89,7 @@ def test_a_ref_gives_the_file_and_those_it_includes_as_they_were(project, enviro
         ("uv.lock", "version = 1", "", "needs its pyproject.toml"),
         ("uv.lock", "<<<<<<< HEAD", "", "Cannot read uv.lock: .*line 1"),
         ("pylock.toml", "packages = []", "", "Cannot read pylock.toml"),
+        ("environment.yml", "a:\N{NO-BREAK SPACE}b\ndependencies: []", "", r"yml:1: .* no-break"),
         ("environment.yml", "- numpy", "", "no list of `dependencies`"),
         ("environment.yml", "dependencies: [python=3.11]", "", "lists no package"),
         ("r.txt", "six", ", extras: a", "are for uv.lock"),

@@ -29,7 +29,7 @@ def measure(project: Project, results: Sequence[Result]) -> list[Timing]:
     ]
     reads = steps_of(part for cell in ran for part in (cell.control, cell.actual))
     timed = {read: replace(read, address=f"{read.address}@timed", timed=True) for read in reads}
-    made = [step for c in ran for step in (*steps_of([c.expected]), *c.conversions)]
+    made = [step for cell in ran for step in cell.made]
     steps = dict.fromkeys(made, Reuse.LAST) | dict.fromkeys(timed.values(), Reuse.NONE)
     with project.execute(steps, jobs=1) as outcomes:
         seconds: dict[object, float | None] = {

@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-import yaml
 from packaging.markers import default_environment
 from packaging.specifiers import SpecifierSet
 
+from crossload.config.nodes import parse
 from crossload.environments import catalogue, pypi
 from crossload.errors import EnvError, UsageError
 from crossload.folders import cache_folder, write_whole
@@ -52,7 +52,7 @@ def export(path: Path, root: Path, wanted: Wanted) -> Exported:
             return _from_conda(path, root)
         if not is_project_lock(path):
             return Exported(path)
-        content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        content = _toml(path)
         allowed = content.get("requires-python") or content.get("metadata", {}).get(
             "python-versions"
         )
@@ -61,10 +61,17 @@ def export(path: Path, root: Path, wanted: Wanted) -> Exported:
             return Exported(_saved(list(_from_pylock(content, python, wanted)), python, path, root))
         if not (project := path.with_name("pyproject.toml")).is_file():
             raise UsageError("it needs its pyproject.toml beside it.")
-        indexes = _indexes(tomllib.loads(project.read_text(encoding="utf-8-sig")))
+        indexes = _indexes(_toml(project))
         return Exported(_saved(_by_its_tool(path, wanted), python, path, root), indexes=indexes)
-    except (ValueError, yaml.YAMLError, EnvError, UsageError) as error:
+    except (ValueError, EnvError, UsageError) as error:
         raise UsageError(f"Cannot read {path.name}: {error}") from error
+
+
+def _toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except ValueError as error:
+        raise ValueError(f"{path.name} is not TOML: {error}") from error
 
 
 def _by_its_tool(path: Path, wanted: Wanted) -> list[str]:
@@ -114,17 +121,15 @@ def _from_pylock(content: dict[str, object], python: str | None, wanted: Wanted)
 
 
 def _from_conda(path: Path, root: Path) -> Exported:
-    content = yaml.load(path.read_bytes(), yaml.BaseLoader)
-    entries = content.get("dependencies") if isinstance(content, dict) else None
-    if not isinstance(entries, list):
+    document = parse(path)
+    entries = {k.text(): v for k, v in document.pairs()} if document.is_mapping else {}
+    if "dependencies" not in entries:
         raise ValueError("it has no list of `dependencies`, as a conda environment does.")
     conda, lines, python = list[str](), list[str](), None
-    for entry in entries:
-        if isinstance(entry, dict) and isinstance(entry.get("pip"), list):
-            lines += map(str, entry["pip"])
-        elif not isinstance(entry, str):
-            raise ValueError(f"{entry} is neither a conda package nor a list under `pip`.")
-        elif not _NOT_PACKAGES.match(spec := _BUILD.sub(r"\1", entry.rpartition("::")[2])):
+    for entry in entries["dependencies"].each():
+        if entry.is_mapping:
+            lines += (line.text() for pip in entry.keys(["pip"]).values() for line in pip.each())
+        elif not _NOT_PACKAGES.match(spec := _BUILD.sub(r"\1", entry.text().rpartition("::")[2])):
             if asked := re.fullmatch(r"python\b(?![-_.])\s*(.*)", spec):
                 python = _python(path.parent, re.sub(r"^=*\s*(3\.\d+).*", r"==\1.*", asked[1]))
             else:

@@ -1,6 +1,7 @@
 """Where a team keeps things: under a prefix in S3, or in a folder that its machines share."""
 
 import os
+import re
 import shutil
 import uuid
 from collections.abc import Iterator
@@ -9,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
+from crossload.errors import UsageError
 from crossload.folders import remove, whole_file
 
 
@@ -32,8 +34,10 @@ class Bucket(Protocol):
 
 
 def open_bucket(location: str) -> Bucket:
-    if not location.startswith("s3://"):
+    if "://" not in location:
         return FolderBucket(Path(location).absolute())
+    if not re.fullmatch(r"s3://[\w.-]+(/.*)?", location):
+        raise UsageError(f"A store is s3://BUCKET/PREFIX or a folder, not {location}.")
     from crossload.store.s3 import S3Bucket  # Slow to import.
 
     return S3Bucket(location)

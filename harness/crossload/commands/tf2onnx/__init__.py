@@ -169,7 +169,7 @@ def _extra_opsets(text: str | None) -> dict[str, int]:
 def _hand_over(project: Project, found: Report, flags: Flags) -> None:
     """The files and logs that the flags ask for, besides the reports."""
     results = [r for r in found.results if r.cell.conversions and not r.cell.case.skip]
-    made = [step for r in results for step in (*steps_of([r.cell.expected]), *r.cell.conversions)]
+    made = [step for result in results for step in result.cell.made]
     with project.execute(dict.fromkeys(made, Reuse.LAST)) as outcomes:
         for cell in (result.cell for result in results):
             outcome = outcomes[cell.conversions[0]]
