@@ -151,9 +151,9 @@ def _values(name: str, expected: Tensor, actual: Tensor, allowed: Allowance | No
     samples, work = [], np.empty((2, min(count, expected.size)), np.float32)
     for number, (wanted, got) in enumerate(pairs):
         if allowed:
-            samples.append(np.stack([wanted[::stride], got[::stride]]))
+            samples.append((wanted[::stride].copy(), got[::stride].copy()))
         # Where a chunk differs at all, it mostly does so from its start.
-        if np.array_equal(wanted[:8], got[:8]) and np.array_equal(wanted, got):
+        if wanted[0] == got[0] and (wanted == got).all():
             continue
         with np.errstate(all="ignore"):
             if allowed and (error := _error_if_within(wanted, got, allowed, work)) is not None:
@@ -169,7 +169,7 @@ def _values(name: str, expected: Tensor, actual: Tensor, allowed: Allowance | No
             index = tuple(map(int, np.unravel_index(number * count + at, expected.shape)))
             found.worst = Worst(index, wanted[at], got[at], excess[at])
     if samples:
-        wanted, got = np.hstack(samples)
+        wanted, got = map(np.concatenate, zip(*samples, strict=True))
         _sample(wanted, got, found.spread)
     return found
 

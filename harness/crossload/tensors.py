@@ -24,7 +24,7 @@ _BAD_FILE = (OSError, ValueError, EOFError, TypeError, TokenError, zipfile.BadZi
 _MAX_INDEX = 16 << 20
 _MAX_STRING = 64 << 20
 # Small enough for a chunk and its temporaries to stay in the processor's cache.
-CHUNK = 1 << 15
+CHUNK = 1 << 16
 # The name of a golden output that came as a lone .npy, until it is paired with the model's.
 UNNAMED = "the golden output"
 

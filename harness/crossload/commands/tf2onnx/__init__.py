@@ -32,7 +32,7 @@ from crossload.sources.fetch import fetch
 from crossload.sources.models.provenance import Provenance
 from crossload.sources.models.recognise import recognise
 from crossload.sources.values import Download
-from crossload.steps import Bundle, steps_of
+from crossload.steps import Bundle
 from crossload.verdicts import Verdict
 
 # The backend's release, and a tf2onnx whose files it can run, with that one's default opset.
