@@ -1,6 +1,7 @@
 """The default matrix's environments, as a baseline needs to know them."""
 
-from crossload.commands.project import Options, Project
+from crossload.commands.options import Options
+from crossload.commands.project import Project
 from crossload.environments.install import Locked
 from timing import ROOT
 

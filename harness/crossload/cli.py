@@ -12,7 +12,7 @@ from crossload.arguments import make_parser
 from crossload.errors import CrossloadError, Exit
 
 if TYPE_CHECKING:
-    from crossload.commands.project import Options
+    from crossload.commands.options import Options
 
 T = TypeVar("T")
 
@@ -94,7 +94,7 @@ def _filled(kind: Callable[..., T], given: argparse.Namespace) -> T:
 def _options(given: argparse.Namespace) -> "Options":
     from dataclasses import replace
 
-    from crossload.commands.project import Options
+    from crossload.commands.options import Options
     from crossload.gpus import Gpus
     from crossload.plan import Selection
 

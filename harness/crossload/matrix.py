@@ -235,6 +235,11 @@ class Case:
     stored_writers: tuple[Environment, ...] = ()
 
     @property
+    def is_listed(self) -> bool:
+        """Until the store has been asked, some of its cells are not known."""
+        return bool(self.stored_writers or not self.stored)
+
+    @property
     def most_cells(self) -> int:
         artifacts = len(self.scenarios or self.formats or [None]) * len(self.writers)
         return (

@@ -30,15 +30,14 @@ def plan(matrix: Matrix) -> list[Cell]:
     cells = []
     for case in matrix.cases:
         own = cells_of(case)
-        # Until the store has been asked, some cells are not known.
-        if (own or not case.stored) and not any(cell.reader in case.readers for cell in own):
+        if case.is_listed and not any(cell.reader in case.readers for cell in own):
             raise UsageError(
                 f"{case.place}: case `{case.name}` has no reader, as all are older than its "
                 "writers.\nAdd `rollback: true`, or name a reader exactly."
             )
         cells += own
     ids = [cell.id for cell in cells]
-    complete = all(case.stored_writers or not case.stored for case in matrix.cases)
+    complete = all(case.is_listed for case in matrix.cases)
     for known in matrix.known if complete else ():
         for pattern in known.cells:
             if not any(fnmatchcase(cell_id, pattern) for cell_id in ids):

@@ -11,7 +11,8 @@ import sys
 import pytest
 
 from crossload.commands.judging import judged
-from crossload.commands.project import Options, Project
+from crossload.commands.options import Options
+from crossload.commands.project import Project
 from crossload.execute import Reuse
 from crossload.gpus import Gpus
 from support import ROOT

@@ -68,3 +68,12 @@ def test_what_was_published_is_read_with_its_controls_verdict(new_project, tmp_p
     run = reader("run", "--store", tmp_path)
     assert (run.verdicts, "start old" in run.stderr) == (expected.verdicts, False)
     assert [cell["control"] for cell in run.cells.values()] == [*["match"] * 3, "load-error"]
+    assert "numpy   1.13.3  ->  2.2.6" in reader("explain", B, "--store", tmp_path).stdout
+
+
+def test_published_writers_that_are_all_newer_than_the_readers_are_an_error(new_project, tmp_path):
+    project = new_project().cases({"a": ""}, {"a": "writers: new"})
+    assert project("write", "--publish", "--store", tmp_path).status == 0
+    project.cases({"a": "", "b": ""}, {"a": 'writers: {stored: "*"}, readers: "ol*"'})
+    run = project("run", "--store", tmp_path)
+    assert (run.status, "`a` has no reader" in run.stderr) == (2, True)

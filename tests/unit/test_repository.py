@@ -10,7 +10,8 @@ import nox
 import pytest
 
 from crossload import config
-from crossload.commands.project import Options, Project
+from crossload.commands.options import Options
+from crossload.commands.project import Project
 from crossload.environments import platforms
 from crossload.environments.catalogue import FORMATS
 from crossload.environments.locks import Locks

@@ -14,7 +14,8 @@ from crossload.commands import specs, stages
 from crossload.commands.bisect import bisect
 from crossload.commands.generated import plain, write_matrix
 from crossload.commands.judging import judged
-from crossload.commands.project import Options, Project
+from crossload.commands.options import Options
+from crossload.commands.project import Project
 from crossload.config.names import as_name
 from crossload.config.nodes import Node, nearest
 from crossload.config.sources import read_source

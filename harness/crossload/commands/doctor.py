@@ -11,7 +11,8 @@ from importlib.util import find_spec
 from packaging.requirements import Requirement
 from rich.filesize import decimal
 
-from crossload.commands.project import Options, Project
+from crossload.commands.options import Options
+from crossload.commands.project import Project
 from crossload.environments import catalogue, conda, platforms, pypi
 from crossload.errors import CrossloadError, EnvError, Exit
 from crossload.folders import cache_folder, shown

@@ -11,7 +11,8 @@ from pathlib import Path
 
 from crossload.commands import specs
 from crossload.commands.generated import write_matrix
-from crossload.commands.project import Options, Project
+from crossload.commands.options import Options
+from crossload.commands.project import Project
 from crossload.config.names import as_name
 from crossload.environments.versions import parse_version
 from crossload.errors import Exit, UnreadableError, UsageError

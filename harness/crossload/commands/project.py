@@ -1,15 +1,16 @@
 """A matrix with its plan, its locks and its folders: what every stage starts from."""
 
 import os
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from crossload import config
+from crossload.commands.options import Options
 from crossload.environments import platforms
 from crossload.environments.install import Locked
 from crossload.environments.lock import Lock
@@ -20,7 +21,7 @@ from crossload.existing import inspect
 from crossload.folders import scratch
 from crossload.gpus import Gpus
 from crossload.matrix import Case, Environment
-from crossload.plan import Selection, plan, with_locked_directions
+from crossload.plan import plan, with_locked_directions
 from crossload.pool import Pool
 from crossload.progress import Progress
 from crossload.runtimes import Runtimes
@@ -34,51 +35,6 @@ from crossload.verdicts import Verdict
 
 if TYPE_CHECKING:
     from crossload.cluster.client import Cluster
-
-
-@dataclass(frozen=True)
-class Options:
-    file: Path = Path("matrix.yaml")
-    artifacts: Path | None = None
-    runtime: str = "auto"
-    jobs: int = 1
-    fresh: bool = False
-    locked: bool = False
-    upgrade: bool = False
-    json: bool = False
-    update_expected: bool = False
-    perf: Path | None = None
-    # Take the locks that were lately made for the same requests in other folders.
-    shared_locks: bool = False
-    selection: Selection = field(default_factory=Selection)
-    gpus: Gpus = field(default_factory=Gpus)
-    store: str | None = None
-    publish: bool = False
-    # False for a stage that reads nothing, and so need not ask the store for its writers.
-    with_stored: bool = True
-    # The one to lock for, if it is not this machine's.
-    platform: str | None = None
-    registry: str | None = None
-    push: bool = False
-    scheduler: str | None = None
-    # Makes the plan's hash that of one build, such as tonight's.
-    run_id: str = ""
-    reports: Path | None = None
-    split: str | None = None
-    # The folders of the jobs whose results are merged.
-    merged: Sequence[Path] = ()
-
-    @property
-    def reads(self) -> Reuse:
-        return Reuse.NONE if self.fresh else Reuse.HERE
-
-    @property
-    def artifacts_folder(self) -> Path:
-        return (self.artifacts or self.file.parent / "artifacts").absolute()
-
-    @property
-    def reports_folder(self) -> Path:
-        return self.reports or self.artifacts_folder / "reports"
 
 
 class Project:

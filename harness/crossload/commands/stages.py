@@ -9,7 +9,8 @@ from dataclasses import replace
 from crossload.commands import jobs, merging, perf
 from crossload.commands.golden import update_expected
 from crossload.commands.judging import converting, judged, writing
-from crossload.commands.project import Options, Project
+from crossload.commands.options import Options
+from crossload.commands.project import Project
 from crossload.commands.publishing import publish_artifacts, require_store
 from crossload.environments.install import Locked
 from crossload.errors import EnvError, Exit, UsageError

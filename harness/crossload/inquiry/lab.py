@@ -7,7 +7,8 @@ from pathlib import Path
 
 from crossload import config
 from crossload.commands.judging import steps_for
-from crossload.commands.project import Options, Project
+from crossload.commands.options import Options
+from crossload.commands.project import Project
 from crossload.environments.install import Locked
 from crossload.environments.lock import Lock
 from crossload.errors import EnvError, UsageError

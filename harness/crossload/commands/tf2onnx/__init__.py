@@ -15,7 +15,8 @@ from packaging.version import Version
 from crossload.commands import perf, specs, stages
 from crossload.commands.generated import write_matrix
 from crossload.commands.judging import judged
-from crossload.commands.project import Options, Project
+from crossload.commands.options import Options
+from crossload.commands.project import Project
 from crossload.commands.tf2onnx.entries import Entry, Setup
 from crossload.commands.tf2onnx.hashes import hashed
 from crossload.config.names import as_name, checked_name
