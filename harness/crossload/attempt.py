@@ -57,7 +57,7 @@ def attempt(
         for name, bundle in needs.items():
             if name != "outputs":  # No worker ever sees the reference.
                 part, target = first.needs[name], mounts.inbox / name
-                afterwards.enter_context(copies.lent(bundle, part, target, worker.is_contained))
+                afterwards.enter_context(copies.lent(bundle, part, target))
         if first.is_decoy:
             (mounts.inbox / "model").mkdir()
         request = {

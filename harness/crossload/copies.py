@@ -1,7 +1,6 @@
 """Gives steps the files that they need, without a copy of a large model for each."""
 
 import errno
-import os
 import re
 import shutil
 import threading
@@ -38,7 +37,10 @@ def copy_part(bundle: Bundle, part: Part, target: Path) -> None:
 
 
 class Copies:
-    """A large copy is lent to one step at a time, and kept as long as none changes it."""
+    """A large copy is lent to one step at a time, and kept as long as none changes it.
+
+    A hard link would not do. A write through it changes the stored file, and loaders can refuse it.
+    """
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -47,11 +49,7 @@ class Copies:
         self._spare: dict[Path, tuple[object, int]] = {}
 
     @contextmanager
-    def lent(self, bundle: Bundle, part: Part, target: Path, read_only: bool) -> Iterator[None]:
-        # A write through a link would change the stored file.
-        if read_only and not _is_users(part) and _linked(bundle.folder / part.folder, target):
-            yield
-            return
+    def lent(self, bundle: Bundle, part: Part, target: Path) -> Iterator[None]:
         original = bundle.digest, part.folder
         with self._mutex:
             if spare := next((p for p, (of, _) in self._spare.items() if of == original), None):
@@ -77,16 +75,6 @@ class Copies:
 
 def _is_users(part: Part) -> bool:
     return isinstance(part.source, Supply) and not part.source.record
-
-
-def _linked(source: Path, target: Path) -> bool:
-    """Some disks have no hard links, and another user's files may refuse them."""
-    try:
-        shutil.copytree(source, target, copy_function=os.link)
-    except OSError:
-        remove(target)
-        return False
-    return True
 
 
 def _stamps(folder: Path) -> dict[Path, tuple[int, int]]:

@@ -128,11 +128,6 @@ class Worker:
         """An interpreter on this machine, which can load libraries from anywhere on it."""
         return self.locked.environment.exists and not self.locked.environment.image
 
-    @property
-    def is_contained(self) -> bool:
-        """It cannot write to its inbox."""
-        return self._runtime.name == "docker"
-
     def start(self) -> None:
         for path in self.mounts.every:
             path.mkdir(parents=True)
@@ -145,7 +140,11 @@ class Worker:
         preload = [m for name in frameworks if name in FRAMEWORKS for m in FRAMEWORKS[name].modules]
         libraries = ["libgomp.so.1"] if "libgomp" in environment.conda else []
         settings = json.dumps(
-            {"preload": [*preload, "numpy"], "libraries": libraries, "contained": self.is_contained}
+            {
+                "preload": [*preload, "numpy"],
+                "libraries": libraries,
+                "contained": self._runtime.name == "docker",
+            }
         )
         temporary = str(self.view.temporary)
         paths = {"HOME": temporary, "TMPDIR": temporary, "PYTHONPATH": str(self.view.worker)}

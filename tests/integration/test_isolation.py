@@ -52,7 +52,7 @@ def test_a_large_model_is_not_copied_for_each_cell_nor_harmed_by_one(new_project
         def load(path):
             with open(path + "/large", "rb") as file:
                 assert file.read(1) == b"\\0"
-            print(os.stat(path + "/large").st_ino, os.stat(path + "/large").st_ctime_ns)
+            print(os.stat(path + "/large").st_nlink, os.stat(path + "/large").st_ctime_ns)
             if os.environ["KIND"] == "3" and os.access(path + "/large", os.W_OK):
                 with open(path + "/large", "r+b") as file:
                     file.write(b"!")
@@ -65,11 +65,9 @@ def test_a_large_model_is_not_copied_for_each_cell_nor_harmed_by_one(new_project
     assert project("run", "--jobs", "1").status == 0
     reads = project.root.glob("artifacts/outcomes/a/*/*/e-*/*/manifest.json")
     logs = [json.loads(path.read_bytes())["log"].split() for path in reads]
-    if runtime == "docker":  # Each had the stored file itself.
-        (stored,) = project.root.glob("artifacts/models/**/large")
-        assert {int(log[0]) for log in logs} == {stored.stat().st_ino}
-    else:  # One copy, and another after the third cell wrote to it.
-        assert (len(logs), len({log[1] for log in logs})) == (5, 2)
+    # Locally the third cell can write to its copy, and then there is a new one.
+    copies = {"docker": 1, "local": 2}[runtime]
+    assert ([links for links, _ in logs], len({made for _, made in logs})) == (["1"] * 5, copies)
     assert project("run").status == 0
 
 
