@@ -40,9 +40,9 @@ def _install(session: nox.Session, group: str) -> None:
     session.install("-e", ".", *nox.project.dependency_groups(PROJECT, group))
 
 
-def _pytest(session: nox.Session, *paths: str) -> None:
+def _pytest(session: nox.Session, *selection: str) -> None:
     _install(session, "test")
-    session.run("pytest", *paths, *session.posargs)
+    session.run("pytest", *selection, *session.posargs)
 
 
 @nox.session(default=False, venv_backend="none")
@@ -54,7 +54,13 @@ def converters(session: nox.Session) -> None:
 @nox.session(default=False, reuse_venv=True)
 def tests(session: nox.Session) -> None:
     """Unit tests, and real cells in Docker and locally."""
-    _pytest(session)
+    _pytest(session, "-m", "not thorough")
+
+
+@nox.session(default=False, reuse_venv=True)
+def thorough(session: nox.Session) -> None:
+    """The integration tests that CI has no time for."""
+    _pytest(session, "-m", "thorough")
 
 
 @nox.session(default=False, reuse_venv=True)

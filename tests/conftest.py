@@ -16,6 +16,13 @@ settings.load_profile("seeded")
 KEPT_CACHE = os.environ.get("CROSSLOAD_TEST_CACHE")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "thorough_in_docker" in item.keywords and item.callspec.params["runtime"] == "docker":
+            item.add_marker("thorough")
+
+
 @pytest.fixture
 def project(tmp_path):
     """An empty folder for a matrix and its recipes."""

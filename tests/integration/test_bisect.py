@@ -104,6 +104,7 @@ def bisect(project, *flags):
     return run, found, (package, found["last_good"], found["first_bad"])
 
 
+@pytest.mark.thorough_in_docker
 def test_it_halves_the_releases_and_says_which_it_stepped_over(between, runtime):
     project = between("1.4", "2.3", runtime=runtime)
     assert project("run").status == 1
@@ -125,6 +126,7 @@ def test_it_halves_the_releases_and_says_which_it_stepped_over(between, runtime)
     assert not bisect(project)[0].started_a_worker
 
 
+@pytest.mark.thorough
 def test_all_shows_a_break_that_comes_and_goes(between):
     run = between("1.2", "2.0.4")("bisect", "a/custom/old/new", "--all")
     verdicts = dict(re.findall(r"frame (\S+) +(match|mismatch)", run.stdout))
@@ -142,10 +144,12 @@ def test_the_package_to_blame_need_not_be_the_first(between):
     assert bisect(between("1.4 1.0 1.0", "1.6 1.4 2.0"))[2] == ("helper", "1.2", "1.3")
 
 
+@pytest.mark.thorough
 def test_a_rollback_is_searched_downwards(between):
     assert bisect(between("1.4 1.4", "1.4 1.0"))[2] == ("helper", "1.3", "1.2")
 
 
+@pytest.mark.thorough
 def test_the_writers_side(between):
     code = """
         import frame, helper

@@ -48,6 +48,7 @@ def verdicts(run, case):
     return {c["format"].removeprefix("cache."): c["verdict"] for c in cells if c["reader"] == "old"}
 
 
+@pytest.mark.thorough_in_docker
 def test_a_sound_cache_passes_every_scenario_in_each_runtime(new_project, runtime):
     project = new_project(runtime).cases({"a": CACHE, "other": OTHER}, {"a": ALL})
     run = project("run", "--case", "a")

@@ -105,6 +105,7 @@ def test_a_private_index_mirror_and_ca_leave_no_credential_behind(inside, daemon
 
 
 @pytest.mark.parametrize("source", ["netrc", "variables"])
+@pytest.mark.thorough
 def test_a_projects_own_index_with_credentials_that_are_kept_elsewhere(inside, source):
     with serving() as address:
         inside.write(

@@ -117,12 +117,14 @@ def converted(new_project, runtime):
 
 
 @pytest.mark.parametrize("name", STEPS)
+@pytest.mark.thorough_in_docker
 def test_a_recipes_converter(converted, name):
     _, verdict, said = STEPS[name]
     assert (converted[name]["verdict"], converted[name]["control"]) == (verdict, "match")
     assert said in converted[name]["message"]
 
 
+@pytest.mark.thorough_in_docker
 def test_the_report_names_the_measure(converted):
     assert converted["sound"]["measures"] == dict.fromkeys("ab", "rtol 0.001, atol 1e-05")
     assert converted["lossy"]["measures"]["b"] == "cosine similarity of at least 0.999"

@@ -104,6 +104,7 @@ def test_one_that_is_not_there_costs_only_its_own_cells(new_project, stanza, sai
     assert said in own(run)["message"]
 
 
+@pytest.mark.thorough
 def test_an_image_is_run_with_its_own_python_and_keyed_by_its_id(new_project, daemon):
     project = new_project("docker").cases({"a": ""}, {"a": "writers: new"})
     assert project("build", "--writer", "new").status == 0

@@ -15,7 +15,7 @@ def call(*command):
     subprocess.run(list(map(str, command)), check=True, env=uv_variables())
 
 
-@pytest.fixture(scope="module", params=["wheel", "git"])
+@pytest.fixture(scope="module", params=["wheel", pytest.param("git", marks=pytest.mark.thorough)])
 def installed(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp(request.param)
     source = folder / "source"

@@ -46,6 +46,7 @@ def test_clean_frees_only_what_crossload_made_and_no_artifact_unless_told(alone,
     assert not (cache / "downloads/conda").exists()
 
 
+@pytest.mark.thorough
 def test_clean_lists_crossloads_images_and_no_others(new_project, daemon, own_base):
     project = new_project(None).cases({"a": ""})
     assert project("build", "--runtime", "docker", "--writer", "old").status == 0
