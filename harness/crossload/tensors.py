@@ -2,6 +2,7 @@
 
 import json
 import math
+import sys
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -64,7 +65,10 @@ class Tensor:
 
     def _take(self, file: IO[bytes], count: int) -> Array:
         values = np.frombuffer(file.read(count * self.stored.itemsize), self.stored, count)
-        return values.astype(self.stored.newbyteorder("="), copy=False)
+        values = values.astype(self.stored.newbyteorder("="), copy=False)
+        if self.stored.kind == "U" and values.view(np.uint32).max(initial=0) > sys.maxunicode:
+            raise ValueError("its strings hold numbers that are no characters")
+        return values
 
 
 def open_folder(folder: Path) -> dict[str, Tensor]:

@@ -11,7 +11,7 @@ from contextlib import suppress
 import h5py
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from crossload.commands.tf2onnx.expressions import parse_array
@@ -96,6 +96,8 @@ def damaged(draw, samples):
 
 @MANY
 @given(damaged(MODELS))
+# The root's header is said to go on past the end of the file.
+@example((H5 := written(keras_h5))[:120] + b"\xff\xff\xff" + H5[123:])
 def test_any_file_is_a_format_or_a_refusal(folder, content):
     (path := folder() / "model").write_bytes(content)
     try:
@@ -206,6 +208,7 @@ ENTRY = {"name": "y", "file": "0.npy", "dtype": None}
 
 @MANY
 @given(damaged(ARRAYS), lines_like(ENTRY) | st.just(json.dumps(ENTRY).encode()))
+@example(ARRAYS[1][:-1] + b"\x01", json.dumps(ENTRY).encode())
 def test_any_outputs_can_be_compared_or_are_refused(folder, array, entry):
     ((outputs := folder()) / "0.npy").write_bytes(array)
     (outputs / "index.json").write_bytes(b'{"arrays": [%s]}' % entry)

@@ -91,7 +91,7 @@ def hdf5_attributes(path: Path) -> dict[str, str]:
     try:
         with h5py.File(path, "r") as file:
             found = {name: file.attrs.get(name) for name in ("model_config", "keras_version")}
-    except OSError:
+    except (OSError, KeyError, RuntimeError, ValueError, TypeError):  # By where the damage is.
         return {}
     texts = {k: v.decode(errors="replace") if isinstance(v, bytes) else v for k, v in found.items()}
     return {name: str(text) for name, text in texts.items() if text is not None}
