@@ -96,8 +96,8 @@ def damaged(draw, samples):
 
 @MANY
 @given(damaged(MODELS))
-# The root's header is said to go on past the end of the file.
-@example((H5 := written(keras_h5))[:120] + b"\xff\xff\xff" + H5[123:])
+# It opens, and h5py then raises KeyError.
+@example((H5 := written(keras_h5))[:110] + b"\xff\xff\xff" + H5[113:])
 def test_any_file_is_a_format_or_a_refusal(folder, content):
     (path := folder() / "model").write_bytes(content)
     try:
