@@ -19,6 +19,7 @@ from crossload.cluster.parcels import Carrier, Parcel
 from crossload.environments import platforms
 from crossload.environments.install import Locked
 from crossload.environments.pypi import local_files
+from crossload.environments.requirements import index_options
 from crossload.errors import EnvError, StoreError, UnreadableError
 from crossload.hashing import hash_files
 from crossload.matrix import Environment
@@ -146,7 +147,9 @@ class ClusterPool:
             paths = [Path(os.path.normpath(path)) for path in paths]
             top = Path(os.path.commonpath([locked.root, *paths]))
             files = hash_files(top, (file for path in paths for file in local_files(path)))
-            alone = replace(environment, requirements=None, index_options=locked.index_options)
+            alone = replace(
+                environment, requirements=None, index_options=index_options(environment)
+            )
             portable = Locked(alone, locked.lock, locked.root.relative_to(top))
             self._portable[environment] = portable, self._carrier.send(top, files)
         return self._portable[environment]

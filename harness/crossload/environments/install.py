@@ -8,7 +8,7 @@ from packaging.utils import canonicalize_name
 
 from crossload.environments import pypi
 from crossload.environments.lock import Lock
-from crossload.environments.requirements import read_requirements
+from crossload.environments.requirements import index_options
 from crossload.errors import EnvError
 from crossload.matrix import Environment
 
@@ -21,13 +21,6 @@ class Locked:
     lock: Lock
     # The matrix's folder, which local packages are relative to.
     root: Path
-
-    @property
-    def index_options(self) -> tuple[str, ...]:
-        """Where to download from, which a lock leaves out."""
-        file = self.environment.requirements
-        listed = read_requirements(file).index_options if file else []
-        return *listed, *self.environment.index_options
 
 
 def install_conda(locked: Locked, prefix: Path, downloads: Path, final: str) -> None:
@@ -47,7 +40,7 @@ def install_pypi(locked: Locked, python: Path, prefix: Path, downloads: Path, fi
             f"{', '.join(overlap)} would come from both conda-forge and PyPI.\n"
             "Move the packages that depend on it from `packages:` to `conda:`."
         )
-    options = locked.index_options
+    options = index_options(locked.environment)
     pypi.install(locked.lock.pypi, options, python, prefix, downloads / "uv", locked.root)
     if str(prefix) != final:
         _repoint_scripts(prefix / "bin", str(python), f"{final}/bin/python")

@@ -10,6 +10,7 @@ from packaging.version import Version
 from crossload.environments.catalogue import project
 from crossload.environments.versions import parse_version
 from crossload.errors import UsageError
+from crossload.matrix import Environment
 
 _INCLUDE = re.compile(r"(-r|--requirement|-c|--constraint)[\s=]*(.+)")
 _INDEX = re.compile(r"(-i|--index-url|--extra-index-url|-f|--find-links|--no-index)[\s=]*(.*)")
@@ -41,6 +42,12 @@ def read_requirements(path: Path) -> Requirements:
     found = Requirements()
     _read(path, found, seen=set(), constraints=False)
     return found
+
+
+def index_options(environment: Environment) -> tuple[str, ...]:
+    """Where to download from, which a lock leaves out."""
+    file = environment.requirements
+    return *(read_requirements(file).index_options if file else []), *environment.index_options
 
 
 def included_by(path: Path) -> list[Path]:

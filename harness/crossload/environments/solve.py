@@ -11,7 +11,7 @@ from packaging.requirements import Requirement
 from crossload.environments import catalogue, conda, cpu_builds, cuda_builds, pypi, wheels
 from crossload.environments.lock import CondaPackage, PypiPackage
 from crossload.environments.platforms import Platform
-from crossload.environments.requirements import Requirements, pin, read_requirements
+from crossload.environments.requirements import Requirements, index_options, pin, read_requirements
 from crossload.environments.versions import parse_version
 from crossload.errors import EnvError
 from crossload.matrix import Environment
@@ -31,7 +31,7 @@ def solve(
     listed = read_requirements(file) if file else Requirements()
     named = [*map(Requirement, environment.packages), *listed.named]
     overrides = cpu_builds.overrides(named)
-    options = [*listed.index_options, *environment.index_options]
+    options = index_options(environment)
     index = pypi.Index(platform, root, options, overrides, environment.preferred)
     companions = [Requirement(line) for line in environment.companions]
     pins, wishes = ([r for r in group if pin(r)[1]] for group in (named, companions))

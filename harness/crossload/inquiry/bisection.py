@@ -229,7 +229,7 @@ def _releases(package: str, base: Place, other: Place) -> dict[Version, bool]:
     ):
         found = dict.fromkeys(built, False)
     else:
-        found = releases.on_pypi(package, [*base.index_options, *other.index_options])
+        found = releases.on_pypi(package, base.indexes_with(other))
     if not found:
         raise NothingToSearch(f"the index lists no release of {package}, or cannot be reached.")
     low, high = sorted(Version(version.public) for version in (start, end))

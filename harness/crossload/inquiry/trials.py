@@ -10,7 +10,7 @@ from crossload.config.environments import completed, conda_pin
 from crossload.config.names import as_name
 from crossload.environments import catalogue
 from crossload.environments.lock import Lock
-from crossload.environments.requirements import pin, read_requirements
+from crossload.environments.requirements import index_options, pin, read_requirements
 from crossload.environments.versions import parse_version
 from crossload.hashing import hash_value
 from crossload.matrix import Environment, Record
@@ -34,11 +34,10 @@ class Place:
         found = {n: v for n, v in parsed.items() if v and catalogue.supplies(n) == n}
         return found | {PYTHON: Version(f"{found[PYTHON].major}.{found[PYTHON].minor}")}
 
-    @property
-    def index_options(self) -> tuple[str, ...]:
-        file = self.environment.requirements
-        own = read_requirements(file).index_options if file else []
-        return (*own, *self.environment.index_options)
+    def indexes_with(self, other: "Place") -> tuple[str, ...]:
+        return tuple(
+            dict.fromkeys(index_options(self.environment) + index_options(other.environment))
+        )
 
     def differences(self, other: "Place") -> list[str]:
         """One that only one side has came with another, and is left to that."""
@@ -89,7 +88,7 @@ def trial(base: Place, other: Place, pins: Mapping[str, Version]) -> Environment
         settings=own.settings,
         preferred={name: version.public for name, version in mine.items() if name != PYTHON},
         bounds=tuple("{}>={},<={}".format(n, *_public(mine[n], theirs[n])) for n in changing),
-        index_options=tuple(dict.fromkeys([*base.index_options, *other.index_options])),
+        index_options=base.indexes_with(other),
     )
     told = [base.lock.digest, other.lock.digest, made.packages, python, own.name]
     return completed(replace(made, name=f"{made.name}_{hash_value(told)[:6]}"))
