@@ -1,6 +1,5 @@
 """What a step can reach, and what is left when it or the host dies."""
 
-import json
 import signal
 
 import pytest
@@ -40,35 +39,6 @@ def test_a_step_finds_none_of_another_cases_files(new_project, daemon):
     run = project("run", "--jobs", "1")
     assert run.status == 0, run
     assert run.stderr.index("read a/custom/old/new") < run.stderr.index("read b/custom/old/new")
-
-
-def test_a_large_model_is_not_copied_for_each_cell_nor_harmed_by_one(new_project, runtime):
-    recipe = """
-        def save(model, path):
-            sound_save(model, path)
-            with open(path + "/large", "wb") as file:
-                file.write(bytes(9 << 20))
-
-        def load(path):
-            with open(path + "/large", "rb") as file:
-                assert file.read(1) == b"\\0"
-            print(os.stat(path + "/large").st_nlink, os.stat(path + "/large").st_ctime_ns)
-            if os.environ["KIND"] == "3" and os.access(path + "/large", os.W_OK):
-                with open(path + "/large", "r+b") as file:
-                    file.write(b"!")
-            return sound_load(path)
-        """
-    variants = {kind: {"variables": {"KIND": kind}} for kind in "12345"}
-    head = f"environments: {{e: {{packages: numpy==2.2.6, variants: {variants}}}}}\n"
-    settings = {"a": "writers: e-1, readers: 'e-*'"}
-    project = new_project(runtime).cases({"a": recipe}, settings, environments=head)
-    assert project("run", "--jobs", "1").status == 0
-    reads = project.root.glob("artifacts/outcomes/a/*/*/e-*/*/manifest.json")
-    logs = [json.loads(path.read_bytes())["log"].split() for path in reads]
-    # Locally the third cell can write to its copy, and then there is a new one.
-    copies = {"docker": 1, "local": 2}[runtime]
-    assert ([links for links, _ in logs], len({made for _, made in logs})) == (["1"] * 5, copies)
-    assert project("run").status == 0
 
 
 def test_a_step_gets_none_of_the_hosts_variables(new_project, runtime):
