@@ -18,6 +18,7 @@
 #   "pyyaml>=6",
 #   "requests>=2.32",
 #   "rich>=14",
+#   "tomli-w>=1.2",
 #   "unearth>=0.19",
 #   "uv>=0.13",
 # ]

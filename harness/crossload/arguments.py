@@ -99,6 +99,7 @@ def make_parser() -> argparse.ArgumentParser:
     add = command("clean", "free the disk that environments and images take").add_argument
     add("--dry-run", "-n", action="store_true", help="only show what would go")
     add("--downloads", action="store_true", help="remove downloaded models too")
+    add("--outcomes", action="store_true", help="remove the newest reads too")
     add(
         "--artifact",
         action="append",
@@ -159,6 +160,7 @@ def _add_check_options(parser: argparse.ArgumentParser) -> None:
     _add_tolerances(parser)
     add("--timeout", metavar="SECONDS", help="for each step (default: 300)")
     add("--bisect", action="store_true", help="if it fails, find the release that broke it")
+    add("--reports", type=Path, metavar="DIR", help="default: ARTIFACTS/reports")
     _add_engine_options(parser, "artifacts/")
 
 

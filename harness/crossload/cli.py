@@ -2,14 +2,15 @@
 
 import argparse
 import errno
-import os
 import signal
 import sys
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from crossload.arguments import make_parser
 from crossload.errors import CrossloadError, Exit
+from crossload.streams import guard_streams
 
 if TYPE_CHECKING:
     from crossload.commands.options import Options
@@ -18,7 +19,11 @@ T = TypeVar("T")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    given = make_parser().parse_args(arguments)
+    with guard_streams():
+        return _run(make_parser().parse_args(arguments))
+
+
+def _run(given: argparse.Namespace) -> int:
     try:
         status = _dispatch(given)
         sys.stdout.flush()
@@ -29,13 +34,22 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)
         return 128 + signal.SIGINT
-    except BrokenPipeError:  # As in `crossload plan | head`.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 128 + signal.SIGPIPE
     except OSError as error:
-        full = "the disk is full. " * (error.errno in (errno.ENOSPC, errno.EDQUOT))
-        print(f"crossload cannot go on: {full}{error}", file=sys.stderr)
+        print(f"crossload cannot go on: {_explain(error)}", file=sys.stderr)
         return Exit.NO_ANSWER
+
+
+def _explain(error: OSError) -> str:
+    from crossload.folders import cache_folder
+
+    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return f"the disk is full. {error}"
+    path, cache = Path(str(error.filename)), cache_folder()
+    if cache.is_relative_to(path) or path.is_relative_to(cache):
+        return (
+            f"{error}\nIts cache is {cache}. Set CROSSLOAD_CACHE to a folder that you can write to."
+        )
+    return str(error)
 
 
 def _dispatch(given: argparse.Namespace) -> Exit:
@@ -53,7 +67,9 @@ def _dispatch(given: argparse.Namespace) -> Exit:
     if given.command == "clean":
         from crossload.commands.clean import clean
 
-        return clean(given.artifacts, given.dry_run, given.downloads, given.artifact)
+        return clean(
+            given.artifacts, given.dry_run, given.downloads, given.outcomes, given.artifact
+        )
 
     options = _options(given)
     if given.command == "check":

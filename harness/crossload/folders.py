@@ -21,6 +21,10 @@ def cache_folder() -> Path:
     return platformdirs.user_cache_path("crossload")
 
 
+def downloads_folder() -> Path:
+    return Path(os.environ.get("CROSSLOAD_DOWNLOADS") or cache_folder()).absolute()
+
+
 def exclusive(name: str) -> FileLock:
     """A lock on something in the cache, against other threads and other runs."""
     return FileLock(cache_folder() / "mutexes" / name)

@@ -91,6 +91,10 @@ class Environment:
     bounds: tuple[str, ...] = ()
     # Where to download from, besides what its requirements file says.
     index_options: tuple[str, ...] = ()
+    # The requirements of a project's lock that hold whatever other packages ask for.
+    overrides: tuple[str, ...] = ()
+    # Its requirements come from a project's lock, which lists all that production has.
+    is_whole: bool = False
     # For a writer that is known only by what it published. Nothing runs in it.
     record: Record | None = None
 

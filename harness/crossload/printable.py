@@ -1,6 +1,8 @@
-"""Makes what a framework printed safe for XML and for a terminal."""
+"""Makes what a framework printed safe for XML and for a terminal, and fit to be shared."""
 
 import re
+
+from crossload.credentials import redact
 
 _ESCAPES = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(\x07|\x1b\\)|[@-Z\\-_])")
 # What XML cannot hold, and what a terminal would act on.
@@ -9,4 +11,4 @@ _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff
 
 def printable(text: str) -> str:
     text = re.sub(r"\r\n?", "\n", _ESCAPES.sub("", text))
-    return _UNPRINTABLE.sub("\N{REPLACEMENT CHARACTER}", text)
+    return redact(_UNPRINTABLE.sub("\N{REPLACEMENT CHARACTER}", text))

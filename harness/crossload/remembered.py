@@ -19,8 +19,9 @@ def remembered_hashes(paths: Iterable[Path], label: str) -> dict[str, str]:
     """Those of the files that can be read. No tool can set a file's change time back."""
     record = cache_folder() / "hashes" / f"{hash_value([SCHEMA, label])[:32]}.json"
     before: dict[str, list[str]] = {}
-    with suppress(OSError, ValueError):
-        before = json.loads(record.read_bytes())
+    with suppress(OSError, ValueError, TypeError, AttributeError):
+        stored = json.loads(record.read_bytes()).items()
+        before = {name: [state, digest] for name, (state, digest) in stored}
     found, after, settled = {}, {}, time.time_ns() - _SETTLED_NANOSECONDS
     for path in paths:
         with suppress(OSError):

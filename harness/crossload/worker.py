@@ -12,7 +12,7 @@ from typing import Any
 
 from packaging.requirements import Requirement
 
-from crossload.environments.catalogue import FRAMEWORKS
+from crossload.environments.catalogue import MODULES
 from crossload.environments.install import Locked
 from crossload.environments.requirements import pin
 from crossload.environments.versions import discrepancies
@@ -137,7 +137,7 @@ class Worker:
         environment = self.locked.environment
         asked = [*environment.declared, *(pin(Requirement(r))[0] for r in environment.companions)]
         frameworks = [name for name in asked if name in self.locked.lock.versions]
-        preload = [m for name in frameworks if name in FRAMEWORKS for m in FRAMEWORKS[name].modules]
+        preload = [module for name in frameworks for module in MODULES.get(name, ())]
         libraries = ["libgomp.so.1"] if "libgomp" in environment.conda else []
         settings = json.dumps(
             {

@@ -4,7 +4,9 @@ import platform
 import pytest
 
 from crossload.cli import main
-from crossload.environments import network, pypi
+from crossload.credentials import redact
+from crossload.environments import network
+from crossload.environments.local_packages import hash_local
 from crossload.environments.lock import CondaPackage, Lock, PypiPackage
 from crossload.environments.versions import discrepancies
 from crossload.errors import UsageError
@@ -91,7 +93,7 @@ def test_pips_index_reaches_uv_unless_uv_has_its_own(project, monkeypatch):
     "url", ["https://me:se@cret@a.test/x", "https://a.test/t/secret/x", "https://a.test/x?k=secret"]
 )
 def test_credentials_are_hidden_in_errors(url):
-    hidden = network.redact(f"cannot fetch ({url}): 401")
+    hidden = redact(f"cannot fetch ({url}): 401")
     assert "cret" not in hidden
     assert "a.test" in hidden
     assert hidden.endswith("): 401")
@@ -107,9 +109,9 @@ def test_a_vendored_package_is_not_taken_for_the_installed_one(project, monkeypa
 
 def test_a_projects_hash_covers_a_package_named_artifacts_but_not_crossloads_folder(project):
     project.write("artifacts/__init__.py", "SCALE = 1")
-    before = pypi.hash_local(project.root)
+    before = hash_local(project.root)
     project.write("results/.scratch/sweep.lock", "")
     project.write("results/reports/junit.xml", "")
-    assert pypi.hash_local(project.root) == before
+    assert hash_local(project.root) == before
     project.write("artifacts/__init__.py", "SCALE = 2")
-    assert pypi.hash_local(project.root) != before
+    assert hash_local(project.root) != before

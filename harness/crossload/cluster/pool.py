@@ -18,7 +18,7 @@ from crossload.cluster.client import Cluster
 from crossload.cluster.parcels import Carrier, Parcel
 from crossload.environments import platforms
 from crossload.environments.install import Locked
-from crossload.environments.pypi import local_files
+from crossload.environments.local_packages import local_files
 from crossload.environments.requirements import index_options
 from crossload.errors import EnvError, StoreError, UnreadableError
 from crossload.hashing import hash_files

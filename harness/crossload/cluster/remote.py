@@ -81,7 +81,8 @@ class Description:
 @cache
 def edition() -> str:
     root = Path(__file__).parents[1]
-    return hash_value([hash_files(root, root.rglob("*.py")), keys.worker_digest()])
+    files = [*root.rglob("*.py"), *root.rglob("*.toml")]
+    return hash_value([hash_files(root, files), keys.worker_digest()])
 
 
 def gpus() -> list[Gpu]:

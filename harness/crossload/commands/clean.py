@@ -12,12 +12,13 @@ from pathlib import Path
 from rich.filesize import decimal
 
 from crossload.errors import EnvError, Exit, UsageError
-from crossload.folders import cache_folder, remove, shown
+from crossload.folders import cache_folder, downloads_folder, remove, shown
 from crossload.store.manifest import NAME
 
 # The cache folder may be one that holds other things too, so each of its parts goes by its name.
 _PACKAGES = ("uv", "conda", "repodata")
 _ENVIRONMENT = re.compile(r"[0-9a-f]{16}")
+_COPY = re.compile(r"[0-9a-f]{40,64}")
 _DOWNLOAD = re.compile(r"(sha1|sha256|s3)-[0-9a-f]{32,}")
 
 
@@ -28,7 +29,9 @@ class _Item:
     free: Callable[[], object]
 
 
-def clean(artifacts: Path, dry_run: bool, downloads: bool, patterns: Sequence[str]) -> Exit:
+def clean(
+    artifacts: Path, dry_run: bool, downloads: bool, outcomes: bool, patterns: Sequence[str]
+) -> Exit:
     """With `patterns`, only those artifacts go."""
     cache, seen = cache_folder(), set[tuple[int, int]]()
 
@@ -41,11 +44,16 @@ def clean(artifacts: Path, dry_run: bool, downloads: bool, patterns: Sequence[st
     ]
     if patterns and not named:
         raise UsageError(f"No artifact in {shown(artifacts)} matches. One is CASE/FORMAT/WRITER.")
+    newest, superseded = _outcomes(artifacts)
+    sources = downloads_folder() / "sources"
     groups = {
         "local environments": (not patterns, folders(_named(cache / "environments", _ENVIRONMENT))),
-        "images": (not patterns, list(_images())),
+        "images": (not patterns, list(_images(tidy=not patterns and not dry_run))),
         "packages": (not patterns, folders([cache / "downloads" / name for name in _PACKAGES])),
-        "downloaded models": (downloads, folders(_named(cache / "sources", _DOWNLOAD))),
+        "files from commits": (not patterns, folders(_named(cache / "refs", _COPY))),
+        "downloaded models": (downloads, folders(_named(sources, _DOWNLOAD))),
+        "superseded outcomes": (not patterns, folders(superseded)),
+        "outcomes": (outcomes, folders(newest)),
         "artifacts that were named": (True, folders(named)),
         "artifacts": (False, folders([path for path in stored if path not in named])),
     }
@@ -56,11 +64,12 @@ def clean(artifacts: Path, dry_run: bool, downloads: bool, patterns: Sequence[st
             print(f"{title}: {len(items)}, {decimal(sum(item.size for item in items))}, {fate}")
         for item in items if goes else []:
             try:
+                if not dry_run:
+                    item.free()
                 freed += item.size
-                dry_run or item.free()
                 print(f"  {decimal(item.size):>9}  {item.name}")
             except (OSError, EnvError) as error:
-                status, freed = Exit.NO_ANSWER, freed - item.size
+                status = Exit.NO_ANSWER
                 print(f"  {'kept':>9}  {item.name}: {error}")
     print(f"{decimal(freed)} {'would be' if dry_run else 'is'} freed.")
     return status
@@ -77,7 +86,17 @@ def _artifacts(root: Path) -> dict[Path, tuple[str, str]]:
     return {path: (name.parent.as_posix(), name.as_posix()) for path, name in inner.items()}
 
 
-def _images() -> Iterator[_Item]:
+def _outcomes(root: Path) -> tuple[list[Path], list[Path]]:
+    """The newest of each step, and those that an edit or a new lock has left behind."""
+    steps: dict[Path, list[Path]] = {}
+    for manifest in sorted(root.glob(f"outcomes/*/*/*/*/*/{NAME}"), key=os.path.getmtime):
+        steps.setdefault(manifest.parents[1], []).append(manifest.parent)
+    newest = [folders.pop() for folders in steps.values()]
+    return newest, [folder for folders in steps.values() for folder in folders]
+
+
+def _images(tidy: bool) -> Iterator[_Item]:
+    """With `tidy`, the containers, volumes and networks of killed runs go first."""
     from crossload.runtimes.attached import asking
     from crossload.runtimes.containers import Daemon
     from crossload.runtimes.image import own_images
@@ -88,6 +107,8 @@ def _images() -> Iterator[_Item]:
 
     with suppress(EnvError):  # With no daemon, there are none.
         daemon = Daemon()
+        if tidy:
+            daemon.remove_abandoned()
         with asking("Docker could not list its images"):
             yield from (_Item(n, size, partial(untag, n)) for n, size in own_images(daemon.client))
 

@@ -5,7 +5,7 @@ from collections import Counter
 from pathlib import Path
 
 from crossload.commands.project import Project
-from crossload.environments.pypi import hash_local
+from crossload.environments.local_packages import hash_local
 from crossload.folders import visible_files
 from crossload.hashing import hash_file, hash_value
 from crossload.matrix import Case

@@ -99,7 +99,7 @@ class Project:
                     return lock
                 if not make(environment):
                     raise EnvError("it has no current lock. Run `crossload lock`.")
-                locks.refuse_if_frozen(locks.path(environment.lock_name))
+                locks.refuse_if_frozen(environment)
                 with progress.doing(f"lock {environment.lock_name}"):
                     return locks.make(environment, progress.say)
             except EnvError as error:

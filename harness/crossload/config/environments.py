@@ -18,15 +18,13 @@ from crossload.config.names import checked_name
 from crossload.config.nodes import Node, nearest
 from crossload.environments import catalogue
 from crossload.environments.locks import Locks
-from crossload.environments.requirements import pin, read_requirements
+from crossload.environments.requirements import CONDA_SPEC, conda_pin, pin, read_requirements
 from crossload.environments.versions import parse_version
 from crossload.matrix import EXPECTED, Environment
 
 _INSTALLING = ("versions", "python", "packages", "conda", "companions", *listed.KEYS)
 _EXISTING = ("interpreter", "image")
 _KEYS = (*_INSTALLING, *_EXISTING, "memory", "devices", "variants", *variants.KEYS)
-# A name, and the version if there is just one: `a=1.2=build`, `a ==1.2 build` or `a 1.2.*`.
-_CONDA_SPEC = re.compile(r"(?:conda-forge::)?(\w[\w.-]*)(?:[\s=]+(\d\w*(?:\.\w+)*)|$|[\s=<>!~\[])")
 _NEWEST = "9999"
 _Declared = dict[str, Version | None]
 MAX_ENVIRONMENTS = 2000
@@ -91,7 +89,7 @@ def _environment(name: str, settings: dict[str, Node]) -> Environment:
     declared: list[tuple[str, Version | None]] = []
     for key, node in settings.items():
         if key == "requirements" and exported:
-            for spec in (spec for spec in exported.conda if not _CONDA_SPEC.match(spec)):
+            for spec in (spec for spec in exported.conda if not CONDA_SPEC.match(spec)):
                 node.fail(f"{node.text()} has `{spec}`, which is not a conda-forge spec.")
             found = read_requirements(exported.requirements)
             declared += [*map(conda_pin, exported.conda), *map(pin, found.named)]
@@ -125,6 +123,8 @@ def _environment(name: str, settings: dict[str, Node]) -> Environment:
         paths=tuple(paths),
         requirements=exported.requirements if exported else None,
         index_options=exported.indexes if exported else (),
+        overrides=exported.overrides if exported else (),
+        is_whole=bool(exported and exported.is_whole),
         companions=tuple(str(r) for project, r in companions.items() if project not in pins),
         declared=pins,
         memory=_bytes(settings["memory"]) if "memory" in settings else None,
@@ -226,16 +226,10 @@ def _requirement(node: Node) -> Requirement:
 
 
 def _conda_spec(node: Node) -> str:
-    if not _CONDA_SPEC.match(node.text()):
+    if not CONDA_SPEC.match(node.text()):
         node.fail(f'`{node.text()}` is not a conda-forge spec, such as "pytorch=2.6.0=cpu*".')
     # The channel may be a mirror, under another name.
     return node.text().removeprefix("conda-forge::")
-
-
-def conda_pin(spec: str) -> tuple[str, Version | None]:
-    match = _CONDA_SPEC.match(spec)
-    assert match
-    return catalogue.project(match[1]), parse_version(match[2] or "")
 
 
 def _local(node: Node) -> Path:

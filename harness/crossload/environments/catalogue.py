@@ -13,6 +13,7 @@ from packaging.version import Version
 
 DEFAULT_PYTHON = "3.11"
 _GPU_SUFFIX = re.compile(r"-(gpu|cu\d+(mkl)?)$")
+_CUDA_LIBRARY = re.compile(r"nvidia-(cu\w+|nccl|nvjitlink|nvtx|nvshmem)(-.+)?|cuda-.+|triton")
 
 
 @dataclass(frozen=True)
@@ -101,6 +102,18 @@ FRAMEWORKS = {name: Framework(name, **entry) for name, entry in _DATA["framework
 FORMATS = {name: Format(**entry) for name, entry in _DATA["formats"].items()}
 CONVERTERS = {name: Converter(**entry) for name, entry in _DATA["converters"].items()}
 _ALIASES = {alias: entry.name for entry in FRAMEWORKS.values() for alias in entry.aliases}
+
+
+# What a worker imports of each package before it forks.
+MODULES: dict[str, Sequence[str]] = {
+    **{name: entry.modules for name, entry in FRAMEWORKS.items()},
+    **_DATA["modules"],
+}
+
+
+def is_cuda_library(distribution: str) -> bool:
+    """`pip freeze` lists these beside torch, whether or not anyone has a GPU."""
+    return bool(_CUDA_LIBRARY.fullmatch(canonicalize_name(distribution)))
 
 
 def project(distribution: str) -> str:

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import rattler
 
+from crossload.credentials import LOGIN_ADVICE, has_misplaced_login, redact
 from crossload.environments import network
 from crossload.environments.lock import CondaPackage
 from crossload.environments.platforms import Platform
@@ -72,13 +73,15 @@ def install(packages: Sequence[CondaPackage], prefix: Path, downloads: Path, fin
 
 
 def _call(failure: str, start: Callable[[rattler.Client], Coroutine[Any, Any, T]]) -> T:
+    if has_misplaced_login(network.conda_channel()):
+        raise EnvError(f"CROSSLOAD_CONDA_CHANNEL has a login that cannot be read. {LOGIN_ADVICE}")
     # rattler takes its CA bundle from this variable and from nowhere else.
     if bundle := network.ca_bundle():
         os.environ.setdefault("SSL_CERT_FILE", bundle)
     try:
         return asyncio.run(start(rattler.Client.default_client()))
     except Exception as error:  # Its exceptions share no base class.
-        raise EnvError(network.redact(f"{failure}: {error}")) from None
+        raise EnvError(redact(f"{failure}: {error}")) from None
 
 
 def _gateway(client: rattler.Client) -> rattler.Gateway:

@@ -17,14 +17,12 @@ from crossload.environments.lock import CondaPackage, PypiPackage
 from crossload.environments.requirements import pin
 from crossload.errors import EnvError
 
-# `pip freeze` lists these beside torch, whether or not anyone has a GPU.
-_CUDA_LIBRARY = re.compile(r"nvidia-(cu\w+|nccl|nvjitlink|nvtx|nvshmem)(-.+)?|cuda-.+|triton")
 # They are linked against torch's own libraries, so they must come from the same builder.
 _TORCH_EXTENSIONS = ("torchvision", "torchaudio")
 
 
 def asks_for_cuda(named: Sequence[Requirement]) -> bool:
-    asked = (r for r in named if not _CUDA_LIBRARY.fullmatch(canonicalize_name(r.name)))
+    asked = (r for r in named if not catalogue.is_cuda_library(r.name))
     return any(re.search(r"cuda|-gpu\b|[-+]cu\d", str(r).lower()) for r in asked)
 
 
@@ -59,7 +57,7 @@ class Swap:
                 return from_conda, from_pypi
         swapped = tuple(map(self._cpu_distribution, swapped))
         if swapped != from_pypi:
-            swapped = tuple(p for p in swapped if not _CUDA_LIBRARY.fullmatch(p.name))
+            swapped = tuple(p for p in swapped if not catalogue.is_cuda_library(p.name))
         return from_conda, swapped
 
     def _cpu_distribution(self, package: PypiPackage) -> PypiPackage:

@@ -31,6 +31,10 @@ class Exported:
     conda: tuple[str, ...] = ()
     # uv's --index and --default-index, whose names lead to their credentials.
     indexes: tuple[str, ...] = ()
+    # The requirements that the project holds to, whatever its dependencies ask for.
+    overrides: tuple[str, ...] = ()
+    # It is a project's lock.
+    is_whole: bool = False
 
 
 @dataclass(frozen=True)
@@ -58,11 +62,17 @@ def export(path: Path, root: Path, wanted: Wanted) -> Exported:
         )
         python = _python(path.parent, str(allowed or ""))
         if path.suffix == ".toml":
-            return Exported(_saved(list(_from_pylock(content, python, wanted)), python, path, root))
+            lines = list(_from_pylock(content, python, wanted))
+            return Exported(_saved(lines, python, path, root), is_whole=True)
         if not (project := path.with_name("pyproject.toml")).is_file():
             raise UsageError("it needs its pyproject.toml beside it.")
-        indexes = _indexes(_toml(project))
-        return Exported(_saved(_by_its_tool(path, wanted), python, path, root), indexes=indexes)
+        lines = _by_its_tool(path, wanted)
+        return Exported(
+            _saved(lines, python, path, root),
+            indexes=_indexes(_toml(project)),
+            overrides=tuple(_overrides(content.get("manifest", {}), lines)),
+            is_whole=True,
+        )
     except (ValueError, EnvError, UsageError) as error:
         raise UsageError(f"Cannot read {path.name}: {error}") from error
 
@@ -72,6 +82,15 @@ def _toml(path: Path) -> dict[str, Any]:
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except ValueError as error:
         raise ValueError(f"{path.name} is not TOML: {error}") from error
+
+
+def _overrides(manifest: dict[str, Any], lines: Sequence[str]) -> Iterator[str]:
+    """What a uv.lock overrode or excluded is kept as the lock has it, or else kept out."""
+    entries = [*manifest.get("overrides", []), *manifest.get("excludes", [])]
+    names = (entry if isinstance(entry, str) else entry.get("name") for entry in entries)
+    for name in filter(None, dict.fromkeys(names)):
+        pins = [line for line in lines if line.startswith(f"{name}==")]
+        yield from pins or [f"{name} ; sys_platform == 'never'"]
 
 
 def _by_its_tool(path: Path, wanted: Wanted) -> list[str]:
@@ -167,7 +186,7 @@ def _saved(lines: Sequence[str], python: str | None, origin: Path, root: Path) -
     """Its name is the hash of its content."""
 
     def moved(line: str) -> str:
-        if included := re.fullmatch(r"(-r|-c)\s+(.+)", line):
+        if included := re.fullmatch(r"(-r|-c|-f|--find-links)\s+(?!\w+://)(.+)", line):
             return f"{included[1]} {origin.parent / included[2]}"
         local = re.fullmatch(r"(?:-e |\S+ @ )?(file://\S+|\.\S*)(.*)", line)
         if not local:

@@ -54,6 +54,12 @@ class Lock:
         """Identifies what is installed, whatever the environment is called."""
         return hash_value([self.conda_digest, [(p.name, p.version, p.sha256) for p in self.pypi]])
 
+    @property
+    def build_key(self) -> str:
+        """Names what is built of it. 0.1.0 built projects in place, so its builds are not used."""
+        has_project = any(p.path and not p.path.endswith(".whl") for p in self.pypi)
+        return hash_value([self.digest, "from a clean copy"]) if has_project else self.digest
+
     @cached_property
     def versions(self) -> dict[str, str | None]:
         """Python and each Python package, by project name."""

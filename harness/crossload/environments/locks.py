@@ -9,10 +9,13 @@ from pathlib import Path
 
 from packaging.version import InvalidVersion, Version
 
-from crossload.environments import catalogue, platforms, pypi
+from crossload.environments import catalogue, network, platforms, pypi
+from crossload.environments.local_packages import hash_links, hash_local, local_releases
 from crossload.environments.lock import SCHEMA, Lock, damaged, read_lock_file
-from crossload.environments.requirements import read_requirements
-from crossload.errors import UsageError
+from crossload.environments.pins import missed_pins
+from crossload.environments.requirements import index_options, read_requirements
+from crossload.environments.versions import parse_version
+from crossload.errors import EnvError, UsageError
 from crossload.folders import cache_folder, write_whole
 from crossload.hashing import hash_value
 from crossload.matrix import Environment
@@ -28,11 +31,14 @@ class Locks:
     frozen: bool = False
     # Make every lock anew (--upgrade).
     upgrade: bool = False
-    # Take a lock that was made for the same request in the last day, in whichever folder.
+    # Keep no lock for over a day, and take one that is newer from whichever folder. One for
+    # an environment that pins too little is never kept from an earlier run.
     shared: bool = False
     # Where they are kept, if that is not images/.
     folder: Path | None = None
     platform: platforms.Platform = field(default_factory=platforms.current)
+
+    _started: float = field(default_factory=time.time)
 
     def path(self, name: str, kind: str = "lock") -> Path:
         return (self.folder or self.root / "images") / f"{name}.{self.platform.name}.{kind}"
@@ -41,25 +47,55 @@ class Locks:
         path = self.path(environment.lock_name)
         if self.upgrade or not path.exists():
             return None
+        if self.shared and not self._is_recent(path, environment):
+            return None
         lock = Lock.load(path)
-        local = [(self.root / p.path, p.sha256) for p in lock.pypi if p.path is not None]
-        unchanged = all(at.exists() and [pypi.hash_local(at)] == hashes for at, hashes in local)
-        return lock if unchanged and lock.request == self.request(environment) else None
+        return lock if self._fits(lock, environment) else None
 
     def make(self, environment: Environment, say: Callable[[str], None]) -> Lock:
+        path = self.path(environment.lock_name)
         request = self.request(environment)
-        recent = cache_folder() / "locks" / f"{request}.{self.platform.name}.lock"
-        if self.shared and recent.exists() and time.time() - recent.stat().st_mtime < _DAY:
-            lock = Lock.load(recent)
-        else:
-            from crossload.environments.solve import solve  # Slow to import, and seldom needed.
+        sources = [network.indexes(index_options(environment), self.root), network.conda_channel()]
+        recent = (
+            cache_folder() / "locks" / f"{hash_value([request, sources])}.{self.platform.name}.lock"
+        )
+        if self.shared and recent.exists() and self._is_recent(recent, environment):
+            lock, made = Lock.load(recent), recent.stat().st_mtime
+            if self._fits(lock, environment):
+                lock.save(path)
+                os.utime(path, (made, made))
+                return lock
+        from crossload.environments.solve import solve  # Slow to import, and seldom needed.
 
-            platform = self.platform
-            lock = Lock(platform.name, request, *solve(environment, platform, self.root, say))
-            if self.shared and not any(package.path for package in lock.pypi):
-                lock.save(recent)
-        lock.save(self.path(environment.lock_name))
+        lock = Lock(self.platform.name, request, *solve(environment, self.platform, self.root, say))
+        if missed := list(missed_pins(environment, lock)):
+            raise EnvError(f"it was not resolved as asked: {'; '.join(missed[:5])}.")
+        if self.shared and not any(package.path for package in lock.pypi):
+            lock.save(recent)
+        lock.save(path)
         return lock
+
+    def _is_recent(self, path: Path, environment: Environment) -> bool:
+        """A package with no pin stands for its newest release, which can change at any moment."""
+        is_pinned = all(environment.declared.values())
+        return path.stat().st_mtime > self._started - (_DAY if is_pinned else 0)
+
+    def _fits(self, lock: Lock, environment: Environment) -> bool:
+        # 0.1.0 left the content of --find-links folders out of the request.
+        requests = (self.request(environment), self.request(environment, with_links=False))
+        if lock.request not in requests[: 2 if self.frozen else 1]:
+            return False
+        at_hand = local_releases(index_options(environment), self.root)
+        for package in lock.pypi:
+            if package.path is not None:
+                path = self.root / package.path
+                if not path.exists() or [hash_local(path)] != package.sha256:
+                    return False
+            elif at_hand and (version := parse_version(package.version or "")):
+                hashes = at_hand.get((package.name, version))
+                if hashes and hashes.isdisjoint(package.sha256):
+                    return False
+        return not any(missed_pins(environment, lock))
 
     def latest(self, family: str, count: int) -> list[str]:
         """The newest patch of a family's last minor releases, as they were when first asked."""
@@ -71,7 +107,7 @@ class Locks:
                     return [str(Version(version)) for version in data["versions"]]
             except (KeyError, TypeError, InvalidVersion) as error:
                 raise damaged(path, error) from error
-        self.refuse_if_frozen(path)
+        self._refuse_if_frozen(path)
         versions = [str(version) for version in self._latest(family, count)]
         content = {"schema": SCHEMA, "last": count, "versions": versions}
         write_whole(path, json.dumps(content, indent=1) + "\n")
@@ -94,21 +130,30 @@ class Locks:
             raise UsageError(f"The index has no release of {family} for {platform.name}.")
         return found
 
-    def refuse_if_frozen(self, path: Path) -> None:
+    def refuse_if_frozen(self, environment: Environment) -> None:
+        """For an environment that has no current lock."""
+        path = self.path(environment.lock_name)
+        missed = None
+        if self.frozen and path.exists():
+            missed = next(missed_pins(environment, Lock.load(path)), None)
+        self._refuse_if_frozen(path, f" ({missed})" if missed else "")
+
+    def _refuse_if_frozen(self, path: Path, why: str = "") -> None:
         if self.frozen:
-            state = "is out of date" if path.exists() else "is missing"
+            state = f"is out of date{why}" if path.exists() else "is missing"
             raise UsageError(
                 f"{os.path.relpath(path)} {state}, and --locked forbids making it.\n"
                 "Run `crossload lock`, and commit images/."
             )
 
-    def request(self, environment: Environment) -> str:
+    def request(self, environment: Environment, with_links: bool = True) -> str:
         file = environment.requirements
         # Only where they are in use, so that other locks stay current.
         optional = {
             "open": environment.python_is_open,
             "companions": sorted(environment.companions),
             "cuda": environment.needs_gpu,
+            "links": with_links and hash_links(index_options(environment)),
             "near": environment.preferred and [environment.preferred, environment.bounds],
         }
         return hash_value(

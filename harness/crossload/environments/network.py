@@ -6,14 +6,21 @@ import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+from crossload.credentials import LOGIN_ADVICE, has_misplaced_login
+from crossload.environments import uv_config
+from crossload.errors import EnvError
 
 # uv's own options, which take NAME=URL.
 NAMED = ("--default-index ", "--index ")
 
 
 def uv_variables(options: Sequence[str] = ()) -> dict[str, str]:
-    """The environment for uv. Proxy variables, netrc and uv's own settings reach it as they are."""
+    """The environment for uv. Of its own variables, none reaches it that could choose a version."""
     pip = _pip_settings()
+    expanded = re.findall(r"\$\{(\w+)\}", " ".join(options))
+    shell = {k: v for k, v in os.environ.items() if uv_config.is_obeyed(k) or k in expanded}
     # As in pip, a requirements file's --index-url wins over the machine's.
     own_index = any(option.startswith(("-i", "--index-url")) for option in options)
     chosen = own_index or "UV_INDEX_URL" in os.environ
@@ -25,7 +32,7 @@ def uv_variables(options: Sequence[str] = ()) -> dict[str, str]:
         "UV_SYSTEM_CERTS": "true",
     }
     settings = {name: value for name, value in inferred.items() if value}
-    settings |= {**os.environ, "UV_PYTHON_DOWNLOADS": "never", "NO_COLOR": "1"}
+    settings |= {**shell, "UV_PYTHON_DOWNLOADS": "never", "NO_COLOR": "1"}
     main, others = ([o.removeprefix(flag) for o in options if o.startswith(flag)] for flag in NAMED)
     if main:
         settings["UV_DEFAULT_INDEX"] = main[0]
@@ -36,23 +43,45 @@ def uv_variables(options: Sequence[str] = ()) -> dict[str, str]:
     return settings
 
 
-def indexes(options: Sequence[str]) -> tuple[str | None, list[str], list[str]]:
+def indexes(options: Sequence[str], folder: Path) -> tuple[str | None, list[str], list[str]]:
     """Where uv would look, given a requirements file's options: the index, others, and links."""
     given = [re.split(r"[\s=]+", option, maxsplit=1) for option in map(os.path.expandvars, options)]
+    variables = uv_variables(options)
 
     def listed(flags: Sequence[str], *names: str) -> list[str]:
         own = [pair[1] for pair in given if pair[0] in flags and len(pair) == 2]
-        return [*own, *(url for name in names for url in variables.get(name, "").split())]
+        found = [*own, *(url for name in names for url in variables.get(name, "").split())]
+        # uv's own can be given a name, as in internal=URL.
+        return [re.sub(r"^[\w.-]+=", "", url) for url in found]
 
-    variables = uv_variables(options)
     main = listed(("-i", "--index-url"), "UV_DEFAULT_INDEX", "UV_INDEX_URL")
     others = listed(("--extra-index-url",), "UV_INDEX", "UV_EXTRA_INDEX_URL")
-    # uv's own can be given a name, as in internal=URL.
-    unnamed = [re.sub(r"^[\w.-]+=", "", url) for url in (*main[:1], *others)]
     links = [
         url for item in listed(("-f", "--find-links"), "UV_FIND_LINKS") for url in item.split(",")
     ]
-    return (unnamed.pop(0) if main else None), unnamed, links
+    configured = uv_config.read_index_settings(folder)
+    for index in configured.get("index", []):
+        if index.get("format") == "flat":
+            links.append(index["url"])
+        elif not index.get("explicit"):
+            (main if index.get("default") else others).append(index["url"])
+    others += configured.get("extra-index-url", [])
+    links += configured.get("find-links", [])
+    return next(iter(main), configured.get("index-url")), others, links
+
+
+def local_folder(location: str, root: Path) -> Path | None:
+    """The folder that an index or a link is, if it is one."""
+    is_url = location.startswith("file://")
+    path = root / (unquote(urlsplit(location).path) if is_url else location)
+    return path if os.path.isdir(path) else None
+
+
+def refuse_misplaced_logins(options: Sequence[str], folder: Path) -> None:
+    """uv would quote such a URL in pieces, which could no longer be told for a password."""
+    main, others, links = indexes(options, folder)
+    if any(map(has_misplaced_login, [main or "", *others, *links])):
+        raise EnvError(f"an index has a login that cannot be read. {LOGIN_ADVICE}")
 
 
 def ca_bundle() -> str | None:
@@ -62,13 +91,6 @@ def ca_bundle() -> str | None:
 
 def conda_channel() -> str:
     return os.environ.get("CROSSLOAD_CONDA_CHANNEL") or "conda-forge"
-
-
-def redact(text: str) -> str:
-    """Hide the credentials in any URL: user and password, a conda token, a signed query."""
-    text = re.sub(r"(?<=://)[^/\s]+@", "***@", text)
-    text = re.sub(r"(://[^/\s]+/t/)[^/\s]+", r"\1***", text)
-    return re.sub(r"(://[^\s?]+\?)[^\s)`'\"]+", r"\1***", text)
 
 
 def _pip_settings() -> dict[str, str]:

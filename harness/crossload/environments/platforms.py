@@ -33,6 +33,19 @@ def named(name: str) -> Platform:
     return found[name]
 
 
+def marker_variables(name: str, python: str) -> dict[str, str]:
+    """What a requirement's marker is evaluated against, there and in that release of Python."""
+    system, machine = next(key for key, known in _PLATFORMS.items() if known.name == name)
+    return {
+        "sys_platform": system.lower(),
+        "platform_system": system,
+        "platform_machine": machine,
+        "python_version": ".".join(python.split(".")[:2]),
+        "python_full_version": python,
+        "implementation_version": python,
+    }
+
+
 def current() -> Platform:
     system, machine = platform.system(), platform.machine()
     if (system, machine) not in _PLATFORMS:

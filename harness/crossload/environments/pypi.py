@@ -6,8 +6,8 @@ import sys
 import tempfile
 import threading
 import tomllib
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
@@ -16,19 +16,18 @@ from typing import Any
 from packaging.requirements import Requirement
 from packaging.version import Version
 
-from crossload.environments import network
+from crossload.credentials import redact
+from crossload.environments import network, uv_config
 from crossload.environments.catalogue import FRAMEWORKS
+from crossload.environments.local_packages import METADATA, clean_copy, hash_local
 from crossload.environments.lock import PypiPackage
 from crossload.environments.platforms import Platform
 from crossload.errors import EnvError
-from crossload.folders import cache_folder, own_files
-from crossload.hashing import hash_file, hash_files, hash_value
+from crossload.folders import cache_folder
 
 # The search for uv goes through sysconfig, which two threads cannot start at the same time.
 _FINDING = threading.Lock()
 PYTHONS = [f"3.{minor}" for minor in range(6, 15)]
-# Building a project writes these, so they are not its content.
-_BUILD_OUTPUT = ("build", "dist")
 # These are never held back past this day. Source packages are built with the host's Python, on
 # which older build tools do not run, and an older joblib cannot read what today's writes.
 _TOOLS = ("setuptools", "wheel", "joblib")
@@ -57,6 +56,8 @@ class Index:
     overrides: Sequence[str] = ()
     # Versions to keep wherever they fit.
     preferred: Mapping[str, str] = field(default_factory=dict)
+    # The local projects, by the copies that stand in for them.
+    originals: Mapping[Path, Path] = field(default_factory=dict)
 
     def resolve(
         self,
@@ -79,6 +80,13 @@ class Index:
             with suppress(UnsatisfiableError):
                 entries = self._compile(lines, python, [*options, "--only-binary", ":all:"], files)
         entries = entries or self._compile(lines, python, options, files)
+        projects = {e["name"]: e["directory"] for e in entries if "directory" in e}
+        # uv remembers what a project depends on until its setup.py or pyproject.toml is touched.
+        if in_place := [n for n, p in projects.items() if self._original(p["path"]) is None]:
+            options += [f"--refresh-package={name}" for name in in_place]
+            entries = self._compile(lines, python, options, files)
+        for source in (entry["directory"] for entry in entries if "directory" in entry):
+            source["path"] = self._original(source["path"]) or source["path"]
         return tuple(_package(e, self.root) for e in entries if e["name"] not in provided)
 
     def wheels(self, requirements: Sequence[Requirement], python: str) -> list[Release] | None:
@@ -95,6 +103,9 @@ class Index:
         found = (self.wheels([Requirement(requirement)], python) for python in PYTHONS)
         versions = [Version(str(releases[0].package.version)) for releases in found if releases]
         return max((version for version in versions if not version.is_prerelease), default=None)
+
+    def _original(self, path: str) -> Path | None:
+        return self.originals.get((self.root / path).resolve())
 
     def _compile(
         self,
@@ -149,25 +160,11 @@ def install(
             text,
             index_options,
         )
-    if local := [(root / p.path).resolve().as_uri() for p in packages if p.path is not None]:
-        # uv's cache would miss a change to a project's modules.
-        text = "\n".join([*index_options, *local])
-        run_uv([*command, "--no-cache", "--requirements", "-"], root, text, index_options)
-
-
-def hash_local(path: Path) -> str:
-    """The hash of a local wheel or project."""
-    return hash_value(hash_files(path, local_files(path))) if path.is_dir() else hash_file(path)
-
-
-def local_files(path: Path) -> Iterable[Path]:
-    def is_content(file: Path) -> bool:
-        parts = file.relative_to(path).parts
-        generated = parts[0] in _BUILD_OUTPUT or any(p.endswith(".egg-info") for p in parts)
-        # A project may hold its own matrix, and a lock cannot cover itself.
-        return not generated and not (file.parent.name == "images" and file.suffix == ".lock")
-
-    return filter(is_content, own_files(path)) if path.is_dir() else [path]
+    if paths := [root / p.path for p in packages if p.path is not None]:
+        with ExitStack() as stack:
+            copies = [stack.enter_context(clean_copy(path, METADATA)).as_uri() for path in paths]
+            command += ["--no-cache", "--no-sources", "--requirements", "-"]
+            run_uv(command, root, "\n".join([*index_options, *copies]), index_options)
 
 
 def _as_pylock(versions: Mapping[str, str]) -> str:
@@ -201,24 +198,31 @@ def run_uv(
 ) -> str:
     """`options` are those among the requirements that say where to download from."""
     with _FINDING:
-        import uv  # A host that only runs its own interpreters need not have it.
+        # A host that only runs its own interpreters need not have these.
+        import tomli_w
+        import uv
 
         program = uv.find_uv_bin()
     # A requirements file cannot name an index, so those that have names go by variables.
     lines = (line for line in requirements.splitlines() if not line.startswith(network.NAMED))
-    done = subprocess.run(
-        [program, "--no-progress", *arguments],
-        input="\n".join(lines),
-        capture_output=True,
-        cwd=root,
-        env=network.uv_variables(options),
-        encoding="utf-8",
-        errors="replace",
-    )
+    network.refuse_misplaced_logins(options, root)
+    # Given a file of settings, uv reads no other.
+    with tempfile.NamedTemporaryFile(suffix=".toml") as settings:
+        settings.write(tomli_w.dumps(uv_config.read_index_settings(root)).encode())
+        settings.flush()
+        done = subprocess.run(
+            [program, "--no-progress", "--config-file", settings.name, *arguments],
+            input="\n".join(lines),
+            capture_output=True,
+            cwd=root,
+            env=network.uv_variables(options),
+            encoding="utf-8",
+            errors="replace",
+        )
     if done.returncode:
         printed = done.stderr.strip().splitlines()
         said = [line for line in printed if not line.startswith(("warning:", "Using "))]
         unmet = "No solution found" in done.stderr or "Failed to build" in done.stderr
-        message = network.redact("uv failed: " + "\n".join(said[-30:]).strip())
+        message = redact("uv failed: " + "\n".join(said[-30:]).strip())
         raise (UnsatisfiableError if unmet else EnvError)(message)
     return done.stdout

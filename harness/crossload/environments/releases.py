@@ -2,6 +2,7 @@
 
 import ssl
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, cast
 
 from packaging.version import Version
@@ -20,13 +21,13 @@ def on_conda(entry: catalogue.Framework, platform: Platform) -> list[Version]:
     return sorted(filter(None, map(parse_version, found)))
 
 
-def on_pypi(name: str, options: Sequence[str]) -> dict[Version, bool]:
+def on_pypi(name: str, options: Sequence[str], root: Path) -> dict[Version, bool]:
     """Each with whether it is yanked. uv has no command for this."""
     from unearth import PackageFinder
     from unearth.auth import MultiDomainBasicAuth
     from unearth.fetchers import PyPIClient
 
-    main, others, links = network.indexes(options)
+    main, others, links = network.indexes(options, root)
     trusted = network.uv_variables().get("UV_INSECURE_HOST", "").split()
     context = ssl.create_default_context(cafile=network.ca_bundle())
     with PyPIClient(trusted_hosts=trusted, verify=context, timeout=60) as client:

@@ -14,6 +14,8 @@ from crossload.matrix import Environment
 
 _INCLUDE = re.compile(r"(-r|--requirement|-c|--constraint)[\s=]*(.+)")
 _INDEX = re.compile(r"(-i|--index-url|--extra-index-url|-f|--find-links|--no-index)[\s=]*(.*)")
+# A name, and the version if there is just one: `a=1.2=build`, `a ==1.2 build` or `a 1.2.*`.
+CONDA_SPEC = re.compile(r"(?:conda-forge::)?(\w[\w.-]*)(?:[\s=]+(\d\w*(?:\.\w+)*)|$|[\s=<>!~\[])")
 # What pip-compile and uv write at the top of a file.
 _COMPILED_FOR = re.compile(r"^#.*(?:with [Pp]ython |--python-version[ =])(3\.\d+)", re.MULTILINE)
 
@@ -24,6 +26,8 @@ class Requirements:
     lines: list[str] = field(default_factory=list)
     # The packages that it asks for by name.
     named: list[Requirement] = field(default_factory=list)
+    # What the files under `-c` allow.
+    constraints: list[Requirement] = field(default_factory=list)
     # Where to download from. A lock leaves that out, so installing needs these again.
     index_options: list[str] = field(default_factory=list)
     has_paths: bool = False
@@ -36,6 +40,12 @@ def pin(requirement: Requirement) -> tuple[str, Version | None]:
     exact = [spec.version for spec in requirement.specifier if spec.operator in ("==", "===")]
     version = parse_version(exact[0].removesuffix(".*")) if exact else None
     return project(requirement.name), version
+
+
+def conda_pin(spec: str) -> tuple[str, Version | None]:
+    match = CONDA_SPEC.match(spec)
+    assert match
+    return project(match[1]), parse_version(match[2] or "")
 
 
 def read_requirements(path: Path) -> Requirements:
@@ -51,10 +61,13 @@ def index_options(environment: Environment) -> tuple[str, ...]:
 
 
 def included_by(path: Path) -> list[Path]:
-    """The files that a requirements file names, or the `pip` list of a conda environment."""
-    lines = path.read_text(encoding="utf-8-sig", errors="replace").splitlines()
-    found = (_INCLUDE.fullmatch(re.sub(r"^\s*(- )?|\s+#.*|\s+$", "", line)) for line in lines)
-    return [path.parent / match[2] for match in found if match]
+    """The files and folders that a requirements file names, or a conda environment's `pip` list."""
+    named = []
+    for raw in path.read_text(encoding="utf-8-sig", errors="replace").splitlines():
+        line = re.sub(r"^\s*(- )?|\s+#.*|\s+$", "", raw)
+        if match := _INCLUDE.fullmatch(line) or re.fullmatch(r"(-f|--find-links)[\s=]*(.+)", line):
+            named.append(path.parent / match[2])
+    return named
 
 
 def _read(path: Path, found: Requirements, seen: set[Path], constraints: bool) -> None:
@@ -79,9 +92,10 @@ def _read(path: Path, found: Requirements, seen: set[Path], constraints: bool) -
             local = path.parent / option[2]
             is_folder = option[1] in ("-f", "--find-links") and local.exists()
             found.index_options.append(f"-f {local.absolute().as_uri()}" if is_folder else line)
-        elif not constraints:
+        else:
             try:
-                found.named.append(Requirement(re.split(r"\s--", line)[0]))
+                requirement = Requirement(re.split(r"\s--", line)[0])
+                (found.constraints if constraints else found.named).append(requirement)
             except InvalidRequirement:
                 # A path or an option. uv reports it if it is neither.
                 found.has_paths |= not line.startswith("--") or line.startswith("--editable")

@@ -1,14 +1,16 @@
 """Chooses every package of an environment, so that what is left open fits what is pinned."""
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from datetime import date, timedelta
 from functools import partial
 from pathlib import Path
 
 from packaging.requirements import Requirement
+from packaging.version import Version
 
 from crossload.environments import catalogue, conda, cpu_builds, cuda_builds, pypi, wheels
+from crossload.environments.local_packages import clean_copy
 from crossload.environments.lock import CondaPackage, PypiPackage
 from crossload.environments.platforms import Platform
 from crossload.environments.requirements import Requirements, index_options, pin, read_requirements
@@ -20,19 +22,37 @@ Solution = tuple[tuple[CondaPackage, ...], tuple[PypiPackage, ...]]
 _Resolve = Callable[[Sequence[str]], tuple[PypiPackage, ...]]
 # A release's wheels, and those of its sister projects, are uploaded over a few days.
 _SETTLING = timedelta(days=7)
+# Later releases of setuptools warn of pkg_resources, and from 82 on they do not have it.
+_WITH_PKG_RESOURCES = "setuptools<81"
+_PKG_RESOURCES_REMOVED = date(2026, 2, 8)
 
 
 def solve(
     environment: Environment, platform: Platform, root: Path, say: Callable[[str], None]
+) -> Solution:
+    with ExitStack() as stack:
+        # To learn what a project depends on can take a build, and the projects beside it.
+        originals = {
+            stack.enter_context(clean_copy(p, ["*"])).resolve(): p for p in environment.paths
+        }
+        return _solve(environment, platform, root, originals, say)
+
+
+def _solve(
+    environment: Environment,
+    platform: Platform,
+    root: Path,
+    originals: dict[Path, Path],
+    say: Callable[[str], None],
 ) -> Solution:
     if environment.needs_gpu:
         platform = cuda_builds.with_driver(platform)
     file = environment.requirements
     listed = read_requirements(file) if file else Requirements()
     named = [*map(Requirement, environment.packages), *listed.named]
-    overrides = cpu_builds.overrides(named)
+    overrides = [*cpu_builds.overrides(named), *environment.overrides]
     options = index_options(environment)
-    index = pypi.Index(platform, root, options, overrides, environment.preferred)
+    index = pypi.Index(platform, root, options, overrides, environment.preferred, originals)
     companions = [Requirement(line) for line in environment.companions]
     pins, wishes = ([r for r in group if pin(r)[1]] for group in (named, companions))
 
@@ -52,16 +72,18 @@ def solve(
     # The worker needs numpy.
     lines = [*environment.packages, *([] if "numpy" in provided else ["numpy"])]
     lines += environment.index_options
-    lines += [local.resolve().as_uri() for local in environment.paths]
+    lines += [copy.as_uri() for copy in originals]
     lines += [f"-r {file.resolve().as_uri()}"] if file else []
     lines += [_unpinned(r) if pin(r)[1] else str(r) for r in companions]
     if not lines:
         return from_conda, ()
+    limits = _limits(pins, wishes)
+    if "setuptools" not in provided and _expects_pkg_resources(environment, python, day):
+        lines.append("setuptools")
+        limits.append(_WITH_PKG_RESOURCES)
     versions = {name: version for name, version in provided.items() if parse_version(version)}
     resolve = partial(index.resolve, lines, conda.python_release(from_conda), versions)
-    from_pypi, resolve_more = _first_that_resolves(
-        resolve, _limits(pins, wishes), day, environment.bounds
-    )
+    from_pypi, resolve_more = _first_that_resolves(resolve, limits, day, environment.bounds)
     from_pypi = _granting(wishes, named, from_pypi, resolve_more)
     if environment.needs_gpu:
         return cuda_builds.apply(index, python, environment.conda, from_conda, from_pypi)
@@ -79,6 +101,19 @@ def _is_dated(environment: Environment, listed: Requirements) -> bool:
     # The catalogue says nothing of which releases go with another package's.
     seen = all(catalogue.has_seen(name, version) for name, version in declared.items())
     return bool(environment.companions) or not seen
+
+
+def _expects_pkg_resources(environment: Environment, python: str, day: date | None) -> bool:
+    """Old releases import it and do not declare it, as every virtual environment had it."""
+    declared = environment.declared
+    if environment.is_whole or "setuptools" in declared:
+        return False
+    # These are known to do without.
+    seen = all(catalogue.has_seen(name, version) for name, version in declared.items())
+    if seen and not environment.companions:
+        return False
+    came_with_python = Version(python) < Version("3.12")
+    return came_with_python or (day is not None and day < _PKG_RESOURCES_REMOVED)
 
 
 def _limits(pins: Sequence[Requirement], wishes: Sequence[Requirement]) -> list[str]:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from packaging.version import InvalidVersion, Version
 
-from crossload.environments.catalogue import FRAMEWORKS, project
+from crossload.environments.catalogue import MODULES, project
 from crossload.environments.lock import Lock
 
 
@@ -33,8 +33,8 @@ def discrepancies(
         actual = installed.get(name)
         if actual is None or (package.version and not _same(actual, package.version)):
             differs(name, actual)
-    for name, framework in FRAMEWORKS.items():
-        actual = modules.get(framework.modules[0])
+    for name, own in MODULES.items():
+        actual = modules.get(own[0])
         if actual and lock.versions.get(name) and not _same_release(actual, lock.versions[name]):
             differs(name, actual)
     return list(dict.fromkeys(found))

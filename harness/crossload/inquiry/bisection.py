@@ -8,6 +8,7 @@ If it is not, the other differences are halved until one is left, and that is se
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import TypeVar
 
 from packaging.version import Version
@@ -147,7 +148,7 @@ class Bisection:
 
     def _search(self, package: str, good: Tried, bad: Tried) -> Boundary:
         base, other = _place(good), _place(bad)
-        between = _releases(package, base, other)
+        between = _releases(package, base, other, self.lab.project.locks.root)
         yanked = [version for version, is_yanked in between.items() if is_yanked]
         self.tried += [Tried({package: version}, None, "it is yanked") for version in yanked]
         candidates = [version for version in between if version not in yanked]
@@ -218,7 +219,7 @@ def _no_package(good: Tried, bad: Tried) -> str:
     return "no release is to blame: the two sides have the same versions, in other builds."
 
 
-def _releases(package: str, base: Place, other: Place) -> dict[Version, bool]:
+def _releases(package: str, base: Place, other: Place, root: Path) -> dict[Version, bool]:
     """The final releases between the two, from `base` on, each with whether it is yanked."""
     start, end = base.versions[package], other.versions[package]
     entry = catalogue.framework(package)
@@ -229,7 +230,7 @@ def _releases(package: str, base: Place, other: Place) -> dict[Version, bool]:
     ):
         found = dict.fromkeys(built, False)
     else:
-        found = releases.on_pypi(package, base.indexes_with(other))
+        found = releases.on_pypi(package, base.indexes_with(other), root)
     if not found:
         raise NothingToSearch(f"the index lists no release of {package}, or cannot be reached.")
     low, high = sorted(Version(version.public) for version in (start, end))

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from packaging.requirements import Requirement
 from packaging.version import Version
 
-from crossload.config.environments import completed, conda_pin
+from crossload.config.environments import completed
 from crossload.config.names import as_name
 from crossload.environments import catalogue
 from crossload.environments.lock import Lock
-from crossload.environments.requirements import index_options, pin, read_requirements
+from crossload.environments.requirements import conda_pin, index_options, pin, read_requirements
 from crossload.environments.versions import parse_version
 from crossload.hashing import hash_value
 from crossload.matrix import Environment, Record

@@ -9,7 +9,7 @@ from pathlib import Path
 import docker
 from docker.errors import APIError, ImageNotFound
 
-from crossload.environments.network import redact
+from crossload.credentials import redact
 from crossload.errors import EnvError
 from crossload.folders import cache_folder, exclusive, scratch
 

@@ -37,7 +37,6 @@ class Daemon:
             self.client = docker.from_env(timeout=20, max_pool_size=64)
             self._memory = int(self.client.info()["MemTotal"])
             self.client.api.timeout = _API_TIMEOUT
-            self._remove_abandoned()
 
     def run(
         self,
@@ -132,7 +131,8 @@ class Daemon:
         cleanup.callback(_quietly, network.remove)
         return str(network.name)
 
-    def _remove_abandoned(self) -> None:
+    @asking("the daemon does not answer")
+    def remove_abandoned(self) -> None:
         """A killed run leaves its networks and volumes, and a container that it had not started."""
         api, ours = self.client.api, {"label": LABEL}
         for found in api.containers(all=True, filters=ours | {"status": "created"}):

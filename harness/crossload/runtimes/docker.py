@@ -28,6 +28,7 @@ class DockerRuntime:
         self._say = say
         self._registry = registry
         self._daemon = Daemon()
+        self._daemon.remove_abandoned()
         with asking("no base image can be had"):
             self._base = find_base(self._daemon.client, say)
 
@@ -90,6 +91,7 @@ class ImageRuntime:
 
     def __init__(self) -> None:
         self._daemon = Daemon()
+        self._daemon.remove_abandoned()
 
     def find(self, name: str, progress: Progress) -> str:
         """The image's id. As with `docker run`, one that is not present is pulled."""

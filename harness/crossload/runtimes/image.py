@@ -88,7 +88,7 @@ def own_images(client: docker.DockerClient) -> Iterator[tuple[str, int]]:
 
 
 def _published_tag(locked: Locked) -> str:
-    return f"{locked.lock.platform}-{locked.lock.digest[:32]}"
+    return f"{locked.lock.platform}-{locked.lock.build_key[:32]}"
 
 
 def _name(locked: Locked, base: str) -> str:
@@ -100,4 +100,4 @@ def first_layer(locked: Locked, base: str) -> str:
 
 
 def _tag(locked: Locked, base: str) -> str:
-    return hash_value([base, locked.lock.digest])[:16]
+    return hash_value([base, locked.lock.build_key])[:16]

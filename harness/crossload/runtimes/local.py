@@ -15,7 +15,7 @@ from pathlib import Path
 
 from crossload.environments.install import Locked, install_conda, install_pypi
 from crossload.errors import EnvError
-from crossload.folders import cache_folder, exclusive, remove
+from crossload.folders import cache_folder, empty, exclusive, remove
 from crossload.runtimes.base import Access, Mounts, SharesFolders
 
 _COMPLETE = ".crossload-complete"
@@ -47,6 +47,8 @@ class LocalRuntime:
             except EnvError:
                 remove(prefix)
                 raise
+            # These record each download's URL, which may hold a credential.
+            empty(prefix / "conda-meta")
             (prefix / _COMPLETE).touch()
 
     def remove(self, locked: Locked) -> None:
@@ -159,4 +161,4 @@ def _in_own_network(command: Sequence[str]) -> list[str]:
 
 
 def _prefix(locked: Locked) -> Path:
-    return cache_folder() / "environments" / locked.lock.digest[:16]
+    return cache_folder() / "environments" / locked.lock.build_key[:16]

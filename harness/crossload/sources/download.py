@@ -6,6 +6,7 @@ from pathlib import Path
 
 import requests
 
+from crossload.credentials import LOGIN_ADVICE, has_misplaced_login, redact
 from crossload.environments import network
 from crossload.errors import CrossloadError, UnreadableError
 from crossload.progress import Progress
@@ -22,6 +23,8 @@ def download(origin: Download, target: Path, label: str, progress: Progress) -> 
     """Returns the hash of what arrived."""
     if origin.url.startswith("s3://"):
         return _from_s3(origin, target, label, progress)
+    if has_misplaced_login(origin.url):
+        raise UnreadableError(f"{label} has a login that cannot be read. {LOGIN_ADVICE}")
     for pause in (*_PAUSES, None):
         try:
             return _attempt(origin, target, label, progress)
@@ -85,4 +88,4 @@ def _cause(error: requests.RequestException) -> str:
     root: BaseException = error
     while root.__context__:
         root = root.__context__
-    return network.redact(str(root))
+    return redact(str(root))

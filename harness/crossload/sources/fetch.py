@@ -7,8 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+from crossload.credentials import strip_credentials
 from crossload.errors import UnreadableError
-from crossload.folders import cache_folder, exclusive, scratch, shown, visible_files
+from crossload.folders import downloads_folder, exclusive, scratch, shown, visible_files
 from crossload.hashing import hash_file
 from crossload.progress import Progress
 from crossload.sources import archives
@@ -24,7 +25,7 @@ def fetch(source: Source, progress: Progress) -> Path:
     if isinstance(origin, Download) and not origin.algorithm:
         from crossload.sources.mirror import mirror  # Slow to import.
 
-        origin = mirror(origin.url, _downloads(), progress)
+        origin = mirror(origin.url, downloads_folder(), progress)
         source = replace(source, origin=origin)
     if isinstance(origin, Download):
         entry = _cached(f"{origin.algorithm}-{origin.digest}", source, progress)
@@ -41,10 +42,10 @@ def fetch(source: Source, progress: Progress) -> Path:
 def fetch_unhashed(url: str, place: str, progress: Progress) -> Download:
     """Put whatever is at a URL in the cache, and say what its hash was."""
     source = Source(Download(url, "sha256", ""), place)
-    with source.reading(), scratch(_downloads() / "fetching") as work:
+    with source.reading(), scratch(downloads_folder() / "fetching") as work:
         staged, digest = _staged(source, work, progress)
         with exclusive(f"source-sha256-{digest}"):
-            if not (entry := _downloads() / "sources" / f"sha256-{digest}").exists():
+            if not (entry := downloads_folder() / "sources" / f"sha256-{digest}").exists():
                 entry.parent.mkdir(exist_ok=True)
                 staged.rename(entry)
     return Download(url, "sha256", digest)
@@ -67,10 +68,10 @@ def refuse_pointers(path: Path, label: str | None = None) -> None:
 
 def _cached(key: str, source: Source, progress: Progress) -> Path:
     """A folder with the file, or with what it unpacked to. It appears whole or not at all."""
-    entry = _downloads() / "sources" / key
+    entry = downloads_folder() / "sources" / key
     with exclusive(f"source-{key}"):
         if not entry.exists():
-            with scratch(_downloads() / "fetching") as work:
+            with scratch(downloads_folder() / "fetching") as work:
                 staged, _ = _staged(source, work, progress)
                 entry.parent.mkdir(exist_ok=True)
                 staged.rename(entry)
@@ -100,10 +101,6 @@ def _staged(source: Source, work: Path, progress: Progress) -> tuple[Path, str]:
             archives.unpack(file, staged / _UNPACKED, label)
     _select(staged, source)
     return staged, digest
-
-
-def _downloads() -> Path:
-    return Path(os.environ.get("CROSSLOAD_DOWNLOADS") or cache_folder()).absolute()
 
 
 def _select(entry: Path, source: Source) -> Path:
@@ -140,5 +137,4 @@ def _label(source: Source) -> str:
     """With no credential, which a URL can hold before its host or in its query."""
     if isinstance(source.origin, Path):
         return shown(source.origin)
-    parts = urlsplit(source.origin.url)
-    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+    return strip_credentials(source.origin.url)

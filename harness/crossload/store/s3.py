@@ -13,7 +13,7 @@ from boto3.exceptions import Boto3Error
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError
 
-from crossload.environments.network import redact
+from crossload.credentials import redact
 from crossload.errors import StoreError
 
 _ABSENT = ("404", "NoSuchKey")

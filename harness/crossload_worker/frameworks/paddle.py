@@ -1,6 +1,6 @@
 """Paddle's layers."""
 
-from typing import Any, Dict, Optional, Tuple
+from typing import Any, Callable, Dict, Optional, Tuple
 
 import paddle
 
@@ -12,6 +12,11 @@ def owns(model: Any) -> bool:
 def infer(model: Any, inputs: Dict[str, Any]) -> Any:
     model.eval()
     return model(*map(paddle.to_tensor, inputs.values()))
+
+
+def scramble(model: Any, noise: Callable[[Any], Any]) -> None:
+    for weight in model.state_dict().values():
+        weight.set_value(noise(weight.numpy()))
 
 
 def seed(value: int) -> None:
