@@ -10,11 +10,14 @@ from pathlib import Path
 
 from crossload.collect import collect
 from crossload.copies import NO_SPACE, Copies
+from crossload.credentials import redact
 from crossload.environments.catalogue import converters
 from crossload.errors import EnvError
 from crossload.journal import Journal, read_journal
+from crossload.matrix import Record
 from crossload.snapshot import Snapshot
 from crossload.steps import Action, Bundle, Evidence, Fault, Step
+from crossload.store.first_records import infer_how_to_load
 from crossload.verdicts import Verdict
 from crossload.worker import Ending, Worker
 
@@ -64,7 +67,7 @@ def attempt(
             "action": first.action,
             "formats": [step.format for step in steps],
             "decoy": first.is_decoy,
-            "model": _how_to_load(first),
+            "model": _how_to_load(first, needs),
             "converted": first.takes_converted,
             "resaved": first.takes_resaved,
             **first.extras,
@@ -72,6 +75,7 @@ def attempt(
             "timed": first.timed,
             "settings": first.settings,
             "native": worker.is_users_own,
+            "contained": worker.is_contained,
             "seed": first.case.seed,
             "in": str(view.inbox),
             "out": str(view.outbox),
@@ -86,10 +90,10 @@ def attempt(
         results: dict[Step, Fault | Path] = dict(faults)
         if journal.done and ending.status == 0:
             results |= {step: collect(step, needs, worker) for step in steps if step not in faults}
-    libraries = journal.libraries if worker.is_users_own else ()
-    imports = snapshot.fingerprints([*map(snapshot.staged_name, journal.imports), *libraries])
+    elsewhere = () if worker.is_contained else journal.files
+    imports = snapshot.fingerprints([*map(snapshot.staged_name, journal.imports), *elsewhere])
     evidence = journal.evidence(ending.log, worker.access.gpu)
-    log = ending.log[-_LOG_CHARACTERS:]
+    log = redact(ending.log)[-_LOG_CHARACTERS:]
     return Attempt(results, imports, log, seconds, evidence, inventory=worker.inventory)
 
 
@@ -101,16 +105,23 @@ def label(steps: Sequence[Step]) -> str:
     return f"{'run' if first.launch else first.action} {first.address}"
 
 
-def _how_to_load(step: Step) -> dict[str, object] | None:
+def _how_to_load(step: Step, needs: Mapping[str, Bundle]) -> Mapping[str, object] | None:
     """For the user's own model: its file's name, unless that is the format's, and its options."""
-    if not step.case.model or (step.launch and "model" not in step.needs):
+    origin = step.origin
+    if origin is None or (step.launch and "model" not in step.needs):
         return None
-    return {"name": None if step.takes_resaved else step.case.model.path.name, **step.case.options}
+    if isinstance(origin, Record):
+        how = infer_how_to_load(origin, step.case, needs) if origin.model is None else origin.model
+    else:
+        how = {"name": origin.path.name, **step.case.options}
+    if how and step.takes_resaved:
+        return None if how.get("uncertain") else {**how, "name": None}
+    return how or None
 
 
 def _refuse_if_full(folder: Path, journal: Journal) -> None:
     """Some frameworks cut a file short and say nothing, and an artifact is kept for ever."""
-    said = any(NO_SPACE.search(message) for message, _ in journal.errors.values())
+    said = any(NO_SPACE.search(raised.message) for raised in journal.errors.values())
     if said or shutil.disk_usage(folder).free < _FULL_BYTES:
         raise EnvError("the disk is full. Free some, as with `crossload clean`, and run it again.")
 
@@ -120,15 +131,16 @@ def _faults(steps: Sequence[Step], journal: Journal, ending: Ending) -> dict[Ste
     if journal.unfit:
         return _unfit(steps, journal.unfit)
     found = {}
-    for phase, (message, transient) in journal.errors.items():
+    for phase, raised in journal.errors.items():
         if writing:
-            found[phase] = Fault(Verdict.WRITE_ERROR, f"{phase} raised {message}", transient)
+            verdict, start = Verdict.WRITE_ERROR, f"{phase} raised "
         elif steps[0].action is Action.CONVERT:
-            said = f"{_name(steps[0])}: {phase} raised {message}"
-            found[phase] = Fault(Verdict.CONVERT_ERROR, said, transient)
+            verdict, start = Verdict.CONVERT_ERROR, f"{_name(steps[0])}: {phase} raised "
         else:
-            verdict = Verdict.LOAD_ERROR if phase in _LOADING else Verdict.INFER_ERROR
-            found[phase] = Fault(verdict, message, transient)
+            verdict, start = Verdict.LOAD_ERROR if phase in _LOADING else Verdict.INFER_ERROR, ""
+        found[phase] = Fault(
+            verdict, start + raised.message, raised.transient, start + raised.quotable
+        )
     if not journal.done or ending.status != 0:
         verdict = Verdict.TIMEOUT if ending.timed_out else Verdict.CRASH
         verdict = Verdict.WRITE_ERROR if writing else verdict

@@ -1,11 +1,13 @@
 """Takes a step's files out of its worker's reach, within limits."""
 
 import os
+import shutil
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
 from crossload.copies import NO_SPACE, copy_part, copy_tree
+from crossload.sources.values import DECODING
 from crossload.steps import Action, Bundle, Fault, Step
 from crossload.verdicts import Verdict
 from crossload.worker import Worker
@@ -32,6 +34,11 @@ def collect(step: Step, needs: Mapping[str, Bundle], worker: Worker) -> Fault | 
     for name in kept[step.action]:
         copy_part(needs[name], step.needs[name], staged / name)
         parts.pop(name, None)
+    # Readers decode the inputs as the writer came to.
+    decoding = out / DECODING
+    is_plain = decoding.is_file() and not decoding.is_symlink()
+    if step.action is Action.WRITE and "inputs" in needs and is_plain:
+        shutil.copyfile(decoding, staged / "inputs" / DECODING)
     for name, source in parts.items():
         if not (out / source).is_dir() or (out / source).resolve() != out.resolve() / source:
             return unusable(step, f"its {name} folder is gone, or is a link")

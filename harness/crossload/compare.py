@@ -78,13 +78,19 @@ class Comparison:
     # Outputs with another shape or dtype, as expected and actual.
     unlike: dict[str, tuple[Tensor, Tensor]]
     values: list[Values]
+    # How the index or another mark of an output differs, by the output's name and the mark's kind.
+    # None where only one side has it.
+    marks: dict[tuple[str, str], Values | None] = field(default_factory=dict)
+    # The data frames whose columns are in another order, as expected and actual.
+    reordered: dict[str, tuple[list[str], list[str]]] = field(default_factory=dict)
 
     @property
     def matches(self) -> bool:
         differs = (
             self.missing or self.extra or self.unlike or not all(v.passes for v in self.values)
         )
-        return not differs and any(v.expected.size for v in self.values)
+        is_relabelled = self.marks or self.reordered
+        return not differs and not is_relabelled and any(v.expected.size for v in self.values)
 
     @property
     def spread(self) -> Counter[int | None]:
@@ -136,7 +142,41 @@ def compare(
                 found.agreements.append(agreement.cosine(wanted, got, found.rule.cosine))
             values.append(found)
     missing = [name for name in expected if name not in actual]
-    return Comparison(missing, [name for name in actual if name not in expected], unlike, values)
+    extra = [name for name in actual if name not in expected]
+    pairs = {v.name: (v.expected, actual[v.name]) for v in values if not v.rule.shape_only}
+    return Comparison(missing, extra, unlike, values, _marks(pairs), _reordered(expected, actual))
+
+
+def _marks(pairs: Mapping[str, tuple[Tensor, Tensor]]) -> dict[tuple[str, str], Values | None]:
+    found: dict[tuple[str, str], Values | None] = {}
+    # A frame's columns share their index, which is compared once.
+    seen = set[tuple[str, str]]()
+    for name, (wanted, got) in pairs.items():
+        if wanted.marks is None or got.marks is None:
+            continue
+        for kind in sorted({*wanted.marks, *got.marks}):
+            key = (wanted.frame or name if kind == "index" else name), kind
+            if key in seen:
+                continue
+            seen.add(key)
+            one, other = wanted.marks.get(kind), got.marks.get(kind)
+            if not one or not other or (one.shape, one.dtype) != (other.shape, other.dtype):
+                found[key] = None
+            elif not (values := _values(name, one, other, None)).passes:
+                found[key] = values
+    return found
+
+
+def _reordered(
+    expected: Mapping[str, Tensor], actual: Mapping[str, Tensor]
+) -> dict[str, tuple[list[str], list[str]]]:
+    shared = {n: t.frame for n, t in expected.items() if n in actual and actual[n].frame == t.frame}
+    frames: dict[str, tuple[list[str], list[str]]] = {}
+    for place, side in enumerate((expected, actual)):
+        for name in side:
+            if frame := shared.get(name):
+                frames.setdefault(frame, ([], []))[place].append(name)
+    return {frame: orders for frame, orders in frames.items() if orders[0] != orders[1]}
 
 
 def _values(name: str, expected: Tensor, actual: Tensor, allowed: Allowance | None) -> Values:

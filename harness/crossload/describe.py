@@ -1,6 +1,8 @@
 """Puts a comparison into words, with enough to act on without opening a log."""
 
 import math
+import os
+from collections.abc import Sequence
 from decimal import ROUND_CEILING, Context
 
 import numpy as np
@@ -12,27 +14,49 @@ _TINY = 1e-4
 _MOST_OUTPUTS = 10
 
 
-def describe(comparison: Comparison) -> str:
-    parts = []
+_MOST_CHARACTERS = 80
+
+
+def describe(comparison: Comparison, with_values: bool = True) -> str:
+    """Without its values, it holds nothing of the inputs that a model passes through."""
+    parts = list(dict.fromkeys(differences(comparison).values()))
+    if not with_values:
+        parts = [part.partition("\n")[0] for part in parts]
+    if len(parts) > _MOST_OUTPUTS:
+        parts[_MOST_OUTPUTS:] = [f"and {len(parts) - _MOST_OUTPUTS} more outputs differ"]
+    return "\n".join(parts)
+
+
+def differences(comparison: Comparison) -> dict[str, str]:
+    """By the name of each output that differs. The first line of each quotes no value."""
+    found: dict[str, str] = {}
     for label, names in (("missing", comparison.missing), ("unexpected", comparison.extra)):
-        if names:
-            more = ", ..." if len(names) > _MOST_OUTPUTS else ""
-            plural = "s" * (len(names) > 1)
-            parts.append(f"{label} output{plural}: {', '.join(names[:_MOST_OUTPUTS])}{more}")
+        plural = "s" if len(names) > 1 else ""
+        found |= dict.fromkeys(names, f"{label} output{plural}: {_listing(names)}")
     for name, (wanted, got) in comparison.unlike.items():
         what = "shape" if wanted.shape != got.shape else "dtype"
-        parts.append(
-            f"{name} has another {what}: "
+        found[name] = (
+            f"{_one_line(name)} has another {what}: "
             f"expected {wanted.dtype} {wanted.shape}, got {got.dtype} {got.shape}"
         )
     for values in (values for values in comparison.values if not values.passes):
         if values.agreements:
-            parts.append(_agreements(values))
+            found[values.name] = _agreements(values)
         elif values.worst:
-            parts.append(_values(values, values.worst))
-    if len(parts) > _MOST_OUTPUTS:
-        parts[_MOST_OUTPUTS:] = [f"and {len(parts) - _MOST_OUTPUTS} more outputs differ"]
-    return "\n".join(parts)
+            found[values.name] = _values(values, values.worst)
+    for (name, kind), marks in comparison.marks.items():
+        said = f"the {kind} of {_one_line(name)}"
+        if marks and marks.worst:
+            count = f"{marks.outside} of {marks.expected.size} rows differ"
+            found[f"{kind} of {name}"] = f"{said}: {count}\n{_worst(marks.worst)}"
+        else:
+            found[f"{kind} of {name}"] = f"{said}: only one side has any"
+    for name, (wanted_order, got_order) in comparison.reordered.items():
+        found[f"column order of {name}"] = (
+            f"the column order of {_one_line(name)}: "
+            f"expected {_listing(wanted_order)}, got {_listing(got_order)}"
+        )
+    return found
 
 
 def measure(values: Values) -> str:
@@ -71,17 +95,13 @@ def _agreements(values: Values) -> str:
             said += f" (first fails{where})"
         parts.append(said)
     share = f"; {100 * values.rule.outside:g}% may fail" if values.rule.outside else ""
-    return f"{values.name}: {', '.join(parts)}{share}"
+    return f"{_one_line(values.name)}: {', '.join(parts)}{share}"
 
 
 def _values(values: Values, worst: Worst) -> str:
     tensor, allowed = values.expected, values.allowance
-    count = (
-        f"{values.name}, {tensor.dtype} {tensor.shape}: {values.outside} of {tensor.size} values"
-    )
-    there = (
-        f"worst at {list(worst.index)}: expected {_show(worst.expected)}, got {_show(worst.actual)}"
-    )
+    name, there = _one_line(values.name), _worst(worst)
+    count = f"{name}, {tensor.dtype} {tensor.shape}: {values.outside} of {tensor.size} values"
     if allowed and math.isfinite(values.atol_needed):
         there += f" (allowed {allowed.at(float(abs(worst.expected))):.2g})"
     if values.rule.outside:
@@ -97,7 +117,7 @@ def _values(values: Values, worst: Worst) -> str:
     lines = [f"{count} out of tolerance", there, passing]
     scale = max(float(abs(c[np.isfinite(c)]).max(initial=0)) for c in tensor.chunks())
     if values.max_abs and values.max_abs <= _TINY * scale:
-        setting = f"tolerance: {{outputs: {{{values.name}: {{atol: {atol}}}}}}}"
+        setting = f"tolerance: {{outputs: {{{name}: {{atol: {atol}}}}}}}"
         lines.append(
             f"that is tiny beside this output's scale of {scale:.3g}, and may be rounding; "
             f"to accept it, set {setting}"
@@ -105,11 +125,27 @@ def _values(values: Values, worst: Worst) -> str:
     return "\n".join(lines)
 
 
-def _show(value: np.generic) -> str:
-    """The shortest text that tells it from every other value of its dtype."""
-    if isinstance(value, str | bytes):
-        return repr(value.item()[:80])
-    return str(value)
+def _worst(worst: Worst) -> str:
+    """Each value in the shortest text that tells it from the other."""
+    expected, actual = str(worst.expected), str(worst.actual)
+    if isinstance(worst.expected, str | bytes):
+        texts = [np.asarray(value).item() for value in (worst.expected, worst.actual)]
+        shared = len(os.path.commonprefix(texts))  # noqa: RUF071
+        start = shared - _MOST_CHARACTERS // 2 if shared >= _MOST_CHARACTERS else 0
+        expected, actual = (
+            ("..." if start else "") + repr(text[start : start + _MOST_CHARACTERS])
+            for text in texts
+        )
+    return f"worst at {list(worst.index)}: expected {expected}, got {actual}"
+
+
+def _listing(names: Sequence[str]) -> str:
+    more = ", ..." if len(names) > _MOST_OUTPUTS else ""
+    return ", ".join(map(_one_line, names[:_MOST_OUTPUTS])) + more
+
+
+def _one_line(name: str) -> str:
+    return name if name.isprintable() else repr(name)
 
 
 def _round_up(value: float) -> str:

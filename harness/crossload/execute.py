@@ -13,20 +13,26 @@ from pathlib import Path
 from crossload import __version__
 from crossload.attempt import Attempt
 from crossload.collect import unusable
+from crossload.credentials import redact
 from crossload.environments.install import Locked
 from crossload.errors import EnvError, Stopped, UnreadableError
 from crossload.gpus import Gpus
-from crossload.keys import conditions_key, request_key
+from crossload.keys import conditions_key, request_key, worker_hash
 from crossload.matrix import Environment, Known
 from crossload.pool import Desk, Post, Workers
 from crossload.progress import Progress
 from crossload.snapshot import snapshots
+from crossload.sources.values import RAW
 from crossload.steps import Action, Bundle, Fault, Outcome, Outcomes, Step, Supply
 from crossload.store.folder import FolderStore
 from crossload.store.manifest import Manifest
 from crossload.verdicts import Verdict
 
 _RAISED = (Verdict.LOAD_ERROR, Verdict.INFER_ERROR, Verdict.CONVERT_ERROR)
+
+
+# Among the `imports` of an artifact that is made again when the worker changes.
+_WORKER = "@worker"
 
 
 class Reuse(Enum):
@@ -129,23 +135,46 @@ class _Execution:
         return next((outcome for outcome in needed if isinstance(outcome.result, Fault)), None)
 
     def _stored(self, step: Step) -> Outcome | None:
+        reuse, needs = self._reuse[step], self._needs(step)
+        outcome = self._lookup(step, needs)
+        if reuse is Reuse.LAST:
+            # What 0.1.0 stored is still found by the stages that run no writer.
+            decoded = {name: _without_raw_inputs(bundle) for name, bundle in needs.items()}
+            if outcome is None and decoded != needs:
+                outcome = self._lookup(step, decoded)
+            return outcome or Outcome(_never_run(step))
+        return outcome
+
+    def _lookup(self, step: Step, needs: Mapping[str, Bundle]) -> Outcome | None:
         store, reuse = self._engine.store, self._reuse[step]
-        blank, snapshot = self._manifest(step, self._runtime(step)), self._snapshots[step.code]
+        blank = self._manifest(step, self._runtime(step), needs)
+        snapshot = self._snapshots[step.code]
 
         def same_code(manifest: Manifest) -> bool:
-            return snapshot.fingerprints(manifest.imports) == manifest.imports
+            imports = {name: found for name, found in manifest.imports.items() if name != _WORKER}
+            return snapshot.fingerprints(imports) == imports
+
+        def is_current(manifest: Manifest) -> bool:
+            is_outdated = (
+                _follows_the_worker(step) and manifest.imports.get(_WORKER) != worker_hash()
+            )
+            return not is_outdated and same_code(manifest)
 
         def fits(manifest: Manifest) -> bool:
+            if reuse is Reuse.LAST:
+                return same_code(manifest)
             elsewhere = reuse is Reuse.HERE and manifest.conditions != blank.conditions
-            return not elsewhere and same_code(manifest)
+            return not elsewhere and is_current(manifest)
 
-        lasting = step.action is not Action.READ
-        if lasting and (artifact := store.artifact(step, blank.key, same_code)):
-            return artifact
+        if step.action is not Action.READ:
+            artifact = store.artifact(step, blank.key, is_current)
+            if artifact is None and reuse is Reuse.LAST:
+                artifact = store.artifact(step, blank.key, same_code)
+            if artifact:
+                return artifact
         outcome = None if reuse is Reuse.NONE else store.latest(step, blank.key, fits)
-        if reuse is Reuse.LAST:
-            return outcome or Outcome(_never_run(step))
-        return outcome if outcome and self._repeatable(step, outcome.result) else None
+        will_do = outcome and (reuse is Reuse.LAST or self._repeatable(step, outcome.result))
+        return outcome if will_do else None
 
     def _repeatable(self, step: Step, result: Bundle | Fault) -> bool:
         if isinstance(result, Bundle):
@@ -172,13 +201,17 @@ class _Execution:
 
     def _publish(self, step: Step, tried: Attempt) -> Outcome:
         manifest = replace(
-            self._manifest(step, tried.runtime),
-            imports=tried.imports,
+            self._manifest(step, tried.runtime, self._needs(step)),
+            imports={
+                **tried.imports,
+                **({_WORKER: worker_hash()} if _follows_the_worker(step) else {}),
+            },
             seconds=tried.seconds,
             log=tried.log,
             evidence=tried.evidence,
             provenance={
                 "crossload": __version__,
+                "worker": worker_hash(),
                 "case": step.case.name,
                 "format": step.format,
                 "seed": step.case.seed,
@@ -198,9 +231,9 @@ class _Execution:
         nothing.mkdir()
         return self._engine.store.publish(step, replace(manifest, fault=result), nothing)
 
-    def _manifest(self, step: Step, runtime: str) -> Manifest:
+    def _manifest(self, step: Step, runtime: str, needs: Mapping[str, Bundle]) -> Manifest:
         snapshot = self._snapshots[step.code]
-        key = request_key(step, self._locked(step).lock, snapshot, self._needs(step))
+        key = request_key(step, self._locked(step).lock, snapshot, needs)
         gpus = self._engine.gpus.identity if step.environment.needs_gpu else ""
         return Manifest(key, conditions_key(step, runtime + gpus))
 
@@ -217,12 +250,22 @@ class _Execution:
         return locked
 
 
+def _follows_the_worker(step: Step) -> bool:
+    """A reference or a conversion is an adapter's work. Only a recipe's model cannot be remade."""
+    return step.action is Action.CONVERT or (step.action is Action.WRITE and bool(step.case.model))
+
+
+def _without_raw_inputs(bundle: Bundle) -> Bundle:
+    files = {n: digest for n, digest in bundle.files.items() if not n.startswith(f"inputs/{RAW}/")}
+    return Bundle(bundle.folder, files)
+
+
 def _post(step: Step) -> Post:
     return Post(step.environment, bool(step.launch and step.launch.distributed))
 
 
 def _no_environment(step: Step, error: EnvError) -> Fault:
-    return Fault(Verdict.ENV_ERROR, f"{step.environment.name}: {error}", transient=True)
+    return Fault(Verdict.ENV_ERROR, redact(f"{step.environment.name}: {error}"), transient=True)
 
 
 def _never_run(step: Step) -> Fault:

@@ -7,10 +7,13 @@ import tempfile
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 from typing import IO
 
 from filelock import FileLock, Timeout
+
+_DOWNLOADS = ContextVar[Path | None]("downloads", default=None)
 
 
 def cache_folder() -> Path:
@@ -22,7 +25,18 @@ def cache_folder() -> Path:
 
 
 def downloads_folder() -> Path:
-    return Path(os.environ.get("CROSSLOAD_DOWNLOADS") or cache_folder()).absolute()
+    chosen = _DOWNLOADS.get() or os.environ.get("CROSSLOAD_DOWNLOADS")
+    return Path(chosen or cache_folder()).absolute()
+
+
+@contextmanager
+def downloading_to(folder: Path | None) -> Iterator[None]:
+    """For this block alone, since nox runs one command after another in the same process."""
+    token = _DOWNLOADS.set(folder)
+    try:
+        yield
+    finally:
+        _DOWNLOADS.reset(token)
 
 
 def exclusive(name: str) -> FileLock:

@@ -3,17 +3,20 @@
 import json
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from crossload.gpus import Gpu
 from crossload.printable import printable
-from crossload.steps import Evidence, Lookups
+from crossload.steps import Evidence, Lookups, Trace
 
 _MAX_BYTES = 16 << 20
 _MAX_WARNINGS = 20
 _WARNING_CHARACTERS = 1000
+_MAX_TEXTS = 5000
+_LISTS = ("ran", "loaded", "left_out", "weaknesses")
 # Native code prints its warnings: that of XGBoost, LightGBM, ONNX Runtime and PyTorch.
 _NATIVE_WARNING = re.compile(
     r"^(\[[\d:]+\] WARNING: |\[LightGBM\] \[Warning\] |.*\[W:onnxruntime.*?\] |\[W\d* .*?\] )"
@@ -22,19 +25,28 @@ _NATIVE_WARNING = re.compile(
 )
 
 
+class Raised(NamedTuple):
+    message: str
+    # The message without anything of the inputs.
+    quotable: str
+    transient: bool
+
+
 @dataclass
 class Journal:
     phase: str = "start"
     done: bool = False
-    # The message and whether it is transient, by phase.
-    errors: dict[str, tuple[str, bool]] = field(default_factory=dict)
+    # By phase.
+    errors: dict[str, Raised] = field(default_factory=dict)
     # The model ran on the device and with the settings that were asked for, or why it did not.
     as_asked: bool = False
     unfit: str | None = None
     # Those of CUDA and cuDNN.
     versions: dict[str, str] = field(default_factory=dict)
     imports: set[str] = field(default_factory=set)
-    libraries: set[str] = field(default_factory=set)
+    # What it read on the machine, outside its own folders and its environment.
+    files: set[str] = field(default_factory=set)
+    trace: Trace | None = None
     warnings: list[str] = field(default_factory=list)
     synthetic: bool = False
     backend: str | None = None
@@ -49,14 +61,22 @@ class Journal:
         if gpu and self.versions:
             device = {"gpu": gpu.name, "driver": gpu.driver, **self.versions}
         cache = tuple(self.lookups[:10])
-        return Evidence(warnings, self.synthetic, self.backend, self.latency, device, cache)
+        return Evidence(
+            warnings, self.synthetic, self.backend, self.latency, device, cache, self.trace
+        )
 
     def add(self, entry: Any) -> None:
         match entry:
             case {"event": "phase", "name": str(name)}:
                 self.phase = name
-            case {"event": "error", "message": str(message), "transient": bool(transient)}:
-                self.errors.setdefault(self.phase, (printable(message), transient))
+            case {
+                "event": "error",
+                "message": str(message),
+                "quotable": str(quotable),
+                "transient": bool(transient),
+            }:
+                raised = Raised(printable(message), printable(quotable), transient)
+                self.errors.setdefault(self.phase, raised)
             case {"event": "unfit", "message": str(message)}:
                 self.unfit = printable(message) or "it cannot run the model as asked."
             case {"event": "as asked"}:
@@ -65,8 +85,17 @@ class Journal:
                 self.versions = {"cuda": _word(cuda), "cudnn": _word(cudnn)}
             case {"event": "import", "stem": str(stem)} if "\0" not in stem and stem[:1] != "/":
                 self.imports.add(stem)
-            case {"event": "library", "path": str(path)} if "\0" not in path and path[:1] == "/":
-                self.libraries.add(path)
+            case {"event": "file", "path": str(path)} if "\0" not in path and path[:1] == "/":
+                self.files.add(path)
+            case {"event": "scope", "rows": int() | None as rows, "pkg_resources": bool(old_api)}:
+                # A compile cache's run has several processes, and each has its say.
+                before = self.trace or Trace()
+                lists = {key: _texts(getattr(before, key), entry.get(key)) for key in _LISTS}
+                self.trace = Trace(
+                    rows=before.rows if rows is None else rows,
+                    pkg_resources=old_api or before.pkg_resources,
+                    **lists,
+                )
             case {"event": "warning", "text": str(text)}:
                 self.warnings.append(text)
             case {"event": "synthetic"}:
@@ -96,6 +125,12 @@ def read_journal(path: Path) -> Journal:
         except (ValueError, RecursionError):
             continue  # The process died as it wrote.
     return journal
+
+
+def _texts(known: Sequence[str], more: object) -> list[str]:
+    added = (text for text in more if isinstance(text, str)) if isinstance(more, list) else ()
+    lines = (" ".join(printable(text[:_WARNING_CHARACTERS]).split()) for text in added)
+    return list(dict.fromkeys([*known, *lines]))[:_MAX_TEXTS]
 
 
 def _word(text: str) -> str:

@@ -7,14 +7,16 @@ from itertools import chain
 from crossload import lookups, reference
 from crossload.compare import compare
 from crossload.config.nodes import nearest
-from crossload.describe import describe, leniency, measure
+from crossload.describe import describe, differences, leniency, measure
 from crossload.errors import UnreadableError
+from crossload.keys import worker_hash
 from crossload.matrix import EXPECTED, Known, Tolerance
 from crossload.results import Result
 from crossload.sources.values import Generated
 from crossload.steps import Bundle, CacheRule, Cell, Fault, Outcomes, Part
 from crossload.tensors import UNNAMED, Tensor, open_folder
 from crossload.verdicts import Verdict
+from crossload.waivers import waive
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,8 @@ class _Reference:
     weakness: str | None
     # Why the empty-folder check gave no answer, so that no match can be trusted.
     doubt: Fault | None
+    # Another crossload recorded it, whose adapters may have given other outputs than today's.
+    is_outdated: bool
 
 
 class Judge:
@@ -34,10 +38,10 @@ class Judge:
 
     def result(self, cell: Cell) -> Result:
         if cell.case.skip:
-            return Result(cell, Verdict.SKIPPED, cell.case.skip)
+            return self._waive(Result(cell, cell.case.skip_verdict, cell.case.skip))
         result = self._cached(cell, cell.cache) if cell.cache else self._read(cell)
         result = replace(result, cell=cell, synthetic=self._is_synthetic(cell))
-        return waived(replace(result, control=self.control(cell)), self._known)
+        return self._waive(replace(result, control=self.control(cell)))
 
     def control(self, cell: Cell) -> Verdict | None:
         if cell.writer.record:
@@ -93,7 +97,7 @@ class Judge:
         return any(self._outcomes[source].evidence.synthetic for source in sources)
 
     def _waive(self, result: Result) -> Result:
-        return waived(result, self._known)
+        return waive(result, self._known)
 
     def _read(self, cell: Cell) -> Result:
         if cell.actual not in self._reads:
@@ -121,19 +125,48 @@ class Judge:
             device=outcome.evidence.device,
         )
         if isinstance(outcome.result, Fault):
-            return replace(ran, verdict=outcome.result.verdict, message=outcome.result.message)
+            fault = outcome.result
+            return replace(
+                ran, verdict=fault.verdict, message=fault.message, quotable=fault.quotable
+            )
         if expected is None:
             said = "it ran, and there is no reference to hold its outputs to"
             return replace(ran, verdict=Verdict.SKIPPED, message=said)
         try:
             outputs = open_folder(outcome.result.folder / cell.actual.folder)
-            return _compared(ran, expected, outputs)
+            trace = outcome.evidence.trace
+            result = _compared(ran, expected, outputs, trace.weaknesses if trace else ())
         except UnreadableError as error:
             return replace(ran, verdict=Verdict.INFER_ERROR, message=str(error))
+        if result.verdict is Verdict.MISMATCH and expected.is_outdated:
+            return self._against_an_outdated_reference(
+                result, expected.outputs.keys() != outputs.keys()
+            )
+        return result
+
+    def _against_an_outdated_reference(self, result: Result, is_renamed: bool) -> Result:
+        """The model is not blamed for a change in crossload."""
+        cell = result.cell
+        if self._outcomes[cell.actual.source].worker != worker_hash():
+            return result
+        if cell.control and cell.control != cell.actual:
+            is_current = self._outcomes[cell.control.source].worker == worker_hash()
+            if is_current and self.control(cell) is not Verdict.WRITE_ERROR:
+                return result
+        how = "Run `crossload write`" if cell.case.model else "Delete the artifact"
+        said = f"another release of crossload recorded the reference. {how} to record it anew."
+        if is_renamed and not cell.conversions:
+            return Result(
+                cell, Verdict.WRITE_ERROR, f"its outputs have other names now, and {said}"
+            )
+        return replace(result, message=f"{result.message}\nthe cause may be that {said}")
 
     def _unwritten(self, cell: Cell, fault: Fault) -> Result:
         written = self._outcomes[cell.expected.source]
-        return Result(cell, fault.verdict, fault.message, cached=written.cached, log=written.log)
+        result = Result(cell, fault.verdict, fault.message, quotable=fault.quotable)
+        return replace(
+            result, cached=written.cached, log=written.log, warnings=written.evidence.warnings
+        )
 
     def _reference(self, cell: Cell) -> _Reference | Fault:
         key = cell.expected, cell.decoy, cell.tolerance, cell.is_converted
@@ -147,14 +180,15 @@ class Judge:
     def _examine(self, cell: Cell) -> _Reference | Fault:
         written, tolerance = self._outcomes[cell.expected.source].result, cell.tolerance
         if isinstance(written, Fault) and cell.cache and written.verdict.is_failure:
-            return Fault(Verdict.WRITE_ERROR, f"it fails with no cache: {written.message}")
+            said = f"it fails with no cache: {written.message}"
+            return Fault(Verdict.WRITE_ERROR, said, quotable=written.quotable)
         if isinstance(written, Fault):
             return written
         outputs = open_folder(written.folder / cell.expected.folder)
-        # A converted model cannot go on training.
-        compared = {
-            n: t for n, t in outputs.items() if not (cell.is_converted and n.startswith("resume."))
-        }
+        compared = outputs
+        if cell.is_converted:  # It cannot go on training, and gives no data frames.
+            inferred = {n: t for n, t in outputs.items() if not n.startswith("resume.")}
+            compared = {n: replace(t, frame=None, marks=None) for n, t in inferred.items()}
         if defect := reference.defect(compared) or reference.unmeasurable(compared, tolerance):
             return Fault(Verdict.WRITE_ERROR, defect)
         if UNNAMED not in outputs and (fault := _misspelled(tolerance, outputs)):
@@ -176,13 +210,8 @@ class Judge:
         elif decoy and decoy.transient:
             said = f"the check of load() on an empty folder gave no answer: {decoy.message}"
             doubt = Fault(Verdict.ENV_ERROR, said)
-        return _Reference(compared, reference.weakness(compared, tolerance), doubt)
-
-
-def waived(result: Result, known: Sequence[Known]) -> Result:
-    entries = [e for e in known if e.covers(result.cell.id, result.verdict, result.message)]
-    waiver = next((entry for entry in entries if not entry.expired), None)
-    return replace(result, waiver=waiver, lapsed=entries[0] if entries and not waiver else None)
+        is_outdated = self._outcomes[cell.expected.source].worker not in (None, worker_hash())
+        return _Reference(compared, reference.weakness(compared, tolerance), doubt, is_outdated)
 
 
 def _control(cell: Cell, control: Part) -> Cell:
@@ -202,7 +231,9 @@ def _strict(tolerance: Tolerance) -> Tolerance:
     return Tolerance(tolerance.rtol, tolerance.atol, outputs)
 
 
-def _compared(ran: Result, expected: _Reference, outputs: Mapping[str, Tensor]) -> Result:
+def _compared(
+    ran: Result, expected: _Reference, outputs: Mapping[str, Tensor], weaknesses: Sequence[str]
+) -> Result:
     wanted = _paired(ran.cell, expected.outputs, outputs)
     if isinstance(wanted, Fault):
         return replace(ran, verdict=wanted.verdict, message=wanted.message)
@@ -210,14 +241,20 @@ def _compared(ran: Result, expected: _Reference, outputs: Mapping[str, Tensor]) 
     comparison = compare(wanted, outputs, ran.cell.tolerance)
     measures = {values.name: measure(values) for values in comparison.values}
     ran = replace(ran, max_abs=comparison.max_abs, measures=measures, errors=comparison.spread)
+    unrecorded = (
+        n for n in wanted if wanted[n].marks is None and n in outputs and outputs[n].marks
+    )
+    ran = replace(ran, unlabelled=tuple(unrecorded))
     if not comparison.matches:
         said = describe(comparison)
         if ran.cell.is_converted and comparison.missing and comparison.extra:
             said += "\nif these are the same tensors, pair them under the conversion's `outputs`"
-        return replace(ran, message=said)
+        quotable = describe(comparison, with_values=False)
+        return replace(ran, message=said, quotable=quotable, differences=differences(comparison))
     if expected.doubt:
         return Result(ran.cell, expected.doubt.verdict, expected.doubt.message, log=ran.log)
-    why = expected.weakness
+    why = next(iter(weaknesses), None) or expected.weakness
+    why = why or reference.faintness(comparison, outputs, ran.cell.tolerance)
     lines = [f"weak: {why}, so a wrong model could match too"] if why else []
     message = "\n".join([*lines, *leniency(comparison)])
     return replace(ran, verdict=Verdict.MATCH, message=message, weak=bool(why))
@@ -263,12 +300,3 @@ def _misspelled(tolerance: Tolerance, outputs: Mapping[str, Tensor]) -> Fault | 
             said = f"`tolerance` names the output `{name}`, which the model does not have."
             return Fault(Verdict.WRITE_ERROR, f"{said} {nearest(name, outputs)}")
     return None
-
-
-def obsolete(
-    known: Sequence[Known], planned: Sequence[Cell], results: Sequence[Result]
-) -> list[Known]:
-    """The entries whose cells all ran and matched. A run of only some of them proves nothing."""
-    matched = {result.cell.id for result in results if result.verdict is Verdict.MATCH}
-    others = [cell.id for cell in planned if cell.id not in matched]
-    return [entry for entry in known if not any(map(entry.names, others))]

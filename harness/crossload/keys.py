@@ -9,16 +9,22 @@ from pathlib import Path
 from crossload import worker
 from crossload.environments.lock import Lock
 from crossload.hashing import hash_value
+from crossload.matrix import Record
 from crossload.snapshot import Snapshot
+from crossload.sources.values import Model
 from crossload.steps import Bundle, Step
 
 
 def request_key(step: Step, lock: Lock, snapshot: Snapshot, needs: Mapping[str, Bundle]) -> str:
     """Artifacts are found by this. It must stay the same from one crossload to the next."""
-    model = step.case.model
+    model, origin = step.case.model, step.origin
+    if model and isinstance(origin, Model):
+        model = origin
+    published = origin.model if isinstance(origin, Record) else None
     return hash_value(
         {
             **({"model": [model.path.name, step.case.options]} if model else {}),
+            **({"published": published} if published else {}),
             **{name: extra for name, extra in step.extras.items() if extra},
             **({"settings": step.settings} if step.settings else {}),
             "action": step.action,
@@ -41,6 +47,11 @@ def conditions_key(step: Step, beneath: str) -> str:
 @cache
 def _machine() -> str:
     return hash_value([worker_digest(), processor()])
+
+
+@cache
+def worker_hash() -> str:
+    return hash_value(worker_digest())
 
 
 def worker_digest() -> dict[str, str]:

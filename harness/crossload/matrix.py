@@ -1,5 +1,6 @@
 """What a matrix.yaml says, as plain frozen values."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import date
@@ -47,12 +48,24 @@ class Record:
     # The one whose version a range is held to.
     package: str = ""
     versions: Mapping[str, str] = field(default_factory=dict)
+    # How to load a user's own model: its file's `name`, and its case's options. It is empty for a
+    # recipe's model, and None where 0.1.0 published it and did not say.
+    model: Mapping[str, object] | None = None
     # Why it cannot be used.
     damage: str | None = None
 
     @property
     def digest(self) -> str:
         return hash_value(self.files or self.id)
+
+
+@dataclass(frozen=True)
+class Commit:
+    # As the matrix names it.
+    ref: str
+    id: str
+    # The repository's folder.
+    top: Path
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,6 +108,8 @@ class Environment:
     overrides: tuple[str, ...] = ()
     # Its requirements come from a project's lock, which lists all that production has.
     is_whole: bool = False
+    # Where its requirements, and its cases' models and code, are taken from.
+    commit: Commit | None = None
     # For a writer that is known only by what it published. Nothing runs in it.
     record: Record | None = None
 
@@ -203,6 +218,21 @@ class Code:
     modules: tuple[Path, ...] = ()
     files: tuple[Path, ...] = ()
 
+    @property
+    def scripts(self) -> list[Path]:
+        """Those that can import the modules beside them."""
+        return [path for path in (self.recipe, *self.modules) if path and path.suffix == ".py"]
+
+
+@dataclass(frozen=True)
+class Served:
+    """The model and the code that an environment runs."""
+
+    model: Model | None
+    code: Code
+    # In words, what should have come from its commit, and did not.
+    left_out: tuple[str, ...] = ()
+
 
 @dataclass(frozen=True, eq=False)
 class Case:
@@ -227,8 +257,12 @@ class Case:
     # How to load and call the model: `tags`, `signature`, `outputs`, `cast` and `epoch`.
     options: Mapping[str, str | int | list[str]] = field(default_factory=dict)
     routes: tuple[Route, ...] = ()
-    # Why it is not run.
+    # Why it is not run, and the verdict that its cells then have.
     skip: str | None = None
+    skip_verdict: Verdict = Verdict.SKIPPED
+    # What its glob matched besides models.
+    passed_over: tuple[Path, ...] = ()
+    served: Mapping[Commit, Served] = field(default_factory=dict)
     # False where nothing can say what is right, so that running is all that is tried.
     has_reference: bool = True
     # Let a GPU multiply float32 values with ten bits of each.
@@ -238,10 +272,19 @@ class Case:
     stored: tuple[str, ...] = ()
     stored_writers: tuple[Environment, ...] = ()
 
+    def served_in(self, environment: Environment) -> Served:
+        at_commit = environment.commit and self.served.get(environment.commit)
+        return at_commit or Served(self.model, self.code)
+
     @property
     def is_listed(self) -> bool:
-        """Until the store has been asked, some of its cells are not known."""
-        return bool(self.stored_writers or not self.stored)
+        """Until its model is fetched and the store has been asked, its cells are not all known."""
+        return bool(self.stored_writers or not self.stored) and bool(self.model or not self.source)
+
+    def could_have(self, pattern: str) -> bool:
+        """Whether a glob could match the id of one of its cells."""
+        start, own = re.split(r"[*?[]", pattern)[0], f"{self.name}/"
+        return start.startswith(own) or (start != pattern and own.startswith(start))
 
     @property
     def most_cells(self) -> int:

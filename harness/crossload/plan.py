@@ -1,6 +1,6 @@
 """Turns a matrix into cells, and picks those that the command line asks for."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import partial
@@ -16,7 +16,7 @@ from crossload.errors import UsageError
 from crossload.matrix import CUSTOM, EXPECTED, MAX_CELLS, Case, Environment, Matrix
 from crossload.routes import convert
 from crossload.scenarios import PLAIN, Scenarios
-from crossload.steps import Action, Cell, Direction, Part, Step, Supply
+from crossload.steps import Action, Cell, Direction, Part, Step, Supply, with_own_model
 from crossload.tolerances import between
 
 _DECOY = "@empty-folder"
@@ -47,6 +47,8 @@ def plan(matrix: Matrix) -> list[Cell]:
 
 
 def cells_of(case: Case) -> list[Cell]:
+    if case.source and not case.model:  # It was not selected, and so not fetched.
+        return []
     return list(_cache_cells(case) if case.scenarios else _cells(case))
 
 
@@ -69,6 +71,28 @@ class Selection:
     reader: Sequence[str] = ()
     cell: Sequence[str] = ()
     converter: Sequence[str] = ()
+
+    def may_select(self, case: Case) -> bool:
+        """As far as that can be told before its files are fetched."""
+
+        def matches(patterns: Sequence[str], names: Iterable[str]) -> bool:
+            return not patterns or any(fnmatchcase(n, p) for n in names for p in patterns)
+
+        def names_of(environments: Iterable[Environment]) -> Iterator[str]:
+            return (name for e in environments for name in (e.name, e.family or e.name))
+
+        return (
+            matches(self.case, [case.name])
+            and (not self.cell or any(map(case.could_have, self.cell)))
+            and matches(self.reader, names_of((*case.writers, *case.readers)))
+            and (bool(case.stored) or matches(self.writer, names_of((*case.writers, EXPECTED))))
+        )
+
+    def require_cases(self, cases: Sequence[Case]) -> None:
+        names = [case.name for case in cases]
+        for pattern in self.case:
+            if not any(fnmatchcase(name, pattern) for name in names):
+                raise UsageError(f"--case {pattern} matches nothing. {nearest(pattern, names)}")
 
     def apply(self, cells: Sequence[Cell]) -> list[Cell]:
         chosen = list(cells)
@@ -123,12 +147,16 @@ def _is_planned(case: Case, reader: Environment, direction: Direction) -> bool:
 def cells_of_writer(case: Case, format_name: str, writer: Environment) -> Iterator[Cell]:
     """Every cell of one artifact, and of what it is converted to."""
     address = f"{case.name}/{format_name}/{writer.name}"
-    write = Step(Action.WRITE, writer, case, format_name, address, _supplied(case))
+    saved, given = format_name, _supplied(case)
+    if case.model:
+        saved, given = with_own_model(case, writer, format_name, given)
+    write = Step(Action.WRITE, writer, case, saved, address, given)
     written = {folder: Part(write, folder) for folder in ("model", "inputs", "outputs")}
 
     def read(reader: Environment, slot: str, *folders: str) -> Part:
-        needs = {folder: written[folder] for folder in folders}
-        step = Step(Action.READ, reader, case, format_name, f"{address}/{slot}", needs)
+        own_format, parts = with_own_model(case, reader, format_name, written)
+        needs = {folder: parts[folder] for folder in folders}
+        step = Step(Action.READ, reader, case, own_format, f"{address}/{slot}", needs)
         return Part(step, "outputs")
 
     readers = () if case.routes else case.readers
@@ -177,7 +205,7 @@ def _converted_cells(
 
 def _golden_cells(case: Case) -> Iterator[Cell]:
     if case.model and (case.expected or not case.has_reference):
-        given = _supplied(case) | {"outputs": Part(Supply(case, "outputs"), "outputs")}
+        given = {**_supplied(case), "outputs": Part(Supply(case, "outputs"), "outputs")}
         yield from _cells_of_files(case, case.model.format, EXPECTED, given)
     for writer in case.stored_writers:
         assert writer.record
@@ -192,11 +220,12 @@ def _cells_of_files(
     """Those of a writer that does not run here, and so has no control."""
     cell = partial(Cell, case, writer=writer, expected=given["outputs"], control=None, decoy=None)
     yield from _converted_cells(cell, case, format_name, writer, given)
-    needs = {name: part for name, part in given.items() if name != "outputs"}
-    without_model = {name: part for name, part in needs.items() if name != "model"}
     for reader in () if case.routes else case.readers:
+        own_format, parts = with_own_model(case, reader, format_name, given)
+        needs = {name: part for name, part in parts.items() if name != "outputs"}
+        without_model = {name: part for name, part in needs.items() if name != "model"}
         address = f"{case.name}/{format_name}/{writer.name}/{reader.name}"
-        read = Step(Action.READ, reader, case, format_name, address, needs)
+        read = Step(Action.READ, reader, case, own_format, address, needs)
         blind = replace(read, address=address + _DECOY, needs=without_model)
         direction = (
             _direction(format_name, writer, reader, {}) if writer.record else Direction.CROSS
@@ -212,9 +241,13 @@ def _cells_of_files(
             )
 
 
-def _supplied(case: Case) -> dict[str, Part]:
-    given = {"model": case.model, "inputs": case.inputs}
-    return {folder: Part(Supply(case, folder), folder) for folder in given if given[folder]}
+def _supplied(case: Case) -> Mapping[str, Part]:
+    given = {}
+    if case.model:
+        given["model"] = Part(Supply(case, "model", model=case.model), "model")
+    if case.inputs:
+        given["inputs"] = Part(Supply(case, "inputs"), "inputs")
+    return given
 
 
 def _can_load(writer: Environment, format_name: str) -> bool:

@@ -4,9 +4,14 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from crossload.compare import Allowance, allowance, rule
+from crossload.compare import Allowance, Comparison, Values, allowance, rule
 from crossload.matrix import Tolerance
 from crossload.tensors import CHUNK, Tensor
+
+# An error of this share of an output's largest value is no rounding.
+_MATERIAL = 1e-2
+# A matrix with no more columns than this is taken for as many outputs, each with its own scale.
+_MOST_COLUMNS = 16
 
 
 def defect(reference: Mapping[str, Tensor]) -> str | None:
@@ -53,6 +58,46 @@ def weakness(reference: Mapping[str, Tensor], tolerance: Tolerance) -> str | Non
             return None
         found.append(f"{name} is {why}")
     return f"in the reference, {'; '.join(found)}"
+
+
+def faintness(
+    comparison: Comparison, actual: Mapping[str, Tensor], tolerance: Tolerance
+) -> str | None:
+    """Why outputs that match may be wrong: they are so tiny that the default atol hides it."""
+    for values in comparison.values:
+        own = tolerance.outputs.get(values.name, Tolerance())
+        is_default = own.atol is None and tolerance.atol is None and not values.rule.outside
+        by_value = not values.agreements and not values.rule.shape_only
+        if is_default and by_value and (found := _faint_error(values, actual[values.name])):
+            scale, error = found
+            return (
+                f"{values.name} has values of at most {scale:.2g} that are off by up to "
+                f"{error:.2g}, which the default atol lets pass"
+            )
+    return None
+
+
+def _faint_error(values: Values, actual: Tensor) -> tuple[float, float] | None:
+    """The scale and the error of the output, or of a column, where the one is near the other."""
+    expected, allowed = values.expected, values.allowance
+    if not allowed or not values.max_abs:
+        return None
+    share = max(_MATERIAL, 10 * allowed.rtol)
+    is_table = len(expected.shape) == 2 and expected.shape[0] > 1
+    width = expected.shape[1] if is_table and expected.shape[1] <= _MOST_COLUMNS else 1
+    scales, errors = np.zeros(width), np.zeros(width)
+    count = CHUNK // width * width
+    for wanted, got in zip(expected.chunks(count), actual.chunks(count), strict=True):
+        with np.errstate(all="ignore"):
+            sizes = (
+                np.nan_to_num(abs(x), posinf=0).reshape(-1, width) for x in (wanted, got - wanted)
+            )
+            scales, errors = map(np.maximum, (scales, errors), (size.max(axis=0) for size in sizes))
+        if (share * scales >= values.max_abs).all():
+            return None
+    # Beside an exact zero, any rounding would count.
+    faint = np.flatnonzero((errors > share * scales) & (scales > 0))
+    return (float(scales[faint[0]]), float(errors[faint[0]])) if faint.size else None
 
 
 def _weakness(tensor: Tensor, allowed: Allowance | None) -> str | None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from crossload.errors import Exit
 from crossload.matrix import Known
+from crossload.scope import Scope
 from crossload.steps import Cell, Lookups
 from crossload.verdicts import Verdict
 
@@ -57,6 +58,14 @@ class Result:
     cache: CacheUse | None = None
     # How many values are out by each power of ten, and under None not at all. It is a sample.
     errors: Mapping[int | None, int] = field(default_factory=dict)
+    # The message without anything of the inputs, where it could hold some.
+    quotable: str | None = None
+    # For a mismatch, in words, by output. And those outputs that its waivers do not cover.
+    differences: Mapping[str, str] = field(default_factory=dict)
+    uncovered: tuple[str, ...] = ()
+    # The outputs that have an index, where the reference has no record of one.
+    unlabelled: tuple[str, ...] = ()
+    scope: Scope | None = None
 
     @property
     def is_problem(self) -> bool:
@@ -78,12 +87,18 @@ class Report:
     plan: str = ""
     locks: Mapping[str, str] = field(default_factory=dict)
     merged: bool = False
+    # The hash of each model that can change under its name, as one in S3 can, by case.
+    models: Mapping[str, str] = field(default_factory=dict)
+    # What was passed over in making the cells.
+    notes: Sequence[str] = ()
+    # Why the run does not answer what it was asked, whatever its cells say.
+    unanswered: str | None = None
 
     @property
     def status(self) -> Exit:
         problems = [result.verdict for result in self.results if result.is_problem]
         if self.obsolete or any(verdict.is_failure for verdict in problems):
             return Exit.FAILURE
-        if problems or not any(result.verdict.is_answer for result in self.results):
+        if problems or self.unanswered or not any(r.verdict.is_answer for r in self.results):
             return Exit.NO_ANSWER
         return Exit.OK

@@ -10,7 +10,7 @@ from crossload.errors import UsageError
 from crossload.hashing import hash_value
 from crossload.matrix import Case, Conversion, Environment, Tolerance
 from crossload.recipes import definitions
-from crossload.steps import Action, Part, Step
+from crossload.steps import Action, Part, Step, with_own_model
 from crossload.tolerances import AFTER_A_CONVERSION, at_least
 
 # It names a folder.
@@ -41,6 +41,8 @@ def convert(
         source, environment, needs = format_name, writer, given
         for conversion in route:
             environment = conversion.environment or environment
+            if not steps:
+                source, needs = with_own_model(case, environment, source, needs)
             label = _label(label, conversion)
             address = f"{case.name}/{label}/{writer.name}"
             if label not in planned:

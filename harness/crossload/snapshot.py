@@ -22,8 +22,7 @@ def snapshots(codes: Iterable[Code]) -> "dict[Code, Snapshot]":
     """A script can import the modules beside it, and so can a recipe or a listed file."""
     read, found = cache(_read_modules), {}
     for code in codes:
-        scripts = [code.recipe, *(path for path in code.modules if path.suffix == ".py")]
-        folders = {script.parent for script in scripts if script}
+        folders = {script.parent for script in code.scripts}
         found[code] = Snapshot(code, {p: text for f in folders for p, text in read(f).items()})
     return found
 
@@ -85,12 +84,15 @@ class Snapshot:
         return hash_value([self.key, modules])
 
     def fingerprints(self, names: Iterable[str]) -> dict[str, str | None]:
-        """What an import would find at each of these names: a module, a package or nothing."""
+        """What an import would find at each of these names: a module, a package or nothing.
+
+        A name that ends in `/` is a folder that was listed. An absolute one is outside the code.
+        """
         return {name: self._fingerprint(name) for name in sorted(names)}
 
     def staged_name(self, stem: str) -> str:
         """The name of a place in the staged tree."""
-        return self._name(self._anchor / stem)
+        return self._name(self._anchor / stem) + ("/" if stem.endswith("/") else "")
 
     def stage(self, tree: Path, cwd: Path, tree_as_seen: Path) -> None:
         """Copy the code to `tree`, and make `cwd` a writable likeness of it, out of links."""
@@ -143,9 +145,15 @@ class Snapshot:
         }
 
     def _fingerprint(self, name: str) -> str | None:
-        if os.path.isabs(name):  # A native library that the user's own interpreter loaded.
+        if os.path.isabs(name) and name.endswith("/"):
+            entries = os.listdir(name) if os.access(name, os.R_OK) else []
+            return hash_value(sorted(set(entries) - {"__pycache__"}))
+        if os.path.isabs(name):
             return remembered_hashes([Path(name)], name).get(name)
         stem = Path(os.path.normpath(self._code.root / name))
+        if name.endswith("/"):
+            inside = (path for path in self._modules if path.is_relative_to(stem))
+            return hash_value(sorted({path.relative_to(stem).parts[0] for path in inside}))
         sources = [self._modules.get(path) for path in (Path(f"{stem}.py"), stem / "__init__.py")]
         if sources == [None, None] and stem not in self._folders:
             return None

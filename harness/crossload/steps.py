@@ -1,12 +1,13 @@
 """The engine's values: steps that make bundles of files, and cells that compare two of them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 
 from crossload.hashing import hash_value
 from crossload.matrix import Case, Code, Conversion, Environment, Record, Tolerance
+from crossload.sources.values import Model
 from crossload.verdicts import Verdict
 
 
@@ -101,6 +102,17 @@ class Step:
         }
 
     @property
+    def origin(self) -> "Model | Record | None":
+        """The user's own model or the published artifact that it works on, or comes from."""
+        if (part := self.needs.get("model")) is None:
+            inputs = self.needs.get("inputs")
+            published = inputs and isinstance(inputs.source, Supply) and inputs.source.record
+            return published or self.case.served_in(self.environment).model
+        if isinstance(part.source, Step):
+            return part.source.origin
+        return part.source.record or part.source.model
+
+    @property
     def takes_resaved(self) -> bool:
         source = self.needs["model"].source if "model" in self.needs else None
         return isinstance(source, Step) and source.resave is not None
@@ -121,7 +133,8 @@ class Step:
         if self.launch:
             return self.launch.code
         alone = self.takes_converted and not (self.conversion and self.conversion.using)
-        return Code(self.case.code.root, None) if alone else self.case.code
+        own = self.case.served_in(self.environment).code
+        return Code(self.case.code.root, None) if alone else own
 
     @property
     def is_decoy(self) -> bool:
@@ -137,6 +150,8 @@ class Supply:
     folder: str
     # Or else, a published artifact, which has all three.
     record: Record | None = None
+    # For the folder `model`: the working tree's, or a commit's.
+    model: Model | None = None
 
 
 @dataclass(frozen=True)
@@ -176,6 +191,11 @@ class Cell:
     # Those that the model goes through before it is read.
     conversions: tuple[Step, ...] = ()
     cache: CacheRule | None = None
+
+    @property
+    def is_control(self) -> bool:
+        """Its writer reads its own artifact."""
+        return self.actual == self.control
 
     @property
     def is_converted(self) -> bool:
@@ -228,6 +248,8 @@ class Fault:
     message: str
     # The machine was at fault, so it says nothing about the next try.
     transient: bool = False
+    # The message without anything of the inputs, where it could hold some.
+    quotable: str | None = None
 
 
 @dataclass(frozen=True)
@@ -245,6 +267,22 @@ class Lookups:
 
 
 @dataclass(frozen=True)
+class Trace:
+    """What a step ran and loaded."""
+
+    # The entry points that it called, and on how many rows.
+    ran: Sequence[str] = ()
+    rows: int | None = None
+    # The distributions that it imported.
+    loaded: Sequence[str] = ()
+    # In words, what was done for the model or was not run, and why a match would mean little.
+    left_out: Sequence[str] = ()
+    weaknesses: Sequence[str] = ()
+    # It imported that module of setuptools.
+    pkg_resources: bool = False
+
+
+@dataclass(frozen=True)
 class Evidence:
     """What a step said of itself, whatever came of it."""
 
@@ -258,6 +296,8 @@ class Evidence:
     # The GPU that it ran on, and the versions of its driver, CUDA and cuDNN.
     device: Mapping[str, str] | None = None
     cache: tuple[Lookups, ...] = ()
+    # None if it died, or was run by 0.1.0.
+    trace: Trace | None = None
 
 
 @dataclass(frozen=True)
@@ -267,6 +307,8 @@ class Outcome:
     seconds: float = 0.0
     cached: bool = False
     evidence: Evidence = Evidence()
+    # The hash of the worker that ran it. It is empty for 0.1.0's.
+    worker: str | None = None
 
 
 Outcomes = Mapping[Step | Supply, Outcome]
@@ -274,3 +316,17 @@ Outcomes = Mapping[Step | Supply, Outcome]
 
 def steps_of(parts: Iterable[Part | None]) -> list[Step]:
     return [part.source for part in parts if part and isinstance(part.source, Step)]
+
+
+def with_own_model(
+    case: Case, environment: Environment, format_name: str, given: Mapping[str, Part]
+) -> tuple[str, Mapping[str, Part]]:
+    """The format and the needs of a step there. With `ref`, it has another model than the rest."""
+    own, source = case.served_in(environment).model, given["model"].source
+    if isinstance(source, Supply) and source.record:
+        return format_name, given
+    if own is None:
+        return format_name, given
+    if own == (source.origin if isinstance(source, Step) else source.model):
+        return own.format, given
+    return own.format, {**given, "model": Part(Supply(case, "model", model=own), "model")}

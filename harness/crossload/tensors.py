@@ -5,9 +5,9 @@ import math
 import sys
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from tokenize import TokenError
@@ -40,6 +40,11 @@ class Tensor:
     _open: _Opener
     _offset: int
     _label: str
+    # The name of the data frame that it is a column of.
+    frame: str | None = None
+    # What counts besides its values, such as the labels of its `index`. None where that was not
+    # recorded, as in a golden file.
+    marks: "Mapping[str, Tensor] | None" = None
 
     @property
     def size(self) -> int:
@@ -79,9 +84,14 @@ def open_folder(folder: Path) -> dict[str, Tensor]:
             if (index := folder / "index.json").stat().st_size > _MAX_INDEX:
                 raise ValueError(f"it is over the limit of {_MAX_INDEX >> 20} MiB")
             for entry in json.loads(index.read_bytes())["arrays"]:
-                name, path = str(entry["name"]), folder / Path(entry["file"]).name
-                bfloat16 = entry["dtype"] == "bfloat16"
-                tensors[name] = _tensor(partial(_binary, path), path.stat().st_size, name, bfloat16)
+                name = str(entry["name"])
+                tensors[name] = _stored(folder, entry["file"], name, entry["dtype"] == "bfloat16")
+                if "marks" in entry:
+                    marks = {
+                        str(kind): _stored(folder, entry[kind], name) for kind in entry["marks"]
+                    }
+                    frame = entry["frame"] and str(entry["frame"])
+                    tensors[name] = replace(tensors[name], frame=frame, marks=marks)
         except (KeyError, RecursionError) as error:
             raise ValueError(f"it is malformed ({error!r})") from error
     return tensors
@@ -100,6 +110,11 @@ def open_file(path: Path) -> dict[str, Tensor] | Tensor:
                 )
                 for member in archive.infolist()
             }
+
+
+def _stored(folder: Path, file: str, label: str, bfloat16: bool = False) -> Tensor:
+    path = folder / Path(file).name
+    return _tensor(partial(_binary, path), path.stat().st_size, label, bfloat16)
 
 
 def _tensor(opener: _Opener, size: int, label: str, bfloat16: bool = False) -> Tensor:

@@ -128,6 +128,11 @@ class Worker:
         """An interpreter on this machine, which can load libraries from anywhere on it."""
         return self.locked.environment.exists and not self.locked.environment.image
 
+    @property
+    def is_contained(self) -> bool:
+        """It sees no file of the machine but those that it is given."""
+        return self._runtime.name == "docker"
+
     def start(self) -> None:
         for path in self.mounts.every:
             path.mkdir(parents=True)
@@ -143,7 +148,7 @@ class Worker:
             {
                 "preload": [*preload, "numpy"],
                 "libraries": libraries,
-                "contained": self._runtime.name == "docker",
+                "contained": self.is_contained,
             }
         )
         temporary = str(self.view.temporary)

@@ -1,10 +1,21 @@
 """The steps that convert a model, and that read what was converted."""
 
 import os
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, Dict, List
 
-from crossload_worker import arrays, converters, feeds, formats, tables, timing, warned
+from crossload_worker import (
+    arrays,
+    converters,
+    feeds,
+    formats,
+    quoting,
+    scope,
+    tables,
+    timing,
+    usage,
+    warned,
+)
 from crossload_worker.converters import Output, Ports, Source
 from crossload_worker.models import ModelStep, chosen
 from crossload_worker.recipes import required
@@ -20,15 +31,21 @@ class ConvertingStep(ModelStep):
         before = feeds.Feed({}, None, [])
         if self._request["converted"]:
             before = feeds.load(os.path.join(self._request["in"], "feed"))
+            quoting.withhold(lambda: before.inputs)
         source = self._source(before)
         path = os.path.join(out, "model", formats.file_name(step["to"]))
         os.makedirs(os.path.dirname(path))
         with warned.recording(self._journal, self._request["code"]["recipe"], _NOISE):
-            ports: Ports = self._seeded("convert", self._convert, source, path)
+            ports: Ports = self._seeded("convert", self._with_inputs, source, path)
         own = {name: Output(target, axes) for name, target, axes in step["outputs"]}
         layers = [_layer(ports.outputs, False), _layer(own, bool(own)), *before.layers]
         feed = feeds.Feed(ports.feed, source.rows, layers)
         self._during("store", feeds.save, feed, os.path.join(out, "feed"))
+
+    def _with_inputs(self, source: Source, path: str) -> Ports:
+        if not os.path.isdir(self._inputs):
+            return self._convert(source, path)
+        return self._decoder.with_fallback(partial(self._convert, source, path))
 
     def _convert(self, source: Source, path: str) -> Ports:
         step = self._request["conversion"]
@@ -59,6 +76,7 @@ class ConvertingStep(ModelStep):
                 model = self._load(self._readers_seed)
             else:
                 model = self._during("load", formats.load_converted, name, folder)
+            usage.note_model(model)
             self._journal.note("phase", name="convert")
             return model
 
@@ -83,6 +101,8 @@ class ConvertedStep(ModelStep):
 
     def _converted_outputs(self, model: Any) -> arrays.Named:
         feed = feeds.load(os.path.join(self._request["in"], "feed"))
+        quoting.withhold(lambda: feed.inputs)
+        scope.count_rows(feed.inputs)
         runner = formats.runner(self._request["formats"][0], model, {})
         batches = [runner.prepared(batch) for batch in feeds.batches(feed.inputs, feed.rows)]
 

@@ -5,6 +5,7 @@ from typing import Any, Dict, List, Sequence, Set
 
 import tensorflow as tf
 
+from crossload_worker import scope
 from crossload_worker.signatures import Input, Runner, dimensions, fit, short
 
 v1 = getattr(tf.compat, "v1", tf)
@@ -41,7 +42,9 @@ def between(session: Any, inputs: Dict[str, Any], outputs: Dict[str, Any]) -> Ru
     signature = [describe(n, t, t.op.type == "PlaceholderWithDefault") for n, t in inputs.items()]
 
     def call(given: Dict[str, Any]) -> Any:
-        return session.run(outputs, {inputs[name]: values for name, values in given.items()})
+        return scope.call(
+            session, "run", outputs, {inputs[n]: values for n, values in given.items()}
+        )
 
     def prepare(given: Any) -> Any:
         # A graph is often fed more than the chosen outputs depend on.

@@ -8,7 +8,7 @@ import tempfile
 import traceback
 from typing import Any, Callable, Dict, Iterator, TypeVar
 
-from crossload_worker import libraries, settings
+from crossload_worker import inventory, libraries, quoting, scope, settings, usage
 from crossload_worker.settings import Unfit
 
 T = TypeVar("T")
@@ -34,6 +34,8 @@ _MESSAGE_CHARACTERS = 4000
 class Journal:
     def __init__(self, path: str) -> None:
         self.path = path
+        # What may explain an error from here on.
+        self.hint = ""
         self._owner = os.getpid()
 
     def note(self, event: str, **details: Any) -> None:
@@ -53,11 +55,15 @@ class Journal:
             if os.getpid() != self._owner:
                 os._exit(0)  # The recipe forked, and this is the copy.
 
-    def note_libraries(self, request: Dict[str, Any]) -> None:
-        """In the user's own interpreter, the step depends on these as on the modules beside it."""
+    def note_scope(self, request: Dict[str, Any]) -> None:
+        """What the step ran and loaded."""
+        loaded = inventory.loaded_packages()
+        needs_setuptools = "pkg_resources" in usage.used_modules() and "setuptools" in loaded
+        self.note("scope", loaded=loaded, pkg_resources=needs_setuptools, **scope.record())
+        # In the user's own interpreter, the step depends on these as on the modules beside it.
         own = [request["in"], request["out"], tempfile.gettempdir()]
         for path in libraries.off_the_path(own) if request["native"] else []:
-            self.note("library", path=path)
+            self.note("file", path=path)
 
     def failed(self, error: BaseException) -> None:
         """Record the exception being handled, against the current phase."""
@@ -69,7 +75,18 @@ class Journal:
             self.note("unfit", message=str(error))
         elif settings.on_gpu() and _NO_GPU.search(message):
             self.note("unfit", message=f"the GPU cannot be used: {message}")
-        self.note("error", message=message, transient=any(map(_is_transient, chain)))
+        quotable, transient = quoting.without_inputs(message), any(map(_is_transient, chain))
+        damaged = inventory.missing_file()
+        self.note(
+            "error",
+            message="\n".join(filter(None, [message, self.hint])),
+            quotable=quotable,
+            transient=transient or bool(damaged),
+        )
+        if damaged:
+            self.note(
+                "warning", text=f"the environment may be damaged: {damaged} is not as installed"
+            )
         # Not through sys.stderr, which the recipe may have closed or replaced.
         try:
             os.write(2, traceback.format_exc().encode("utf-8", "replace"))

@@ -84,5 +84,5 @@ def main() -> None:
         counts = zip(*(cache.counted() for cache in caches.ALL.values()))
         with open(os.path.join(folder, "counted.json"), "w") as file:
             json.dump([*map(sum, counts), clock[-1] - clock[0] if clock else 0.0], file)
-        journal.note_libraries(request)
+        journal.note_scope(request)
     journal.note("phase", name="exit")

@@ -15,11 +15,15 @@ from crossload_worker import (
     layers,
     noise,
     placement,
+    quoting,
+    scope,
     tables,
     timing,
+    usage,
     usercode,
     warned,
 )
+from crossload_worker.decoding import Decoder
 from crossload_worker.journal import Journal
 from crossload_worker.recipes import RecipeError, import_recipe, required
 from crossload_worker.signatures import Runner, cast_freely, short
@@ -34,7 +38,7 @@ class ModelStep:
         self._during = journal.during
         self._seed: int = request["seed"]
         # For the user's own model: its file's name, and how to call it.
-        self._supplied: Optional[Dict[str, Any]] = request["model"]
+        self._supplied = formats.unless_a_recipes(request["formats"][0], request["model"])
         # Whatever loading fails to restore must differ from what the writer had.
         self._readers_seed = self._seed ^ 0x5EED
         self._imported: Optional[ModuleType] = None
@@ -43,6 +47,16 @@ class ModelStep:
         self._capture = layers.Capture() if self._probe.get("layers") else None
         given = os.path.join(request["in"], "inputs")
         self._inputs = given if os.path.isdir(given) else os.path.join(request["out"], "inputs")
+        self._opened: Optional[Decoder] = None
+
+    @property
+    def _decoder(self) -> Decoder:
+        """Made when it is first needed, by when the inputs are stored."""
+        if self._opened is None:
+            roles = {"write": "the writer", "convert": "the converter", "read": "the reader"}
+            self._opened = Decoder(self._inputs, self._journal, roles[self._request["action"]])
+            quoting.withhold(self._opened.load)
+        return self._opened
 
     @property
     def _recipe(self) -> ModuleType:
@@ -51,7 +65,7 @@ class ModelStep:
 
     def _import(self) -> ModuleType:
         code = self._request["code"]
-        self._imported = self._during("import", import_recipe, code, self._journal)
+        self._imported = self._during("import", import_recipe, self._request, self._journal)
         if self._supplied:
             recipe = [str(self._imported.__file__)] if code["recipe"] else []
             usercode.install([*code["listed"], *recipe])
@@ -65,6 +79,7 @@ class ModelStep:
         """
         if self._supplied:
             self._run(self._load(self._seed))
+            self._decoder.save_choice(self._request["out"])
             return
         self._import()
         self._seeded("inputs", self._store_inputs, None)
@@ -114,12 +129,13 @@ class ModelStep:
 
     def _runner(self, model: Any) -> Runner:
         if hasattr(self._recipe, "infer"):
-            return Runner(partial(self._recipe.infer, model))
+            return Runner(partial(scope.call, self._recipe, "infer", model))
         return formats.runner(self._request["formats"][0], model, self._supplied)
 
     def _given(self, model: Callable[[], Any]) -> Any:
         """A copy of the stored inputs."""
-        inputs = arrays.load(self._inputs)
+        inputs = self._decoder.load()
+        scope.count_rows(inputs)
         if self._supplied and not tables.is_frame(inputs):
             self._supplied["fed"] = list(inputs)
             if self._supplied.get("cast"):
@@ -150,6 +166,7 @@ class ModelStep:
 
     def _infer(self, model: Any) -> arrays.Named:
         def infer(model: Any) -> arrays.Named:
+            self._decoder.fit(partial(self._runner, model))
             inputs, runner = self._given(lambda: model), self._runner(model)
             inputs = runner.prepared(inputs)
             outputs = arrays.flatten(runner.call(inputs))
@@ -158,9 +175,13 @@ class ModelStep:
                 self._journal.note("latency", seconds=seconds)
             return chosen(outputs, (self._supplied or {}).get("outputs"))
 
-        return self._called(model, infer, place=not hasattr(self._recipe, "infer"))
+        def feed(model: Any) -> arrays.Named:
+            return self._decoder.with_fallback(partial(infer, model))
+
+        return self._called(model, feed, place=not hasattr(self._recipe, "infer"))
 
     def _called(self, model: Any, call: Callable[[Any], Any], place: bool = True) -> arrays.Named:
+        usage.note_model(model)
         if self._capture:
             self._during("infer", self._capture.attach, model)
         self._during("infer", frameworks.seed, self._seed ^ self._probe.get("seed", 0))
@@ -175,7 +196,7 @@ class ModelStep:
 
     def _resumed(self, model: Any, outputs: arrays.Named) -> arrays.Named:
         def resume() -> None:
-            result = self._recipe.resume(model, arrays.load(self._inputs))
+            result = scope.call(self._recipe, "resume", model, self._decoder.load())
             for name, array in arrays.flatten(result).items():
                 arrays.add(outputs, "resume." + name, array)
 
@@ -197,4 +218,7 @@ def chosen(outputs: arrays.Named, names: Optional[List[str]], strict: bool = Tru
         if strict and not matching:
             raise RecipeError(f"the model has no output {name}, but {', '.join(outputs)}.")
         found.update(matching)
+    if names and outputs.keys() - found.keys():
+        others = scope.listing(name for name in outputs if name not in found)
+        scope.leave_out(f"the outputs {others}, which `outputs` does not name")
     return found if names else outputs

@@ -4,7 +4,7 @@ from typing import Any, Dict, Optional, Sequence, Tuple
 
 import numpy as np
 
-from crossload_worker import tables
+from crossload_worker import categories, scope, tables
 from crossload_worker.signatures import InputError
 
 # Enough to reach many leaves of a tree.
@@ -24,22 +24,31 @@ def arrange(inputs: Any, names: Optional[Sequence[str]]) -> Any:
     if not names:
         return inputs
     # LightGBM writes a space in a name as an underscore.
-    present = {name.replace(" ", "_"): name for name in inputs.columns}
+    present = {str(name).replace(" ", "_"): name for name in inputs.columns}
     present.update((name, name) for name in inputs.columns)
     missing = [name for name in names if name not in present]
     if missing:
         raise InputError(
             f"the inputs lack the model's columns {', '.join(missing)}. "
-            f"They have {', '.join(inputs.columns)}."
+            f"They have {', '.join(map(str, inputs.columns))}."
         )
     return inputs[[present[name] for name in names]]
 
 
-def with_categories(rows: Any) -> Any:
-    """Boosters take strings only as categories."""
+def with_categories(rows: Any, known: Optional[Sequence[Any]] = None) -> Any:
+    """Boosters take strings only as categories. `known` has the model's own, for each column."""
     if not tables.is_frame(rows):
         return rows
-    return rows.astype({name: "category" for name in rows if rows[name].dtype.kind == "O"})
+    names = [name for name in rows if rows[name].dtype.kind == "O"]
+    texts = [name for name in names if rows[name].dtype.name != "category"]
+    if texts:
+        scope.leave_out(
+            f"the service's own coding of {scope.listing(texts)}: crossload made categories of them"
+        )
+    if known and len(known) == len(names):
+        pairs = zip(names, known)
+        categories.note_unknown([n for n, own in pairs if categories.holds_none(rows[n], own)])
+    return rows.astype(dict.fromkeys(names, "category"))
 
 
 def between(ranges: Sequence[Range], random: Any) -> Any:

@@ -50,7 +50,9 @@ def _serve(settings: Dict[str, Any], requests: int, replies: int) -> NoReturn:
     # conda-forge's PyTorch looks there for headers when it compiles a model.
     os.environ.setdefault("CONDA_PREFIX", sys.prefix)
     try:
-        from crossload_worker import inventory, libraries, steps
+        from crossload_worker import inventory, libraries, steps, usage
+
+        usage.watch()
 
         libraries.preload(settings["libraries"])
         reply(inventory.take(settings["preload"]))

@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from typing import Any, Callable, Dict, List, NamedTuple, Optional, Sequence, Tuple
+from typing import Any, Callable, Dict, List, NamedTuple, Optional, Sequence, Set, Tuple
 
 import numpy as np
 
@@ -37,6 +37,16 @@ class Runner(NamedTuple):
     prepare: Optional[Callable[[Any], Any]] = None
     # For a graph, the names of its input and output tensors, by the names that they go under.
     tensors: Optional[Tuple[Dict[str, str], Dict[str, str]]] = None
+
+    # The columns that it takes as text, each with the values that it has seen if it knows them.
+    texts: Optional[Callable[[], Dict[str, Optional[Set[str]]]]] = None
+    # Turns Pillow's images into its inputs.
+    process_images: Optional[Callable[[Any], Any]] = None
+
+    def known_texts(self) -> Dict[str, Optional[Set[str]]]:
+        if self.texts:
+            return self.texts()
+        return {wanted.name: None for wanted in self.signature or [] if wanted.dtype == "str"}
 
     def prepared(self, inputs: Any) -> Any:
         if self.prepare:
@@ -149,6 +159,9 @@ def _from_table(frame: Any, signature: Sequence[Input]) -> Dict[str, Any]:
         takes, has = ", ".join(i.name for i in required), ", ".join(frame.columns)
         raise InputError(f"the model takes {takes}, and the table's columns are {has}.")
     (only,) = required
+    texts = [str(name) for name, column in frame.items() if column.dtype.kind not in "biuf"]
+    if texts and np.dtype(only.dtype or "U").kind in "biuf":
+        raise InputError(f"{only.name} takes numbers, and the columns {', '.join(texts)} are not.")
     is_vector = only.shape is not None and len(only.shape) == 1 == frame.shape[1]
     values = np.array(frame.values.tolist())
     return {only.name: values[:, 0] if is_vector else values}

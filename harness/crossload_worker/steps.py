@@ -34,7 +34,7 @@ def run(request: Request) -> NoReturn:
                 (ConvertedStep if request["converted"] else ModelStep)(request, journal).read()
         except Exception as error:
             journal.failed(error)
-        journal.note_libraries(request)
+        journal.note_scope(request)
         journal.note("done")
         status = 0
     except SystemExit as stop:

@@ -9,6 +9,21 @@ def is_frame(value: Any) -> bool:
     return hasattr(value, "columns") and hasattr(value, "iloc")
 
 
+def index_labels(value: Any) -> Any:
+    """Those of a Series as text, whatever their dtype. None if they only count its rows."""
+    if not hasattr(value, "iloc") or not hasattr(value, "index"):
+        return None
+    labels = [_label(label) for label in value.index]
+    return None if labels == list(map(str, range(len(labels)))) else np.array(labels, str)
+
+
+def _label(label: Any) -> str:
+    if isinstance(label, tuple):
+        return f"({', '.join(map(_label, label))})"
+    is_fraction = isinstance(label, (float, np.floating))
+    return f"{label:.12g}" if is_fraction else str(label)
+
+
 def to_frame(entries: List[Dict[str, Any]], load: Callable[[str], Any]) -> Any:
     import pandas as pd
 

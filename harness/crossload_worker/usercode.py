@@ -9,7 +9,11 @@ from contextlib import suppress
 from types import ModuleType
 from typing import Any, Dict, Iterator, List, Sequence, Set
 
+from crossload_worker import scope
+
 _DEFINITIONS = (ast.ClassDef, ast.FunctionDef)
+# Of a docstring, in this Python.
+_CONSTANT = type(ast.parse("''", mode="eval").body)
 _listed: List[str] = []
 _modules: Dict[str, ModuleType] = {}
 
@@ -84,7 +88,15 @@ def _definitions_of(tree: ast.Module, name: str, path: str) -> ModuleType:
     module = ModuleType(name)
     module.__file__ = path
     sys.modules.setdefault(name, module)
-    tree.body = [node for node in tree.body if node in kept or _is_blind_import(node)]
+    body = [node for node in tree.body if node in kept or _is_blind_import(node)]
+    if any(
+        not isinstance(getattr(node, "value", None), _CONSTANT)
+        for node in tree.body
+        if node not in body
+    ):
+        file = os.path.basename(path)
+        scope.leave_out(f"the statements of {file} that its classes and functions do not use")
+    tree.body = body
     exec(compile(tree, path, "exec"), vars(module))
     return module
 

@@ -2,11 +2,12 @@ import numpy as np
 import pytest
 
 from crossload import config
-from crossload.judge import Judge, obsolete
+from crossload.judge import Judge
 from crossload.plan import plan
 from crossload.results import Report
 from crossload.steps import Bundle, Fault, Outcome
 from crossload.verdicts import Verdict
+from crossload.waivers import find_obsolete
 from crossload_worker import arrays
 
 RIGHT = {"y": np.array([0.25, 2.0])}
@@ -34,7 +35,7 @@ def judge(project):
                 result = Bundle(project.root / f"{number}", {})
             outcomes[part.source] = Outcome(result)
         results = list(map(Judge(outcomes, matrix.known).result, cells[-only:]))
-        return results[-1], Report(results, obsolete(matrix.known, cells, results), []).status
+        return results[-1], Report(results, find_obsolete(matrix, cells, results), []).status
 
     return judge
 

@@ -2,36 +2,43 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
 import yaml
+from filelock import Timeout
 
 from crossload.commands import specs, stages
 from crossload.commands.bisect import bisect
-from crossload.commands.generated import plain, write_matrix
+from crossload.commands.generated import plain, write_own_matrix
 from crossload.commands.judging import judged
 from crossload.commands.options import Options
 from crossload.commands.project import Project
+from crossload.commands.untested import why_untested
+from crossload.config.inputs import read_inputs
 from crossload.config.names import as_name
 from crossload.config.nodes import Node, nearest
-from crossload.config.sources import read_source
+from crossload.config.sources import KEYS, read_source
+from crossload.credentials import strip_credentials
 from crossload.environments.catalogue import FORMATS, project
 from crossload.environments.lock import Lock
 from crossload.errors import Exit, UnreadableError, UsageError
 from crossload.execute import Reuse
-from crossload.folders import shown
+from crossload.folders import exclusive, shown
+from crossload.hashing import hash_value
 from crossload.inquiry.lab import Lab
 from crossload.matrix import CUSTOM, Environment
 from crossload.progress import Progress
 from crossload.recipes import definitions
 from crossload.sources.fetch import complete, fetch, refuse_pointers
+from crossload.sources.inputs.kinds import DECODERS, kind_of
 from crossload.sources.models.provenance import Provenance, provenance
 from crossload.sources.models.recognise import recognise
-from crossload.sources.values import Model
+from crossload.sources.values import InputFile, Model
 
 _SUFFIXES = re.compile(r"(-symbol|-\d{4,})?(\.[A-Za-z]\w*)+$")
 
@@ -57,43 +64,63 @@ class Question:
 
 
 def check(question: Question, options: Options) -> Exit:
-    stages.forget_reports(options)
+    is_url = "://" in question.model
     typed = (
-        urlsplit(question.model).path
-        if "://" in question.model
+        urlsplit(strip_credentials(question.model)).path
+        if is_url
         else os.path.abspath(question.model)
     )
     name = as_name(_SUFFIXES.sub("", Path(typed).name))
     artifacts = options.artifacts or Path("artifacts")
-    file = artifacts / "checks" / name / "matrix.yaml"
-    try:
-        return _check(question, name, replace(options, file=file, artifacts=artifacts))
-    except UsageError as error:
-        # The user did not write that file, and typed paths from here.
-        message = re.sub(rf"^{re.escape(os.path.relpath(file))}:\d+: ", "", str(error))
-        raise UsageError(message) from error
+    latest = artifacts / "checks" / name / "matrix.yaml"
+    with _with_own_reports(replace(options, file=latest, artifacts=artifacts)) as options:
+        stages.forget_reports(options)
+        try:
+            return _check(question, name, options)
+        except UsageError as error:
+            # The user did not write that file, and typed paths from here.
+            folder = re.escape(os.path.relpath(latest.parent))
+            raise UsageError(re.sub(rf"^{folder}/[\w-]+\.yaml:\d+: ", "", str(error))) from error
+
+
+@contextmanager
+def _with_own_reports(options: Options) -> Iterator[Options]:
+    """While one check has the usual folder, another writes its reports beside that."""
+    usual = options.reports_folder
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(exclusive(f"reports-{hash_value(str(usual.resolve()))}").acquire(0))
+        except Timeout:
+            beside = usual.with_name(f"{usual.name}-{os.getpid()}")
+            options = replace(options, reports=Path(os.path.relpath(beside)))
+        yield options
 
 
 def _check(question: Question, name: str, options: Options) -> Exit:
-    case = _case(question)
-    model, recorded = _examine(question, case, options.file)
     new = [specs.parse_spec(text, "--to") for text in question.new]
     old = [specs.parse_spec(question.old, "--from")] if question.old is not None else []
+    with Progress() as progress:
+        case = _download(_case(question), options.file, progress)
+        model, recorded = _examine(question, case, options.file, progress)
+        decoders = _decoders(case["inputs"], options.file, progress)
     if not old and not question.expected:
         old = [specs.recorded_spec(recorded, shown(model.path))]
     names = specs.names([*old, *new], recorded)
     case |= {"writers": [names[spec] for spec in old], "readers": [names[spec] for spec in new]}
     first = next(iter(names))
-    environments = {names[spec]: specs.stanza(spec, first, model, recorded) for spec in names}
-    write_matrix(options.file, {"environments": environments, "cases": {name: case}}, "check")
-
+    environments = {
+        names[spec]: specs.stanza(spec, first, model, recorded, decoders) for spec in names
+    }
+    matrix = {"environments": environments, "cases": {name: case}}
+    options = replace(options, file=write_own_matrix(options.file, matrix, "check"))
     found = Project(replace(options, shared_locks=True))
-    for spec in names:
-        if not spec.is_pinned:  # It stands for the newest release, which changes.
-            found.locks.path(names[spec]).unlink(missing_ok=True)
     report = judged(found, Reuse.ANYWHERE, options.reads)
-    locks = {e: lock for e in found.matrix.environments if (lock := found.locks.current(e))}
-    print(*(_introduction(e, lock, recorded) for e, lock in locks.items()), "", sep="\n")
+    locks = found.current_locks()
+    if report.status is Exit.OK:
+        asked = [e for e in locks if e.name in case["readers"] and not e.requirements]
+        report = replace(report, unanswered=why_untested(report.results, asked, locks))
+    used = (e for e in found.matrix.environments if e in locks)
+    print(*(_introduction(e, locks[e], recorded) for e in used), "", sep="\n")
     status = stages.publish(report, options)
     for result in report.results if question.bisect else []:
         if result.verdict.is_failure:
@@ -130,12 +157,42 @@ def _is_recipe(path: Path) -> bool:
     return "skeleton" in found or found.get("infer") == ["model", "inputs"]
 
 
-def _examine(question: Question, case: dict[str, Any], file: Path) -> tuple[Model, Provenance]:
-    raw = yaml.compose(yaml.safe_dump(plain(case["model"], file.parent)), yaml.BaseLoader)
+def _node(value: Any, file: Path, label: str) -> Node:
+    raw = yaml.compose(yaml.safe_dump(plain(value, file.parent)), yaml.BaseLoader)
     assert raw
-    source = read_source(Node(raw, file.absolute(), "MODEL"))
+    return Node(raw, file.absolute(), label)
+
+
+def _download(settings: Any, file: Path, progress: Progress) -> Any:
+    """Fetch each URL now, so that the matrix needs only its hash, and holds no credential."""
+    if not isinstance(settings, dict):
+        return settings
+    if not isinstance(settings.get("url"), str):
+        return {key: _download(value, file, progress) for key, value in settings.items()}
+    source = read_source(_node({k: v for k, v in settings.items() if k in KEYS}, file, "URL"))
+    with source.reading():
+        fetch(source, progress)
+    return settings | {"url": strip_credentials(settings["url"])}
+
+
+def _decoders(inputs: Any, file: Path, progress: Progress) -> list[str]:
+    """The packages that read these inputs."""
+    needed: list[str] = []
+    for name, given in read_inputs(_node(inputs, file, "--inputs")).items() if inputs else ():
+        if isinstance(given, InputFile):
+            with given.source.reading():
+                kind = kind_of(fetch(given.source, progress))
+            # Any matrix adds pandas for a table that is all of the inputs.
+            needed += (one for one in DECODERS[kind] if name or one != "pandas")
+    return list(dict.fromkeys(needed))
+
+
+def _examine(
+    question: Question, case: dict[str, Any], file: Path, progress: Progress
+) -> tuple[Model, Provenance]:
+    source = read_source(_node(case["model"], file, "MODEL"))
     own_load = case["recipe"] and "load" in definitions(case["recipe"])
-    with Progress() as progress, source.reading():
+    with source.reading():
         path = fetch(source, progress)
         epoch = int(question.epoch) if question.epoch and question.epoch.isdecimal() else None
         try:
@@ -173,9 +230,9 @@ def _source(text: str) -> Any:
         return text
     if not re.match(r"(https?|s3)://", text):
         return _existing(text)
-    url, _, fragment = text.partition("#")
+    url, _, fragment = text.rpartition("#")
     settings = dict(parse_qsl(fragment))
-    if not settings.keys() & {"sha256", "sha1"}:
+    if not url or not settings.keys() & {"sha256", "sha1"}:
         raise UsageError("A URL needs its hash after it, as in URL#sha256=HASH or URL#sha1=HASH.")
     return {"url": url, **settings}
 

@@ -22,6 +22,7 @@ def compare_files(expected: Path, actual: Path, tolerance: Tolerance) -> Exit:
             print("mismatch", *printable(describe(comparison)).splitlines(), sep="\n  ")
             return Exit.FAILURE
         weakness = reference.weakness(wanted, tolerance)
+        weakness = weakness or reference.faintness(comparison, got, tolerance)
     except UnreadableError as error:
         raise UsageError(str(error)) from error
     largest = "" if comparison.max_abs is None else f": max_abs {comparison.max_abs:.3g}"

@@ -135,7 +135,7 @@ def _dask() -> str:
 
 
 def _matrix(options: Options) -> str:
-    project = Project(replace(options, locked=False))
+    project = Project(replace(options, locked=False, with_downloads=False))
     if project.bucket:
         next(iter(project.bucket.keys("")), None)
     own = {
@@ -143,4 +143,6 @@ def _matrix(options: Options) -> str:
     }
     stale = [name for name, environment in own.items() if not project.locks.current(environment)]
     locks = f"`crossload lock` would lock {', '.join(stale)}" if stale else "its locks are current"
-    return f"{len(project.planned)} cells; {locks}"
+    unlisted = sum(not case.is_listed for case in project.matrix.cases)
+    more = f", and {unlisted} cases that were not fetched" if unlisted else ""
+    return f"{len(project.planned)} cells{more}; {locks}"

@@ -8,12 +8,21 @@ from typing import Any
 import yaml
 
 from crossload.folders import write_whole
+from crossload.hashing import hash_value
 
 
 def write_matrix(file: Path, content: Mapping[str, Any], command: str) -> None:
     settings = plain(content, file.parent)
     text = yaml.safe_dump(settings, sort_keys=False, allow_unicode=True, default_flow_style=None)
     write_whole(file, f"# Written by `crossload {command}`.\n{text}")
+
+
+def write_own_matrix(latest: Path, content: Mapping[str, Any], command: str) -> Path:
+    """Write it under its hash too, where no other run can replace it. That is the file to run."""
+    own = latest.with_stem(f"{latest.stem}-{hash_value(plain(content, latest.parent))[:12]}")
+    for file in (own, latest):
+        write_matrix(file, content, command)
+    return own
 
 
 def plain(value: Any, folder: Path) -> Any:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from crossload.commands.project import Project
 from crossload.environments.local_packages import hash_local
-from crossload.folders import visible_files
+from crossload.folders import downloads_folder, visible_files
 from crossload.hashing import hash_file, hash_value
 from crossload.matrix import Case
 from crossload.remembered import remembered_hashes
@@ -46,16 +46,21 @@ def hash_plan(project: Project) -> str:
     codes = [case.code for case in matrix.cases]
     whole = {code: snapshot.whole for code, snapshot in snapshots(set(codes)).items()}
     files = {case.name: [whole[case.code], *map(_content, _own(case))] for case in matrix.cases}
-    return hash_value([project.options.run_id, hash_file(matrix.path), asked, files])
+    commits = sorted({e.commit.id for e in matrix.environments if e.commit})
+    return hash_value([project.options.run_id, hash_file(matrix.path), asked, files, *commits])
 
 
 def _own(case: Case) -> list[Path]:
     """Its local files besides its code. A download has its hash in the matrix."""
     given = (one.source for one in case.inputs.values() if isinstance(one, InputFile))
     origins = [source.origin for source in (*given, case.expected) if source]
-    origins += [case.model.path, *case.model.beside] if case.model and not case.skip else []
+    if case.source and not case.skip:
+        origins.append(case.source.origin)
+        # One that is unpacked or downloaded is at hand only in the jobs that select it.
+        if case.model and not case.model.path.is_relative_to(downloads_folder() / "sources"):
+            origins += [case.model.path, *case.model.beside]
     origins += [scenario.recipe for scenario in case.scenarios if scenario.recipe]
-    return [origin for origin in origins if isinstance(origin, Path)]
+    return [origin for origin in dict.fromkeys(origins) if isinstance(origin, Path)]
 
 
 def _content(path: Path) -> list[str]:

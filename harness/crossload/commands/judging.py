@@ -1,14 +1,19 @@
 """Takes a project's cells through their steps, to a report."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
 from crossload.commands.jobs import hash_plan
 from crossload.commands.project import Project
 from crossload.commands.publishing import publish_artifacts, require_store
 from crossload.execute import Reuse
-from crossload.judge import Judge, obsolete
-from crossload.results import Report
-from crossload.steps import Cell, Step
+from crossload.judge import Judge
+from crossload.omissions import find_unanswered, list_omissions
+from crossload.results import Report, Result
+from crossload.scoping import add_scopes
+from crossload.sources.values import Download
+from crossload.steps import Bundle, Cell, Outcomes, Step, Supply
+from crossload.waivers import find_obsolete
 
 
 def judged(project: Project, support: Reuse, reads: Reuse) -> Report:
@@ -21,12 +26,36 @@ def judged(project: Project, support: Reuse, reads: Reuse) -> Report:
         results = list(map(Judge(outcomes, project.matrix.known).result, project.cells()))
         if project.options.publish:
             publish_artifacts(project, cells, outcomes)
-    outdated = obsolete(project.matrix.known, project.planned, results)
     locks = project.current_locks()
     versions: dict[str, Mapping[str, str | None]] = {e.name: locks[e].versions for e in locks}
     versions |= {c.writer.name: c.writer.record.versions for c in cells if c.writer.record}
     digests = {e.name: lock.digest for e, lock in locks.items()}
-    return Report(results, outdated, project.rerun(), project.flags(), versions, plan_hash, digests)
+    report = make_report(project, add_scopes(results, outcomes, locks), plan_hash)
+    return replace(report, versions=versions, locks=digests, models=_movable_models(outcomes))
+
+
+def make_report(project: Project, results: Sequence[Result], plan_hash: str) -> Report:
+    planned, selected = project.planned, project.selected
+    return Report(
+        results,
+        find_obsolete(project.matrix, planned, results),
+        project.rerun(),
+        project.flags(),
+        plan=plan_hash,
+        notes=list(list_omissions(planned, selected)),
+        unanswered=find_unanswered(planned, selected, project.options.selection),
+    )
+
+
+def _movable_models(outcomes: Outcomes) -> dict[str, str]:
+    """Those that neither the matrix nor the checkout pins."""
+    found = {}
+    for source, outcome in outcomes.items():
+        if isinstance(source, Supply) and source.model and isinstance(outcome.result, Bundle):
+            origin = source.case.source and source.case.source.origin
+            if isinstance(origin, Download) and not origin.digest:
+                found[source.case.name] = outcome.result.digest
+    return found
 
 
 def steps_for(cells: Sequence[Cell], support: Reuse, reads: Reuse) -> dict[Step, Reuse]:

@@ -3,18 +3,20 @@
 import json
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from crossload.commands.jobs import hash_plan
+from crossload.commands.judging import make_report
 from crossload.commands.project import Project
 from crossload.folders import shown
-from crossload.judge import obsolete, waived
 from crossload.reports.json import SCHEMA
 from crossload.results import CacheUse, Report, Result
+from crossload.scope import Scope
 from crossload.steps import Cell, Lookups
 from crossload.verdicts import Verdict
+from crossload.waivers import waive
 
 _PLAIN = ("message", "max_abs", "weak", "cached", "seconds", "synthetic", "measures", "backend")
 _BAD_FILE = (OSError, ValueError, KeyError, TypeError, AttributeError)
@@ -49,30 +51,40 @@ def read_jobs(folders: Sequence[Path]) -> list[Job]:
 
 def merge(project: Project, jobs: Sequence[Job]) -> Report:
     plan, cells = hash_plan(project), {cell.id: cell for cell in project.cells()}
-    # A lock that is missing or outdated here says nothing of those that the jobs made.
-    locks = {e.name: lock.digest for e, lock in project.current_locks().items()}
+    here = {e.name: lock.digest for e, lock in project.current_locks().items()}
+    # Where a lock is missing or outdated here, the first job that has one sets the standard.
+    locks, models = dict(here), dict[str, str]()
     found: dict[str, Result] = {}
     versions: dict[str, Mapping[str, str | None]] = {}
     for job in jobs:
         try:
-            theirs = job.results.get("locks", {})
+            their_locks, their_models = job.results.get("locks", {}), job.results.get("models", {})
             if job.results.get("plan") != plan:
                 _say(job.path, "is of another plan or another --run-id, and is left out")
-            elif other := [
-                name for name in theirs if locks.get(name, theirs[name]) != theirs[name]
-            ]:
-                _say(job.path, f"had another lock for {', '.join(other)}, and is left out")
+            elif other := _disagreeing(locks, their_locks):
+                _say(job.path, f"had another lock for {other}, and is left out")
+            elif other := _disagreeing(models, their_models):
+                _say(job.path, f"had another model for {other}, and is left out")
             else:
                 for result in list(_results(job, cells)):
                     earlier = found.get(result.cell.id, result)
                     found[result.cell.id] = max(earlier, result, key=_weight)
                 versions |= job.details.get("versions", {})
+                locks |= their_locks
+                models |= their_models
         except _BAD_FILE as error:
             _say(job.path, f"cannot be read: {error!r}")
+    if elsewhere := ", ".join(sorted(locks.keys() - here.keys())):
+        said = f"There is no current lock here for {elsewhere}, so the jobs had to agree on one."
+        print(said, file=sys.stderr)
     known = project.matrix.known
-    results = [waived(found[id], known) if id in found else _gap(cells[id]) for id in cells]
-    outdated = obsolete(known, project.planned, results)
-    return Report(results, outdated, project.rerun(), project.flags(), versions, plan, locks, True)
+    results = [waive(found[id], known) if id in found else _gap(cells[id]) for id in cells]
+    report = make_report(project, results, plan)
+    return replace(report, versions=versions, locks=locks, models=models, merged=True)
+
+
+def _disagreeing(known: Mapping[str, str], theirs: Mapping[str, str]) -> str:
+    return ", ".join(name for name, digest in theirs.items() if known.get(name, digest) != digest)
 
 
 def _results(job: Job, cells: Mapping[str, Cell]) -> Iterator[Result]:
@@ -88,6 +100,10 @@ def _results(job: Job, cells: Mapping[str, Cell]) -> Iterator[Result]:
             cache=CacheUse(*runs) if use else None,
             log=details.get("log", ""),
             errors=dict(details.get("errors", [])),
+            # Without it, nothing says which part of the message is free of the inputs.
+            quotable=details.get("quotable", "see index.html"),
+            differences=entry.get("differences", {}),
+            scope=Scope(**entry["scope"]) if entry.get("scope") else None,
             **{name: entry[name] for name in _PLAIN},
         )
 

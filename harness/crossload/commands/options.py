@@ -29,6 +29,8 @@ class Options:
     publish: bool = False
     # False for a stage that reads nothing, and so need not ask the store for its writers.
     with_stored: bool = True
+    # False for a command that runs no model, and so need not download one.
+    with_downloads: bool = True
     # The one to lock for, if it is not this machine's.
     platform: str | None = None
     registry: str | None = None

@@ -26,6 +26,7 @@ from crossload.pool import Pool
 from crossload.progress import Progress
 from crossload.runtimes import Runtimes
 from crossload.sources.resolve import resolve
+from crossload.sources.values import Download, InputFile
 from crossload.steps import Cell, Fault, Outcome, Outcomes, Part, Step, Supply
 from crossload.store.buckets import open_bucket
 from crossload.store.folder import FolderStore
@@ -49,12 +50,13 @@ class Project:
         location = options.store or matrix.store
         self.bucket = open_bucket(location) if location else None
         self.published = Published(self.bucket, options.artifacts_folder) if self.bucket else None
+        options.selection.require_cases(matrix.cases)
         with Progress() as progress:
-            self.matrix = resolve(
-                replace(matrix, cases=tuple(map(self._listed, matrix.cases))), progress
-            )
+            listed = replace(matrix, cases=tuple(map(self._listed, matrix.cases)))
+            self.matrix = resolve(listed, progress, self._is_wanted)
         self.planned = plan(self.matrix)
-        self.selected = options.selection.apply(self.planned) if self.planned else []
+        is_known = self.planned or not any(map(options.selection.may_select, matrix.cases))
+        self.selected = options.selection.apply(self.planned) if is_known else []
         self.runnable = [cell for cell in self.selected if not cell.case.skip]
         self.cluster, self.gpus = _cluster(options)
         self.runtimes = Runtimes(options.runtime, progress.say, options.registry)
@@ -64,8 +66,18 @@ class Project:
         )
         self._found: dict[Environment, Lock] = {}
 
+    def _is_wanted(self, case: Case) -> bool:
+        sources = [
+            case.source,
+            *(i.source for i in case.inputs.values() if isinstance(i, InputFile)),
+        ]
+        is_remote = any(source and isinstance(source.origin, Download) for source in sources)
+        may_fetch = self.options.with_downloads or not is_remote
+        return may_fetch and self.options.selection.may_select(case)
+
     def _listed(self, case: Case) -> Case:
-        if not case.stored or not self.options.with_stored:
+        is_selected = self.options.selection.may_select(case)
+        if not case.stored or not self.options.with_stored or not is_selected:
             return case
         if not self.published:
             raise UsageError(f"{case.place}: `stored` needs `store:` in the matrix, or --store.")
@@ -204,7 +216,7 @@ def _supplied(
 ) -> Outcomes:
     if not wanted:
         return {}
-    from crossload.sources.supply import supply  # Slow to import.
+    from crossload.sources.supply import supply_all  # Slow to import.
 
     def fetched(one: Supply) -> Outcome:
         assert published
@@ -218,6 +230,6 @@ def _supplied(
             )
 
     own, stored = ([one for one in wanted if bool(one.record) is kind] for kind in (False, True))
-    found = [Outcome(supply(one, work / f"supply-{n}", progress)) for n, one in enumerate(own)]
+    found = list(map(Outcome, supply_all(own, work, progress)))
     with ThreadPoolExecutor(4) as threads:
         return dict(zip([*own, *stored], [*found, *threads.map(fetched, stored)], strict=True))

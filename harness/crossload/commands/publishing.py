@@ -9,6 +9,7 @@ from crossload.errors import UnreadableError, UsageError
 from crossload.judge import Judge
 from crossload.matrix import Record
 from crossload.progress import Progress
+from crossload.sources.values import Model
 from crossload.steps import Action, Bundle, Cell, Outcomes, Step
 from crossload.store.manifest import Manifest
 
@@ -45,6 +46,7 @@ def publish_artifacts(project: Project, cells: Sequence[Cell], outcomes: Outcome
                 record,
                 files=bundle.files,
                 control=control,
+                model=_how_to_load(step),
                 package=next((name for name in names if name and name in versions), ""),
                 versions={name: version for name, version in versions.items() if version},
             )
@@ -58,3 +60,8 @@ def publish_artifacts(project: Project, cells: Sequence[Cell], outcomes: Outcome
             sound += 1
         there = f"{sound} of {len(writes)} artifacts are in {project.bucket}"
         progress.say(f"{there}; {new} of them are new.")
+
+
+def _how_to_load(step: Step) -> dict[str, object]:
+    model = step.origin
+    return {"name": model.path.name, **step.case.options} if isinstance(model, Model) else {}

@@ -94,14 +94,18 @@ def names(specs: Sequence[Spec], recorded: Provenance) -> dict[Spec, str]:
     return {spec: f"{found[n][:90]}-{n + 1}" for n, spec in enumerate(distinct)}
 
 
-def stanza(spec: Spec, first: Spec, model: Model, recorded: Provenance) -> dict[str, object]:
-    """A requirements file is taken to be whole. Packages get whatever else the model needs."""
+def stanza(
+    spec: Spec, first: Spec, model: Model, recorded: Provenance, decoders: Sequence[str]
+) -> dict[str, object]:
+    """A requirements file is whole, but for the decoders. Packages get all that the model needs."""
     named = {pin(requirement)[0] for requirement in spec.named}
     if model.format == "tflite" and named & _LITE_RUNTIMES:
         named.add("tensorflow")
     companions = [r for r in recorded.requested if pin(Requirement(r))[0] not in named]
     if spec.requirements:
         companions = []
+    present = named | {pin(Requirement(line))[0] for line in companions}
+    companions += [name for name in decoders if name not in present]
     if model.format in _PICKLED and spec.is_pinned and not spec.python and not spec.requirements:
         companions.append(f"python=={_python(first, recorded)}")
     return as_written(spec) | {"companions": companions}

@@ -18,6 +18,7 @@ from crossload.execute import Reuse
 from crossload.folders import write_whole
 from crossload.judge import Judge
 from crossload.matrix import Environment
+from crossload.omissions import list_omissions
 from crossload.plan import Selection
 from crossload.pool import ensure_built
 from crossload.printable import printable
@@ -48,6 +49,11 @@ def report(options: Options) -> Exit:
 def plan(options: Options) -> Exit:
     project = Project(options)
     cells, split = project.cells(), jobs.split(project, options.split) if options.split else []
+    for note in list_omissions(project.planned, cells):
+        print(printable(note), file=sys.stderr)
+    for case in dict.fromkeys(cell.case for cell in cells):
+        if case.model and case.model.passed_over:
+            print(printable(f"{case.name} leaves out {case.model.left_out}."), file=sys.stderr)
     if options.json:
         more = {"plan": jobs.hash_plan(project), **({"jobs": split} if split else {})}
         print(json.render_plan(cells, more), end="")
@@ -62,7 +68,7 @@ def plan(options: Options) -> Exit:
 
 
 def lock(options: Options) -> Exit:
-    project = Project(replace(options, with_stored=options.selection != Selection()))
+    project = Project(_for_environments(options))
     with Progress() as progress:
         wanted = (e for e in _environments(project) if not e.exists)
         found = project.lock(wanted, progress)
@@ -73,9 +79,7 @@ def build(options: Options) -> Exit:
     if options.push and (not options.registry or options.runtime == "local"):
         raise UsageError("--push needs Docker, and --registry or CROSSLOAD_REGISTRY.")
     runtime = "docker" if options.push else options.runtime
-    project = Project(
-        replace(options, runtime=runtime, with_stored=options.selection != Selection())
-    )
+    project = Project(_for_environments(replace(options, runtime=runtime)))
     with Progress() as progress:
         found = project.lock(_environments(project), progress)
         chosen = {
@@ -151,6 +155,12 @@ def publish(found: Report, options: Options) -> Exit:
     usual = f"{options.artifacts or os.path.relpath(folder.parent)}/reports"
     print(f"Reports are in {options.reports or usual}.")
     return found.status
+
+
+def _for_environments(options: Options) -> Options:
+    """With no selection every environment is meant, and no cell need be known."""
+    selects = options.selection != Selection()
+    return replace(options, with_stored=selects, with_downloads=selects)
 
 
 def _environments(project: Project) -> set[Environment]:

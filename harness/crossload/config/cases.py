@@ -9,7 +9,7 @@ from crossload.config import sources
 from crossload.config.conversions import read_routes
 from crossload.config.environments import select
 from crossload.config.inputs import read_inputs
-from crossload.config.names import as_name, checked_name
+from crossload.config.names import checked_name, distinct_names
 from crossload.config.nodes import Node
 from crossload.config.scenarios import read_scenarios
 from crossload.config.tolerances import read_tolerance
@@ -17,6 +17,7 @@ from crossload.environments.catalogue import FORMATS
 from crossload.matrix import CUSTOM, MAX_CELLS, Case, Code, Environment, Tolerance
 from crossload.recipes import definitions
 from crossload.sources.values import Source
+from crossload.verdicts import Verdict
 
 # These are for a case with `model:` alone.
 _MODEL_KEYS = (
@@ -25,7 +26,7 @@ _MODEL_KEYS = (
 )
 _KEYS = (
     *("recipe", "model", "code", "files", "formats", "writers", "readers", "rollback"),
-    *("convert", "tolerance", "timeout", "seed", "skip", "tf32", "cache", *_MODEL_KEYS),
+    *("convert", "tolerance", "timeout", "seed", "skip", "error", "tf32", "cache", *_MODEL_KEYS),
 )
 
 
@@ -77,15 +78,26 @@ def _cases(
         if len(own["formats"].each()) != 1:
             own["formats"].fail("a model is in one format.")
         settings["format"] = own["formats"].each()[0]
-    if (matches := sources.expand(settings["model"])) is None:
+    if (matches := sources.expand(settings["model"], _is_recognised(settings))) is None:
         case = _case(key, settings, environments, shared)
         source = sources.read_source(settings["model"], must_exist=not case.skip)
         yield _with_model(case, source, settings)
-    for own_name, name, path in matches or []:
+        return
+    names = distinct_names([f"{checked_name(key)}-{own_name}" for own_name, _, _ in matches.models])
+    for case_name, (_, name, path) in zip(names, matches.models, strict=True):
         named = {k: replace(value, name=name) for k, value in settings.items()}
         case = _case(key, named, environments, shared)
-        case = replace(case, name=as_name(f"{case.name}-{own_name}"))
+        case = replace(case, name=case_name, passed_over=tuple(matches.passed_over))
         yield _with_model(case, Source(path, settings["model"].place), named)
+
+
+def _is_recognised(settings: dict[str, Node]) -> bool:
+    """Whether a model's content must tell its format. A recipe for each model may load any."""
+    if "format" in settings:
+        return False
+    if not (recipe := settings.get("recipe")):
+        return True
+    return "{name}" not in recipe.text() and "load" not in definitions(sources.read_recipe(recipe))
 
 
 def _case(
@@ -116,7 +128,8 @@ def _case(
         seed=settings["seed"].integer(0, 2**31 - 1) if "seed" in settings else 0,
         place=key.place,
         routes=read_routes(settings["convert"], environments) if "convert" in settings else (),
-        skip=settings["skip"].text() if "skip" in settings else None,
+        skip=next((settings[name].text() for name in ("error", "skip") if name in settings), None),
+        skip_verdict=Verdict.WRITE_ERROR if "error" in settings else Verdict.SKIPPED,
         stored=tuple(text for item in each("writers") if item.is_mapping for text in _stored(item)),
         tf32=settings["tf32"].boolean() if "tf32" in settings else False,
         scenarios=read_scenarios(settings["cache"], settings) if "cache" in settings else (),

@@ -18,6 +18,7 @@ from crossload.config.names import checked_name
 from crossload.config.nodes import Node, nearest
 from crossload.environments import catalogue
 from crossload.environments.locks import Locks
+from crossload.environments.refs import package_at
 from crossload.environments.requirements import CONDA_SPEC, conda_pin, pin, read_requirements
 from crossload.environments.versions import parse_version
 from crossload.matrix import EXPECTED, Environment
@@ -85,7 +86,8 @@ def _bases(key: Node, settings: dict[str, Node], locks: Locks) -> list[Environme
 
 def _environment(name: str, settings: dict[str, Node]) -> Environment:
     packages, conda, paths = list[str](), list[str](), list[Path]()
-    exported, python = listed.read_listed(settings), None
+    checkout = listed.read_ref(settings)
+    exported, python = listed.read_listed(settings, checkout), None
     declared: list[tuple[str, Version | None]] = []
     for key, node in settings.items():
         if key == "requirements" and exported:
@@ -99,7 +101,7 @@ def _environment(name: str, settings: dict[str, Node]) -> Environment:
                 conda.append(_conda_spec(item))
                 declared.append(conda_pin(item.text()))
             elif _is_path(item.text()):
-                paths.append(_local(item))
+                paths.append(package_at(checkout, _local(item)) if checkout else _local(item))
                 declared += _wheel_pin(item, paths[-1])
             else:
                 packages.append(item.text())
@@ -125,6 +127,7 @@ def _environment(name: str, settings: dict[str, Node]) -> Environment:
         index_options=exported.indexes if exported else (),
         overrides=exported.overrides if exported else (),
         is_whole=bool(exported and exported.is_whole),
+        commit=checkout.commit if checkout else None,
         companions=tuple(str(r) for project, r in companions.items() if project not in pins),
         declared=pins,
         memory=_bytes(settings["memory"]) if "memory" in settings else None,

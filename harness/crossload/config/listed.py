@@ -2,27 +2,39 @@
 
 from collections.abc import Mapping
 
+from crossload.commits import Checkout, find_commit
 from crossload.config.nodes import Node
 from crossload.environments.exports import Exported, Wanted, export, is_project_lock
-from crossload.environments.refs import at_ref
+from crossload.environments.refs import requirements_at
 from crossload.environments.requirements import read_requirements
 from crossload.errors import UsageError
 
 KEYS = ("requirements", "ref", "extras", "groups")
 
 
-def read_listed(settings: Mapping[str, Node]) -> Exported | None:
+def read_ref(settings: Mapping[str, Node]) -> Checkout | None:
+    if "ref" not in settings or "requirements" not in settings:
+        return None
+    node, ref = settings["requirements"], settings["ref"].text()
+    try:
+        return Checkout(find_commit(node.location(), ref))
+    except UsageError as error:
+        node.fail(str(error))
+
+
+def read_listed(settings: Mapping[str, Node], checkout: Checkout | None) -> Exported | None:
     if not (node := settings.get("requirements")):
         for key in (key for key in KEYS if key in settings):
             settings[key].fail(f"`{key}` goes with `requirements`.")
         return None
-    ref = settings["ref"].text() if "ref" in settings else None
+    ref = checkout.commit.ref if checkout else None
     path = node.location() if ref else node.path()
     chosen = {k: [item.text() for item in settings[k].each()] for k in KEYS[2:] if k in settings}
     if chosen and not is_project_lock(path):
         node.fail("`extras` and `groups` are for uv.lock, poetry.lock and pylock.toml.")
     try:
-        found = export(at_ref(path, ref) if ref else path, node.file.parent, Wanted(**chosen))
+        path = requirements_at(checkout, path) if checkout else path
+        found = export(path, node.file.parent, Wanted(**chosen))
     except UsageError as error:
         node.fail(str(error))
     listed = read_requirements(found.requirements)

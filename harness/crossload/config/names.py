@@ -1,8 +1,11 @@
 """Names become parts of cell ids, folders and image tags, so they are kept plain."""
 
 import re
+from collections import Counter
+from collections.abc import Sequence
 
 from crossload.config.nodes import Node
+from crossload.hashing import hash_value
 
 
 def checked_name(node: Node) -> str:
@@ -18,3 +21,14 @@ def checked_name(node: Node) -> str:
 def as_name(text: str) -> str:
     """The nearest valid name to a file's."""
     return re.sub(r"[^A-Za-z0-9._-]+", "_", text).lstrip(".-")[:100] or "model"
+
+
+def distinct_names(texts: Sequence[str]) -> list[str]:
+    """Where two would come to the same name, one that lost something gets its text's hash."""
+    counts = Counter(map(as_name, texts))
+    return [
+        f"{as_name(text)[:91]}-{hash_value(text)[:8]}"
+        if counts[as_name(text)] > 1 and as_name(text) != text
+        else as_name(text)
+        for text in texts
+    ]

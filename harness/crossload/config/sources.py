@@ -4,13 +4,15 @@ import glob
 import os
 import re
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 from crossload.config.nodes import Node
 from crossload.environments.catalogue import FRAMEWORKS
 from crossload.errors import UnreadableError
 from crossload.sources.fetch import complete
+from crossload.sources.models.documents import holds_no_model, is_document
 from crossload.sources.models.recognise import main_file, recognise
 from crossload.sources.values import Download, Source, origin_of
 
@@ -42,8 +44,14 @@ def source_from(node: Node, settings: Mapping[str, Node], must_exist: bool = Tru
     return Source(path if path.exists() or not must_exist else settings["path"].path(), node.place)
 
 
-def expand(node: Node) -> Iterator[tuple[str, str, Path]] | None:
-    """For a glob, each model that it matches: a name of its own, its `{name}`, and its path."""
+class Matches(NamedTuple):
+    # Each model: a name of its own, its `{name}`, and its path.
+    models: list[tuple[str, str, Path]]
+    passed_over: list[Path]
+
+
+def expand(node: Node, is_recognised: bool) -> Matches | None:
+    """None unless it is a glob. `is_recognised` if the content is to tell each model's format."""
     pattern = "" if node.is_mapping else os.path.expanduser(node.text())
     if "://" in pattern or not re.search(r"[*?[]", pattern) or node.location().exists():
         return None
@@ -52,6 +60,14 @@ def expand(node: Node) -> Iterator[tuple[str, str, Path]] | None:
     paths = _without_parts([Path(os.path.abspath(root / match)) for match in matches])
     if not paths:
         node.fail(f"{node.text()} matches no file. Paths are relative to {node.file.name}.")
+    passed_over = list(filter(holds_no_model if is_recognised else is_document, paths))
+    paths = [path for path in paths if path not in passed_over]
+    if not paths:
+        names_of = ", ".join(path.name for path in passed_over[:10])
+        node.fail(
+            f"{node.text()} matches no model in a format that crossload knows, but {names_of}.\n"
+            "Name their format, or give a recipe that defines load(path)."
+        )
     parts = node.location().parts
     wild = [place for place, part in enumerate(parts) if part != glob.escape(part)]
     wild = [place for place in wild if place >= len(parts) - len(Path(pattern).parts)]
@@ -61,7 +77,8 @@ def expand(node: Node) -> Iterator[tuple[str, str, Path]] | None:
         p: (*s[:-1], p.stem) if p.is_file() and s[-1:] == (p.name,) else s for p, s in spans.items()
     }
     repeated = len(set(names.values())) < len(names)
-    return (("-".join((spans if repeated else names)[p]), "/".join(names[p]), p) for p in paths)
+    models = [("-".join((spans if repeated else names)[p]), "/".join(names[p]), p) for p in paths]
+    return Matches(models, passed_over)
 
 
 def _without_parts(paths: list[Path]) -> list[Path]:

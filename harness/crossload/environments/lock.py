@@ -71,6 +71,12 @@ class Lock:
             for name in (project(package.name), supplies(package.name))
         }
 
+    @cached_property
+    def hashes(self) -> dict[str, set[str]]:
+        """Those of each Python package's files, by project name."""
+        found = {project(p.name): {p.sha256} for p in self.conda if p.python}
+        return found | {project(p.name): set(p.sha256) for p in self.pypi}
+
     def save(self, path: Path) -> None:
         """One package to a line, so that a diff shows what changed."""
         head = {"schema": SCHEMA, "platform": self.platform, "request": self.request}

@@ -1,59 +1,45 @@
 """Takes an environment's files as they are at a git ref."""
 
 import os
-import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
+from crossload.commits import Checkout, View
+from crossload.environments.local_packages import local_files
 from crossload.environments.requirements import included_by
 from crossload.errors import UsageError
-from crossload.folders import cache_folder, whole_file
+from crossload.folders import shown
 
 # An export reads these from the lock's folder.
 _BESIDE = ("pyproject.toml", ".python-version")
 
 
-def at_ref(path: Path, ref: str) -> Path:
-    """Its place in a copy of the commit, which holds only what is needed to read it."""
-    folder = next(parent for parent in path.parents if parent.is_dir())
-    top = Path(_git(folder, "rev-parse", "--show-toplevel").decode().strip())
-    try:
-        verify = "rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}"
-        commit = _git(top, *verify).decode().strip()
-    except UsageError as error:
-        raise UsageError(
-            f"this repository has no commit {ref}. A CI checkout often has only its own branch: "
-            "fetch the other, as with `fetch-depth: 0`."
-        ) from error
-    copy = cache_folder() / "refs" / commit
-    name = Path(os.path.relpath(folder.resolve() / path.relative_to(folder), top.resolve()))
-    listed = set(map(os.fsdecode, _git(top, "ls-tree", "-rz", "--name-only", commit).split(b"\0")))
-    if name.as_posix() not in listed:
-        raise UsageError(f"{name} is not in {ref}.")
-    pending, seen = [name, *_projects(name, listed)], set()
-    for inner in pending:
-        if inner not in seen and inner.as_posix() in listed:
-            seen.add(inner)
-            if not (copy / inner).exists():
-                with whole_file(copy / inner) as file:
-                    file.write(_git(top, "cat-file", "blob", f"{commit}:{inner.as_posix()}"))
-            pending += (Path(os.path.relpath(other, copy)) for other in included_by(copy / inner))
-    return copy / name
+def requirements_at(checkout: Checkout, path: Path) -> Path:
+    """The commit's copy of a requirements file or a lock, with all that is needed to read it."""
+    if (name := checkout.names(path).get(path)) is None:
+        raise UsageError(f"{shown(path)} is not in {checkout.commit.ref}.")
+    top, seen = checkout.commit.top, set[Path]()
+    pending = [top / name, *_projects(checkout, top / name)]
+    for wanted in pending:
+        names = {} if wanted in seen else checkout.names(wanted)
+        seen.add(wanted)
+        for file, real in names.items():
+            copy = checkout.copy_of(real, file.relative_to(top).as_posix())
+            if file == wanted:  # And not a wheel in a folder.
+                included = (os.path.relpath(other, copy.parent) for other in included_by(copy))
+                pending += (Path(os.path.normpath(file.parent / other)) for other in included)
+    return checkout.copy_of(name)
 
 
-def _projects(name: Path, listed: set[str]) -> Iterator[Path]:
+def package_at(checkout: Checkout, path: Path) -> Path:
+    """A local wheel or project. One that the commit lacks is the working tree's."""
+    view = View()
+    checkout.add(view, path, local_files(path))
+    return view.place(path)
+
+
+def _projects(checkout: Checkout, lock: Path) -> Iterator[Path]:
     """A workspace's members have a pyproject.toml each."""
-    yield from map(name.with_name, _BESIDE)
-    for other in map(Path, listed) if name.name == "uv.lock" else ():
-        if other.name == _BESIDE[0] and other.is_relative_to(name.parent):
-            yield other
-
-
-def _git(folder: Path, *arguments: str) -> bytes:
-    try:
-        done = subprocess.run(["git", "-C", folder, *arguments], capture_output=True)
-    except FileNotFoundError:
-        raise UsageError("`ref` needs git, which is not installed.") from None
-    if done.returncode:
-        raise UsageError(f"git failed: {done.stderr.decode(errors='replace').strip()}")
-    return done.stdout
+    yield from map(lock.with_name, _BESIDE)
+    if lock.name == "uv.lock":
+        yield from (path for path in checkout.names(lock.parent) if path.name == _BESIDE[0])

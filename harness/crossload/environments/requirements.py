@@ -73,6 +73,8 @@ def included_by(path: Path) -> list[Path]:
 def _read(path: Path, found: Requirements, seen: set[Path], constraints: bool) -> None:
     if path.resolve() in seen:
         return
+    # uv is given the file that a link leads to, and finds what that includes from there.
+    path = path.resolve() if path.is_symlink() else path
     seen.add(path.resolve())
     try:
         text = path.read_text(encoding="utf-8-sig")

@@ -117,8 +117,21 @@ class Bisection:
                 "Add an environment in which it does."
             )
         end = cell.writer if self.of_writer else cell.reader
+        if cell.case.served_in(start) != cell.case.served_in(end):
+            self._require_the_same_files_to_work(start, end)
         good, bad = (Place(environment, lab.lock(environment)) for environment in (start, end))
         return Tried({}, own.verdict, "", good), Tried({}, failed.verdict, failed.message, bad)
+
+    def _require_the_same_files_to_work(self, start: Environment, end: Environment) -> None:
+        """With `ref`, the model or the code can differ too. Trials have the bad end's."""
+        crossed = replace(
+            start, name=f"{start.name}_as_{end.name}", variant_of=start.lock_name, commit=end.commit
+        )
+        if self.lab.result(self._cell(crossed)).verdict is not Verdict.MATCH:
+            raise NothingToSearch(
+                f"no release is to blame: the model and code of {end.name} fail with the packages "
+                f"of {start.name} too."
+            )
 
     def _suspects(self, good: Tried, bad: Tried) -> list[str]:
         """The likeliest first: one that the error names, the format's, and the environment's."""
@@ -183,7 +196,8 @@ class Bisection:
     def _try(
         self, base: Place, other: Place, pins: Mapping[str, Version], isolating: bool = False
     ) -> Tried:
-        environment = trial(base, other, pins)
+        end = self.lab.cell.writer if self.of_writer else self.lab.cell.reader
+        environment = replace(trial(base, other, pins), commit=end.commit)
         try:
             with self.lab.passing(environment):
                 result = self.lab.result(self._cell(environment))

@@ -18,7 +18,10 @@ def render_plan(cells: Sequence[Cell], more: Mapping[str, object] | None = None)
 
 def render_details(report: Report) -> str:
     """What a merge needs besides results.json, to give the same pages as one run."""
-    cells = {r.cell.id: {"log": r.log, "errors": list(r.errors.items())} for r in report.results}
+    cells = {
+        r.cell.id: {"log": r.log, "errors": list(r.errors.items()), "quotable": r.quotable}
+        for r in report.results
+    }
     content = {"schema": SCHEMA, "plan": report.plan, "versions": report.versions, "cells": cells}
     return json.dumps(content) + "\n"
 
@@ -29,7 +32,10 @@ def render(report: Report) -> str:
         "status": report.status.value,
         "plan": report.plan,
         "locks": report.locks,
+        "models": report.models,
         "merged": report.merged,
+        "notes": list(map(printable, report.notes)),
+        "unanswered": report.unanswered,
         "cells": [_cell(result.cell) | _outcome(result) for result in report.results],
         "obsolete_known": [{"cells": e.cells, "reason": e.reason} for e in report.obsolete],
     }
@@ -54,6 +60,8 @@ def _outcome(result: Result) -> dict[str, object]:
         "max_abs": result.max_abs,
         "control": result.control,
         "measures": {printable(name): said for name, said in result.measures.items()},
+        "differences": {printable(n): printable(said) for n, said in result.differences.items()},
+        "scope": result.scope and vars(result.scope),
         "backend": result.backend,
         "device": result.device,
         "cache": result.cache and _cache(result.cache),

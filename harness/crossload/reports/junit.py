@@ -22,6 +22,10 @@ def render(report: Report) -> str:
         test = TestCase(printable(", ".join(entry.cells)), "known.obsolete")
         test.add_failure_info(printable(text.obsolete(entry)), failure_type="obsolete-known")
         suites["known"].append(test)
+    if report.unanswered:
+        test = TestCase("what was asked is tested", "run.scope")
+        test.add_error_info(printable(report.unanswered), error_type="no-answer")
+        suites["run"].append(test)
     root = ElementTree.Element("testsuites", name="crossload")
     for name, tests in suites.items():
         suite = TestSuite(name, tests).build_xml_doc()
@@ -53,12 +57,14 @@ def _test(report: Report, result: Result) -> TestCase:
         test.add_failure_info(message, _details(report, result), result.verdict)
     else:
         saving = [text.saving(result.cache)] if result.cache else []
-        test.stdout = printable("\n".join([result.message, *saving, *text.remarks(result)]).strip())
+        lines = [result.message, *text.scope(result), *saving, *text.remarks(result)]
+        test.stdout = printable("\n".join(lines).strip())
     return test
 
 
 def _details(report: Report, result: Result) -> str:
-    lines = [result.message, *text.remarks(result), "", f"rerun: {text.rerun(report, result)}"]
+    lines = [result.message, *text.scope(result), *text.remarks(result)]
+    lines += ["", f"rerun: {text.rerun(report, result)}"]
     if log := printable(result.log).strip():
         tail = "\n".join(text.shorten(line, 500) for line in log.splitlines()[-_LOG_LINES:])
         lines += ["", "end of the log:", tail[-_LOG_CHARACTERS:]]

@@ -1,10 +1,15 @@
-"""summary.md, for a pull request: which versions each model can move to."""
+"""summary.md, for a pull request: which versions each model can move to, and what that rests on.
+
+More people see it than may see the inputs, so it quotes no value of theirs.
+"""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from enum import StrEnum
 
 from crossload.printable import printable
 from crossload.reports import text
+from crossload.reports.scopes import is_unaffected, list_tested
 from crossload.results import Report, Result
 from crossload.steps import Direction
 from crossload.verdicts import Verdict
@@ -13,85 +18,131 @@ from crossload.verdicts import Verdict
 _MOST_CHARACTERS = 60_000
 _MOST_CAUSES = 15
 _MOST_NAMES = 30
-_HEAD = (
-    "model",
-    "safe to upgrade to",
-    "safe to roll back to",
-    "also safe in",
-    "not safe in",
-    "no answer in",
-)
+
+
+class _Column(StrEnum):
+    UPGRADE = "safe to upgrade to"
+    ROLLBACK = "safe to roll back to"
+    ACROSS = "also safe in"
+    UNAFFECTED = "not affected by"
+    SAME = "nothing differs in"
+    UNSAFE = "not safe in"
+    UNKNOWN = "no answer in"
+
+
+_SAFE = (_Column.UPGRADE, _Column.ROLLBACK, _Column.ACROSS)
 
 
 def render(report: Report) -> str:
+    lines = [f"### crossload: {text.summary(report)}", "", *_problems(report)]
+    _extend(lines, list(_table(report)), "models")
+    if scopes := list(_scopes(report)):
+        lines.append("")
+        _extend(lines, scopes, "scopes")
+    return "\n".join(lines) + "\n"
+
+
+def _extend(lines: list[str], more: Sequence[str], noun: str) -> None:
+    size = sum(len(line) + 1 for line in lines)
+    for number, line in enumerate(more):
+        size += len(line) + 1
+        if size > _MOST_CHARACTERS:
+            lines += ["", f"index.html has {len(more) - number} more {noun}."]
+            return
+        lines.append(line)
+
+
+def _problems(report: Report) -> Iterator[str]:
+    causes, notices = text.by_cause(report), text.notices(report)
+    for first, *others in causes[:_MOST_CAUSES]:
+        more = f" and {len(others)} more" if others else ""
+        said = _code(text.headline(first.quotable or first.message))
+        yield f"- **{first.verdict}** in {_code(first.cell.id)}{more}: {said}"
+    for entry in report.obsolete[:_MOST_CAUSES]:
+        yield f"- **obsolete waiver**: {_code(text.obsolete(entry))}"
+    for notice in notices[-_MOST_CAUSES:]:
+        yield f"- **note**: {_code(text.shorten(notice, 600))}"
+    if causes or report.obsolete or notices:
+        yield ""
+
+
+def _table(report: Report) -> Iterator[str]:
     models: dict[str, list[Result]] = {}
     for result in report.results:
         models.setdefault(result.cell.id.rpartition("/")[0], []).append(result)
     ordered = sorted(models.items(), key=lambda item: not any(r.is_problem for r in item[1]))
-    rows = [[_code(name), *_columns(results)] for name, results in ordered]
-    used = [column for column in range(len(_HEAD)) if any(row[column] for row in rows)]
-
-    def line(cells: Sequence[str]) -> str:
-        return f"| {' | '.join(cells[column] for column in used)} |"
-
-    lines = [f"### crossload: {text.summary(report)}", "", *_problems(report)]
-    lines += [line(_HEAD), line(["---"] * len(_HEAD))]
-    size = sum(len(one) + 1 for one in lines)
-    for number, row in enumerate(map(line, rows)):
-        if (size := size + len(row) + 1) > _MOST_CHARACTERS:
-            lines += ["", f"index.html has {len(rows) - number} more models."]
-            break
-        lines.append(row)
-    return "\n".join(lines) + "\n"
+    rows = {name: _columns(results) for name, results in ordered}
+    used = [column for column in _Column if any(column in row for row in rows.values())]
+    yield _line(["model", *used])
+    yield _line(["---"] * (len(used) + 1))
+    for name, row in rows.items():
+        yield _line([_code(name), *(_names(row.get(column, []), column) for column in used)])
 
 
-def _problems(report: Report) -> Iterator[str]:
-    causes = text.by_cause(report)
-    for first, *others in causes[:_MOST_CAUSES]:
-        more = f" and {len(others)} more" * bool(others)
-        said = _code(text.headline(first.message))
-        yield f"- **{first.verdict}** in {_code(first.cell.id)}{more}: {said}"
-    for entry in report.obsolete[:_MOST_CAUSES]:
-        yield f"- **obsolete waiver**: {_code(text.obsolete(entry))}"
-    if causes or report.obsolete:
-        yield ""
+def _scopes(report: Report) -> Iterator[str]:
+    moves = [result for result in report.results if not result.cell.is_control]
+    for result in moves or report.results:
+        if result.scope:
+            left_out = (f"left out: {what}" for what in result.scope.left_out)
+            said = "; ".join([*text.scope(result), *left_out])
+            yield f"- {_code(result.cell.id)}: {_code(text.shorten(said, 1000))}"
 
 
-def _columns(results: Sequence[Result]) -> list[str]:
-    # A control says nothing of a move, unless it fails.
-    moves = [r for r in results if r.cell.actual != r.cell.control or not _is_safe(r)]
-    directions = [[Direction.UPGRADE], [Direction.ROLLBACK], [Direction.CROSS, Direction.SAME]]
-    safe = [[r for r in moves if _is_safe(r) and r.cell.direction in own] for own in directions]
-    unsafe = [r for r in moves if r.verdict.is_failure]
-    return list(
-        map(
-            _names,
-            [*safe, unsafe, [r for r in moves if not _is_safe(r) and not r.verdict.is_failure]],
-        )
-    )
+def _columns(results: Sequence[Result]) -> dict[_Column, list[Result]]:
+    columns: dict[_Column, list[Result]] = {}
+    for result in results:
+        # A control says nothing of a move, unless it fails.
+        if not (result.cell.is_control and _is_sound(result)):
+            columns.setdefault(_column(result), []).append(result)
+    return columns
 
 
-def _is_safe(result: Result) -> bool:
+def _column(result: Result) -> _Column:
+    if not _is_sound(result):
+        return _Column.UNSAFE if result.verdict.is_failure else _Column.UNKNOWN
+    scope = result.scope
+    if scope and not scope.tested:
+        if scope.only_guessed and not scope.also_changed:
+            return _Column.UNKNOWN
+        if scope.also_changed:
+            return _Column.ACROSS
+        return _Column.UNAFFECTED if is_unaffected(scope) else _Column.SAME
+    directions = {Direction.UPGRADE: _Column.UPGRADE, Direction.ROLLBACK: _Column.ROLLBACK}
+    return directions.get(result.cell.direction, _Column.ACROSS)
+
+
+def _is_sound(result: Result) -> bool:
     """A weak match shows too little, and a known break is still a break."""
     return result.verdict is Verdict.MATCH and not result.weak
 
 
-def _names(results: Sequence[Result]) -> str:
-    more = [f"and {len(results) - _MOST_NAMES} more"] if results[_MOST_NAMES:] else []
-    return ", ".join([*map(_name, results[:_MOST_NAMES]), *more])
+def _names(results: Sequence[Result], column: _Column) -> str:
+    names = [_name(result, column) for result in results[:_MOST_NAMES]]
+    if results[_MOST_NAMES:]:
+        names.append(f"and {len(results) - _MOST_NAMES} more")
+    return ", ".join(names)
 
 
-def _name(result: Result) -> str:
-    notes: Iterable[str] = [
-        ""
-        if _is_safe(result)
-        else f"known {result.verdict}"
-        if result.waiver
-        else text.mark(result),
-        "synthetic inputs" * (result.synthetic and result.verdict is Verdict.MATCH),
-    ]
-    said = ", ".join(filter(None, notes))
-    return _code(result.cell.reader.name) + f" ({said})" * bool(said)
+def _name(result: Result, column: _Column) -> str:
+    name, scope, notes = result.cell.reader.name, result.scope, []
+    if not _is_sound(result):
+        notes.append(f"known {result.verdict}" if result.waiver else text.mark(result))
+    elif column is _Column.UNKNOWN:
+        notes.append("the baseline was guessed")
+    elif scope and column in _SAFE:
+        # An environment is often named after a package, and only a tested one is called safe.
+        untested = {*scope.not_loaded, *scope.guessed}
+        if any(re.search(rf"(^|-){re.escape(other)}(-|$)", name) for other in untested):
+            name = list_tested(scope) or " and ".join(scope.also_changed)
+        elif scope.tested and (untested or result.cell.reader.requirements):
+            notes.append(f"for {_code(list_tested(scope))}")
+    if result.synthetic and result.verdict is Verdict.MATCH:
+        notes.append("synthetic inputs")
+    return f"{_code(name)} ({', '.join(notes)})" if notes else _code(name)
+
+
+def _line(cells: Iterable[str]) -> str:
+    return f"| {' | '.join(cells)} |"
 
 
 def _code(words: str) -> str:

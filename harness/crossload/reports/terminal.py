@@ -16,12 +16,13 @@ from crossload.verdicts import Verdict
 K = TypeVar("K", bound=Hashable)
 _MOST_CELLS = 8
 _MOST_LINES = 14
+_MOST_SCOPES = 20
 
 
 def show(report: Report) -> None:
     console = _console()
     for grid in grids(report.results):
-        console.print(_grid(grid), end="\n\n")
+        console.print(_grid(grid), *_scopes(grid), sep="\n", end="\n\n")
     for entry, results in _group(report.results, lambda result: result.waiver).items():
         if entry:
             count = f"{len(results)} cell{'s' * (len(results) > 1)}"
@@ -43,6 +44,8 @@ def show(report: Report) -> None:
         console.print(Text(printable(caveat), "yellow"))
         console.print(_indent(_ids(results)), end="\n\n")
     show_problems(report)
+    for notice in text.notices(report):
+        console.print(Text(printable(notice), "yellow"), end="\n\n")
     console.print(_summary(report))
 
 
@@ -81,6 +84,21 @@ def _grid(grid: Grid) -> Text:
         lines.append(Text("  ") + Text("  ").join(padded))
         lines[-1].rstrip()
     return Text("\n").join(lines)
+
+
+def _scopes(grid: Grid) -> list[Text]:
+    """A control has a line only where it is all that ran."""
+    ran = [
+        (writer, reader, result)
+        for writer, results in grid.rows
+        for reader, result in zip(grid.readers, results, strict=True)
+        if result and result.scope
+    ]
+    moves = [entry for entry in ran if not entry[2].cell.is_control] or ran
+    lines = [f"{writer} -> {reader}: {text.scope(result)[0]}" for writer, reader, result in moves]
+    if len(lines) > _MOST_SCOPES:
+        lines[_MOST_SCOPES:] = [f"index.html has the scope of {len(lines) - _MOST_SCOPES} more"]
+    return [Text(_indent(line), "dim") for line in lines]
 
 
 def _mark(result: Result | None) -> Text:

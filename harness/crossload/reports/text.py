@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from crossload.matrix import Known
 from crossload.printable import printable
+from crossload.reports.scopes import describe_scope
 from crossload.results import CacheUse, Report, Result
 from crossload.verdicts import Verdict
 
@@ -18,6 +19,8 @@ _VARYING = re.compile(r"(?<![\w.])/[^\s'\":,)]+|0x[0-9a-f]+|\d+(\.\d+)*(e[-+]?\d
 _FRAME = re.compile(r'^  File "(.+)", line (\d+),? in (.+)(?:\n    (\S.*))?', re.MULTILINE)
 _PREFIX = re.compile(r".*/(site-packages|in/code|lib/python3\.\d+)/")
 _MOST_FRAMES = 5
+# Outside the model's own folder.
+_NO_FILE = re.compile(r"FileNotFoundError(?!.*/in/model)")
 
 
 def shorten(text: str, most: int) -> str:
@@ -46,6 +49,8 @@ def summary(report: Report) -> str:
     parts = [f"{count} {name}" for name, count in counts.most_common()]
     if report.obsolete:
         parts.append(f"and {len(report.obsolete)} obsolete under `known`")
+    if report.unanswered:
+        parts.append("but no answer")
     total, cached = len(report.results), sum(result.cached for result in report.results)
     return f"{total} cell{'s' * (total != 1)}: {', '.join(parts)}" + f" ({cached} cached)" * bool(
         cached
@@ -98,6 +103,8 @@ def remarks(result: Result) -> list[str]:
         )
     if result.cell.case.model and _NOT_IMPORTED.search(result.message) and not worked:
         found.append("if that is your own code, give its file or folder with --code or `code:`")
+    if result.cell.case.code.scripts and _NO_FILE.search(result.message):
+        found.append("a step sees only the data files that its case lists under `files:`")
     if result.synthetic and result.verdict in (
         Verdict.MATCH,
         Verdict.MISMATCH,
@@ -112,10 +119,24 @@ def remarks(result: Result) -> list[str]:
         found.append(
             f"it ran on {on['gpu']}: driver {on['driver']}, CUDA {on['cuda']}, cuDNN {on['cudnn']}"
         )
+    if result.scope:
+        found += (f"left out: {what}" for what in result.scope.left_out)
     found += _warnings(result.warnings)
+    if result.uncovered:
+        found.append(f"its waiver does not cover {shorten(', '.join(result.uncovered), 200)}")
     if result.lapsed:
         found.append(f"its waiver at {result.lapsed.place} expired on {result.lapsed.until}")
     return found
+
+
+def scope(result: Result) -> list[str]:
+    """One line, or none for a cell that did not run."""
+    return [describe_scope(result.scope)] if result.scope else []
+
+
+def notices(report: Report) -> list[str]:
+    """What concerns the run as a whole."""
+    return [*report.notes, *filter(None, [report.unanswered])]
 
 
 def saving(use: CacheUse) -> str:

@@ -1,24 +1,41 @@
 """Completes a matrix with what only its files can say: each model's format, and what it takes."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
+from urllib.parse import urlsplit
 
+from crossload.commits import Checkout
 from crossload.config.environments import with_companions
 from crossload.environments.catalogue import FORMATS, framework
-from crossload.errors import UnreadableError
-from crossload.matrix import CUSTOM, Case, Conversion, Environment, Matrix
+from crossload.errors import CrossloadError, UnreadableError
+from crossload.matrix import CUSTOM, Case, Code, Commit, Conversion, Environment, Matrix
 from crossload.progress import Progress
+from crossload.recipes import definitions
+from crossload.sources.archives import is_archive
 from crossload.sources.fetch import fetch, refuse_pointers
+from crossload.sources.inputs.kinds import kind_by_name, kind_of, refuse_unusable
 from crossload.sources.models.recognise import recognise
-from crossload.sources.values import InputFile, Model
+from crossload.sources.served import find_served
+from crossload.sources.values import Download, InputFile, Model, Source
 
 
-def resolve(matrix: Matrix, progress: Progress) -> Matrix:
-    cases = [_with_model(case, progress) for case in matrix.cases]
+def resolve(matrix: Matrix, progress: Progress, wanted: Callable[[Case], bool]) -> Matrix:
+    """Of a case that is not `wanted`, no model is fetched, and no fault in a file is raised.
+
+    What the environments are given does not depend on that.
+    """
+    checkout = cache(Checkout)
+    cases = [
+        _with_served(case, checkout, progress)
+        if wanted(case)
+        else _as_far_as_at_hand(case, progress)
+        for case in matrix.cases
+    ]
     # A table reaches a model as a data frame.
-    fed_tables = {e.lock_name for c in cases if _has_table(c, progress) for e in _fed(c)}
+    fed_tables = {e.lock_name for c in cases if _has_table(c, progress, wanted(c)) for e in _fed(c)}
     compiling = {e.lock_name for c in cases if c.scenarios for e in (*c.writers, *c.readers)}
 
     @cache
@@ -76,14 +93,8 @@ def _with_model(case: Case, progress: Progress) -> Case:
         model = Model(next(iter(case.formats), CUSTOM), Path())
         return replace(case, model=model, formats=(model.format,))
     with case.source.reading():
-        options = dict(case.options)
-        epoch = options.pop("epoch", None)
-        path = fetch(case.source, progress)
-        model = recognise(
-            path, next(iter(case.formats), None), int(str(epoch)) if epoch is not None else None
-        )
-        for file in (model.path, *model.beside):
-            refuse_pointers(file)
+        options = {key: value for key, value in case.options.items() if key != "epoch"}
+        model = _identify(case, progress, case.source, case.code)
         entry = FORMATS.get(model.format)
         for key in case.options:
             if key not in ("outputs", "cast") and (
@@ -95,10 +106,53 @@ def _with_model(case: Case, progress: Progress) -> Case:
     return replace(case, model=model, formats=(model.format,), options=options)
 
 
-def _has_table(case: Case, progress: Progress) -> bool:
-    if not isinstance(given := case.inputs.get(""), InputFile):
-        return False
-    from crossload.sources.inputs import is_table  # Slow to import.
+def _identify(case: Case, progress: Progress, source: Source, code: Code) -> Model:
+    named, epoch = next(iter(case.formats), None), case.options.get("epoch")
+    if code.recipe != case.code.recipe and named in (None, CUSTOM):  # That of a commit.
+        named = CUSTOM if code.recipe and "load" in definitions(code.recipe) else None
+    model = recognise(fetch(source, progress), named, None if epoch is None else int(str(epoch)))
+    for file in (model.path, *model.beside):
+        refuse_pointers(file)
+    return model
 
-    with given.source.reading():
-        return is_table(fetch(given.source, progress))
+
+def _with_served(case: Case, checkout: Callable[[Commit], Checkout], progress: Progress) -> Case:
+    """With its model, and with what each commit that it runs at has in the working tree's place."""
+    identify, case = partial(_identify, case, progress), _with_model(case, progress)
+    converters = (step.environment for route in case.routes for step in route)
+    environments = filter(None, (*case.writers, *case.readers, *converters))
+    commits = {environment.commit for environment in environments if environment.commit}
+    if case.skip or not commits:
+        return case
+    with Source(Path(), case.place).reading():
+        return replace(case, served={c: find_served(case, checkout(c), identify) for c in commits})
+
+
+def _as_far_as_at_hand(case: Case, progress: Progress) -> Case:
+    """Its cells are planned if that takes no download, so that waivers are still checked."""
+    origin = case.source and case.source.origin
+    with suppress(CrossloadError, OSError):
+        is_local = isinstance(origin, Path) and not (origin.is_file() and is_archive(origin))
+        if is_local or case.skip:
+            return _with_model(case, progress)
+    return case
+
+
+def _has_table(case: Case, progress: Progress, is_wanted: bool) -> bool:
+    files = {name: one.source for name, one in case.inputs.items() if isinstance(one, InputFile)}
+    if is_wanted:
+        paths = {}
+        for name, source in files.items():
+            with source.reading():
+                paths[name] = fetch(source, progress)
+                refuse_unusable(paths[name])
+        return "" in paths and kind_of(paths[""]).is_table
+    if "" not in files:
+        return False
+    origin = files[""].origin
+    name = urlsplit(origin.url).path if isinstance(origin, Download) else origin.name
+    by_name = kind_by_name(files[""].inner or name)
+    if not (by_name and isinstance(origin, Download)):
+        with suppress(CrossloadError, OSError):
+            return kind_of(fetch(files[""], progress)).is_table
+    return bool(by_name and by_name.is_table)

@@ -1,7 +1,8 @@
 """Lays out a case's model, inputs and golden outputs as bundles, which steps can then need."""
 
 import json
-from collections.abc import Mapping
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -12,38 +13,72 @@ from crossload.hashing import hash_files
 from crossload.matrix import Case
 from crossload.progress import Progress
 from crossload.sources.fetch import fetch
-from crossload.sources.inputs import read_inputs
+from crossload.sources.inputs.gather import Inputs, gather_inputs
+from crossload.sources.inputs.kinds import kind_of
 from crossload.sources.inputs.table import Table
+from crossload.sources.values import RAW, InputFile, Model
 from crossload.steps import Bundle, Supply
 from crossload.tensors import UNNAMED, Array, Tensor, open_file
 
 
-def supply(wanted: Supply, folder: Path, progress: Progress) -> Bundle:
+def supply_all(wanted: Sequence[Supply], folder: Path, progress: Progress) -> Iterator[Bundle]:
+    """A table that several cases share is read once."""
+    made: dict[object, Bundle] = {}
+    for one in wanted:
+        given = one.case.inputs.get("") if one.folder == "inputs" else None
+        key: object = one
+        if isinstance(given, InputFile) and kind_of(fetch(given.source, progress)).is_table:
+            key = repr([given.source.origin, given.source.inner, given.table, given.images])
+        if key not in made:
+            made[key] = _supply(one, folder / f"supply-{len(made)}", progress)
+        yield made[key]
+
+
+def _supply(wanted: Supply, folder: Path, progress: Progress) -> Bundle:
     part = folder / wanted.folder
     part.mkdir(parents=True)
-    {"model": _model, "inputs": _inputs, "outputs": _outputs}[wanted.folder](
-        wanted.case, part, progress
-    )
+    if wanted.folder == "model":
+        assert wanted.model
+        _link_model(wanted.model, part)
+    elif wanted.folder == "inputs":
+        _save_inputs(gather_inputs(wanted.case, progress), part)
+    else:
+        _save_outputs(wanted.case, part, progress)
     return Bundle(folder, hash_files(folder, filter(Path.is_file, part.rglob("*"))))
 
 
-def _model(case: Case, folder: Path, progress: Progress) -> None:
+def _link_model(model: Model, folder: Path) -> None:
     """Links, since a model can be large. Whoever copies it checks the hashes."""
-    assert case.model
-    for path in (case.model.path, *case.model.beside):
+    for path in (model.path, *model.beside):
         for file in visible_files(path):
-            link = folder / file.relative_to(case.model.path.parent)
+            link = folder / file.relative_to(model.path.parent)
             link.parent.mkdir(parents=True, exist_ok=True)
             link.symlink_to(file)
 
 
-def _inputs(case: Case, folder: Path, progress: Progress) -> None:
-    inputs = read_inputs(case, progress)
-    if not isinstance(inputs, Table):
-        save_arrays(inputs, folder)
+def _save_inputs(inputs: Inputs, folder: Path) -> None:
+    if isinstance(inputs.decoded, Table):
+        _save_table(inputs.decoded, folder)
+    elif inputs.decoded is not None:
+        save_arrays(inputs.decoded, folder)
+    if not inputs.raw:
         return
+    (folder / RAW).mkdir()
     entries = []
-    for number, (name, column) in enumerate(inputs.columns.items()):
+    for number, (name, raw) in enumerate(inputs.raw.items()):
+        files = {f"{number}.{place}": file for place, file in enumerate(raw.files)}
+        for own, file in files.items():
+            if isinstance(file, bytes):
+                (folder / RAW / own).write_bytes(file)
+            else:
+                shutil.copyfile(file, folder / RAW / own)
+        entries.append({"name": name, "files": list(files), **raw.entry})
+    _save_index({"inputs": entries, "no_fallback": inputs.reason}, folder / RAW)
+
+
+def _save_table(table: Table, folder: Path) -> None:
+    entries = []
+    for number, (name, column) in enumerate(table.columns.items()):
         entry: dict[str, object] = {"name": name, "file": f"{number}.npy", "dtype": None}
         _save(column.values, folder / f"{number}.npy")
         for key, array in (("nulls", column.nulls), ("categories", column.categories)):
@@ -54,7 +89,7 @@ def _inputs(case: Case, folder: Path, progress: Progress) -> None:
     _save_index({"table": True, "arrays": entries}, folder)
 
 
-def _outputs(case: Case, folder: Path, progress: Progress) -> None:
+def _save_outputs(case: Case, folder: Path, progress: Progress) -> None:
     if not case.expected:  # It has no reference.
         save_arrays({}, folder)
         return

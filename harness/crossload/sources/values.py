@@ -9,6 +9,11 @@ from crossload.errors import UnreadableError, UsageError
 
 # The most that a case's inputs can hold, once they are arrays.
 MAX_INPUT_BYTES = 2 << 30
+# The most that a table of text can hold.
+MAX_TEXT_BYTES = 32 << 20
+# In a folder of inputs, the files that each environment decodes, and how the writer came to do so.
+RAW = "raw"
+DECODING = "decoding.json"
 COLUMN_TYPES = ("string", "category", "number", "date")
 # Each generator's dtype, and its parameters with their defaults.
 GENERATORS: dict[str, tuple[str, dict[str, float]]] = {
@@ -57,6 +62,15 @@ class Model:
     path: Path
     # Those that it cannot be loaded without, all below its parent folder.
     beside: tuple[Path, ...] = ()
+    # The other files in the folder or archive that was named, which could be models too.
+    passed_over: tuple[str, ...] = ()
+
+    @property
+    def left_out(self) -> str:
+        """Those, in words."""
+        names, others = ", ".join(self.passed_over[:5]), self.passed_over[5:]
+        more = f" and {len(others)} more" if others else ""
+        return f"{names}{more}: of that folder, only {self.path.name} is run"
 
 
 @dataclass(frozen=True)

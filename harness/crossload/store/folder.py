@@ -5,6 +5,7 @@ outcomes/CASE/FORMAT/WRITER/READER/ID/   reads and failures: a cache, which is s
 """
 
 import os
+import re
 import stat
 import time
 import uuid
@@ -22,6 +23,8 @@ from crossload.verdicts import Verdict
 
 # A superseded outcome stays this long, since a run beside this one may be comparing it.
 _GRACE_SECONDS = 6 * 3600
+# What looking at a folder leaves in it.
+_FILE_BROWSERS = re.compile(r"\.DS_Store|\._.+|Thumbs\.db|desktop\.ini|\.directory")
 
 
 @dataclass(frozen=True)
@@ -32,12 +35,14 @@ class Stored:
     def outcome(self, cached: bool) -> Outcome:
         manifest = self.manifest
         result = manifest.fault or Bundle(self.folder, manifest.files)
-        return Outcome(result, manifest.log, manifest.seconds, cached, manifest.evidence)
+        worker = str(manifest.provenance.get("worker", ""))
+        return Outcome(result, manifest.log, manifest.seconds, cached, manifest.evidence, worker)
 
     def verify(self) -> None:
         found, listed = hash_content(self.folder), self.manifest.files
         for name in sorted(found.keys() | listed.keys()):
-            if found.get(name) != listed.get(name):
+            is_stray = name not in listed and _FILE_BROWSERS.fullmatch(Path(name).name)
+            if found.get(name) != listed.get(name) and not is_stray:
                 what = "is missing" if name not in found else "does not have its recorded hash"
                 raise UnreadableError(f"{name} {what if name in listed else 'was added'}")
 

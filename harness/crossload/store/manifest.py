@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from crossload.errors import UnreadableError
-from crossload.steps import Evidence, Fault, Lookups
+from crossload.steps import Evidence, Fault, Lookups, Trace
 from crossload.verdicts import Verdict
 
 SCHEMA = 1
@@ -31,7 +31,10 @@ class Manifest:
     created: str = field(default_factory=lambda: datetime.now(UTC).isoformat("T", "microseconds"))
 
     def text(self) -> str:
-        return json.dumps({"schema": SCHEMA, **asdict(self)}, indent=1) + "\n"
+        content = asdict(self)
+        # `evidence` has a fixed set of keys in this schema, and `provenance` has not.
+        content["provenance"]["trace"] = content["evidence"].pop("trace")
+        return json.dumps({"schema": SCHEMA, **content}, indent=1) + "\n"
 
     @classmethod
     def read(cls, folder: Path) -> "Manifest":
@@ -40,13 +43,13 @@ class Manifest:
             if (schema := data.pop("schema")) != SCHEMA:
                 raise UnreadableError(f"its manifest has schema {schema}, from a newer crossload")
             if fault := data["fault"]:
-                data["fault"] = Fault(
-                    Verdict(fault["verdict"]), fault["message"], fault["transient"]
-                )
+                verdict, quotable = Verdict(fault["verdict"]), fault.get("quotable")
+                data["fault"] = Fault(verdict, fault["message"], fault["transient"], quotable)
             if evidence := data.get("evidence"):
                 evidence["warnings"] = tuple(evidence["warnings"])
                 evidence["cache"] = tuple(Lookups(**one) for one in evidence.get("cache", []))
-                data["evidence"] = Evidence(**evidence)
+                trace = data["provenance"].pop("trace", None)
+                data["evidence"] = Evidence(**evidence, trace=trace and Trace(**trace))
             data |= {"imports": dict(data["imports"]), "files": dict(data["files"])}
             return cls(**data)
         except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:

@@ -38,6 +38,7 @@ class Published:
             return False
         self._blobs.put({digest: folder / name for name, digest in record.files.items()})
         content = {key: value for key, value in asdict(record).items() if key != "damage"}
+        content["model"] = record.model or {}
         content = {"schema": SCHEMA, **content, "provenance": provenance}
         content["check"] = hash_value(content)
         return self._bucket.create(key, json.dumps(content, indent=1).encode())
@@ -84,6 +85,7 @@ class Published:
                 control=control,
                 package=content["package"],
                 versions=content["versions"],
+                model=content.get("model"),
             )
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             return replace(record, damage=f"its record, {key}, cannot be read: {error}")

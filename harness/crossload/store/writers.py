@@ -22,7 +22,8 @@ def with_stored(case: Case, published: Published, store: str, required: bool) ->
         ranges = "" if ANY in case.stored else f" within {' or '.join(case.stored)}"
         raise UsageError(f"{case.place}: {store} has no artifact of `{case.name}`{ranges}. {hint}")
     # Among all of them, so that a writer's name does not depend on the range.
-    counts = Counter((record.format, record.writer) for record in every)
+    distinct = {(record.format, record.writer, record.digest) for record in every}
+    counts = Counter((format_name, writer) for format_name, writer, _ in distinct)
     live = {writer.name for writer in case.writers}
     found = {}
     for record in sorted(records, key=_order):
@@ -44,4 +45,6 @@ def _holds(record: Record, wanted: str) -> bool:
 
 def _order(record: Record) -> tuple[object, ...]:
     version = parse_version(record.versions.get(record.package) or "")
-    return record.format, version is None, version or 0, record.writer, record.digest
+    # Of two with the same files, the later counts. That is the one which says how to load them.
+    says_how = record.model is not None
+    return record.format, version is None, version or 0, record.writer, record.digest, says_how

@@ -6,7 +6,7 @@ import numpy as np
 import skl2onnx
 from skl2onnx.common import data_types
 
-from crossload_worker import arrays, estimators, tables
+from crossload_worker import arrays, categories, estimators, tables
 from crossload_worker.converters import Output, Ports, Source
 from crossload_worker.formats import onnx
 
@@ -17,7 +17,7 @@ def convert(source: Source, path: str, options: Dict[str, Any]) -> Ports:
     if not tables.is_frame(rows):
         values = np.asarray(rows)
         feed = {"input": _narrow(values if values.ndim > 1 else values[:, None])}
-    elif any(hasattr(part, "transformers_") for part in estimators.parts(model)):
+    elif any(hasattr(part, "transformers_") for part in categories.parts(model)):
         feed = {name: _narrow(np.asarray(column)[:, None]) for name, column in rows.items()}
     else:
         feed = {"input": _narrow(rows.values)}

@@ -13,7 +13,7 @@ from functools import partial
 from types import ModuleType
 from typing import Any, Dict, Optional
 
-from crossload_worker import frameworks, skeletons
+from crossload_worker import frameworks, scope, skeletons
 from crossload_worker.recipes import required
 from crossload_worker.signatures import Runner
 
@@ -77,6 +77,17 @@ def path_of(name: str, folder: str, supplied: Optional[Dict[str, Any]]) -> str:
     return os.path.join(folder, (supplied or {}).get("name") or _module(name).FILE)
 
 
+def unless_a_recipes(name: str, supplied: Optional[Dict[str, Any]]) -> Optional[Dict[str, Any]]:
+    """0.1.0 did not publish where a model came from. A recipe's has the format's own file name."""
+    if not supplied or not supplied.get("uncertain"):
+        return supplied
+    try:
+        own = _module(name).FILE
+    except ImportError:  # Loading will say so.
+        return supplied
+    return None if supplied["name"] in (own, own + ".json", own + ".pdmodel") else supplied
+
+
 def backend(name: str) -> Optional[str]:
     """What will run a model of this format here, if it is not the usual thing."""
     return None if name == CUSTOM else getattr(_module(name), "backend", lambda: None)()
@@ -101,6 +112,7 @@ def _with_suffix(path: str, module: Any) -> str:
         return path
     link = os.path.join(tempfile.mkdtemp(), module.FILE)
     os.symlink(path, link)
+    scope.leave_out(f"the file's own name, which the loader goes by: it was given as {module.FILE}")
     return link
 
 

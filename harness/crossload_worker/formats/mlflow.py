@@ -2,12 +2,12 @@
 
 import os
 from functools import partial
-from typing import Any, Dict
+from typing import Any, Dict, Optional, Set
 
 import mlflow.pyfunc
 import numpy as np
 
-from crossload_worker import estimators, rows, tables
+from crossload_worker import estimators, rows, scope, tables
 from crossload_worker.signatures import Input, Runner, dimensions, draw, fit, unknown_inputs
 
 _RAW_MODELS = ("sklearn_model", "xgb_model", "lgb_model")
@@ -21,13 +21,22 @@ def load(path: str) -> Any:
 
 def runner(model: Any, options: Dict[str, Any]) -> Runner:
     return Runner(
-        partial(_infer, model), invent=partial(_invent, model), example=partial(_example, model)
+        partial(_infer, model),
+        invent=partial(_invent, model),
+        example=partial(_example, model),
+        texts=partial(_known_texts, model),
     )
+
+
+def _known_texts(model: Any) -> Dict[str, Optional[Set[str]]]:
+    schema = model.metadata.get_input_schema()
+    columns = schema.inputs if schema and not schema.is_tensor_spec() else []
+    return {column.name: None for column in columns if getattr(column.type, "name", "") == "string"}
 
 
 def _infer(model: Any, inputs: Any) -> Any:
     given = _conforming(inputs, model.metadata.get_input_schema())
-    predictions = model.predict(given)
+    predictions = scope.call(model, "predict", given)
     # MLflow serves a classifier's labels alone, which would hide most changes.
     wrapped = model._model_impl
     raw = next((getattr(wrapped, n) for n in _RAW_MODELS if hasattr(wrapped, n)), wrapped)

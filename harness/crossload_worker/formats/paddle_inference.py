@@ -8,6 +8,7 @@ import numpy as np
 import paddle
 from paddle import inference
 
+from crossload_worker import scope
 from crossload_worker.signatures import Input, Runner, dimensions
 
 # Without an ending, which is .pdmodel or from 3.0 on .json.
@@ -40,6 +41,7 @@ def runner(predictor: Any, options: Dict[str, Any]) -> Runner:
         for name, values in inputs.items():
             handles[name].reshape(values.shape)
             handles[name].copy_from_cpu(np.ascontiguousarray(values))
+        scope.called("run")
         predictor.run()
         # By place, as each release makes up other names for the same file's outputs.
         outputs = [

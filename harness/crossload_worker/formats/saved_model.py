@@ -7,7 +7,7 @@ from typing import Any, Dict, Optional
 import tensorflow as tf
 from tensorflow.core.protobuf import saved_model_pb2
 
-from crossload_worker import graphs
+from crossload_worker import graphs, scope
 from crossload_worker.signatures import Runner, choose
 
 FILE = "model"
@@ -44,7 +44,8 @@ def runner(model: Any, options: Dict[str, Any]) -> Optional[Runner]:
         return _in_session(model[0], model[1], options.get("signature"))
     if not getattr(model, "signatures", None) and "signature" not in options:
         return None
-    function = model.signatures[choose(list(model.signatures), options.get("signature"))]
+    chosen = choose(list(model.signatures), options.get("signature"))
+    function = model.signatures[chosen]
     # Before 2.3, a signature from TensorFlow 1 has its names only here.
     specs = function.structured_input_signature
     specs = specs[1] if specs and specs[1] else dict(zip(function._arg_keywords, function.inputs))
@@ -53,6 +54,7 @@ def runner(model: Any, options: Dict[str, Any]) -> Optional[Runner]:
     names = [t.name for t in function.outputs] if _names_tensors(options) else keys
 
     def call(inputs: Dict[str, Any]) -> Any:
+        scope.called(f"signature {chosen}")
         result = function(**{name: tf.convert_to_tensor(values) for name, values in inputs.items()})
         return {name: result[key] for name, key in zip(names, keys)}
 

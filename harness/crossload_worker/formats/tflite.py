@@ -7,7 +7,7 @@ from typing import Any, Dict
 
 import numpy as np
 
-from crossload_worker import tables
+from crossload_worker import scope, tables
 from crossload_worker.signatures import Input, Runner, choose, dimensions, fit
 
 _Details = Dict[str, Dict[str, Any]]
@@ -37,6 +37,7 @@ def runner(interpreter: Any, options: Dict[str, Any]) -> Runner:
         details = {entry["name"]: entry for entry in interpreter.get_input_details()}
 
     def call(inputs: Dict[str, Any]) -> Any:
+        scope.called("invoke")
         return function(**inputs) if function else _invoke(interpreter, inputs, details)
 
     signature = [_describe(name, entry) for name, entry in details.items()]

@@ -4,7 +4,7 @@ from typing import Any, Dict
 
 import torch
 
-from crossload_worker import settings
+from crossload_worker import scope, settings
 from crossload_worker.frameworks.torch import tensor
 from crossload_worker.signatures import Input, Runner, dimensions
 
@@ -32,6 +32,7 @@ def runner(program: Any, options: Dict[str, Any]) -> Runner:
         # It was exported in one mode, and has no eval().
         leaves = list(map(tensor, inputs.values()))
         arguments, keywords = torch.utils._pytree.tree_unflatten(leaves, program.call_spec.in_spec)
+        scope.called("forward")
         with torch.no_grad():
             return module(*arguments, **keywords)
 

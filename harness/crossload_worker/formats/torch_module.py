@@ -5,6 +5,8 @@ from typing import Any
 
 import torch
 
+from crossload_worker import scope
+
 FILE = "model.pt"
 
 
@@ -16,4 +18,8 @@ def load(path: str) -> Any:
     # From 2.6 on, the docs say to ask for this. Before 1.13 there is no such argument.
     known = "weights_only" in inspect.signature(torch.load).parameters
     options = {"weights_only": False} if known else {}
+    if tuple(map(int, torch.__version__.split(".")[:2])) >= (2, 6):
+        scope.leave_out(
+            "torch.load's default, which refuses a whole module: it got weights_only=False"
+        )
     return torch.load(path, map_location="cpu", **options).eval()

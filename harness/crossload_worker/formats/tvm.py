@@ -5,6 +5,7 @@ from typing import Any, Dict
 import tvm
 from tvm import relax
 
+from crossload_worker import scope
 from crossload_worker.signatures import Runner
 
 FILE = "model.so"
@@ -17,6 +18,7 @@ def load(path: str) -> Any:
 
 def runner(machine: Any, options: Dict[str, Any]) -> Runner:
     def call(inputs: Dict[str, Any]) -> Any:
+        scope.called("main")
         result = machine["main"](*map(tvm.runtime.tensor, inputs.values()))
         return [tensor.numpy() for tensor in ([result] if hasattr(result, "numpy") else result)]
 

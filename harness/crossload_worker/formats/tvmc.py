@@ -6,6 +6,7 @@ import tvm
 from tvm.contrib import graph_executor
 from tvm.driver.tvmc import TVMCPackage
 
+from crossload_worker import scope
 from crossload_worker.signatures import Runner
 
 
@@ -22,6 +23,7 @@ def runner(executor: Any, options: Dict[str, Any]) -> Runner:
         for name, values in inputs.items():
             # One at a time, since it passes over an unknown name among several.
             executor.set_input(name, values)
+        scope.called("run")
         executor.run()
         return [executor.get_output(n).numpy() for n in range(executor.get_num_outputs())]
 

@@ -4,6 +4,8 @@ from typing import Any
 
 import xgboost
 
+from crossload_worker import scope
+
 FILE = "model.json"
 NEEDS_SUFFIX = True
 
@@ -13,4 +15,7 @@ def save(model: Any, path: str) -> None:
 
 
 def load(path: str) -> Any:
-    return xgboost.Booster(model_file=path)
+    booster = xgboost.Booster(model_file=path)
+    if booster.attr("scikit_learn") or booster.attr("best_iteration"):
+        scope.leave_out("the scikit-learn wrapper and early stopping: the whole Booster ran")
+    return booster

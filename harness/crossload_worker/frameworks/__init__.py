@@ -16,7 +16,7 @@ from typing import Any, Callable, Iterator, List, Optional, Set, Tuple
 
 import numpy as np
 
-from crossload_worker import estimators
+from crossload_worker import estimators, usage
 from crossload_worker.recipes import RecipeError
 from crossload_worker.signatures import Runner
 
@@ -63,8 +63,9 @@ def base_classes() -> Tuple[type, ...]:
 def seed(value: int) -> None:
     random.seed(value)
     np.random.seed(value)
-    for set_seed in _all("seed"):
-        set_seed(value)
+    with usage.ahead():
+        for set_seed in _all("seed"):
+            set_seed(value)
 
 
 def to_numpy(value: Any) -> Tuple[Any, Optional[str]]:
@@ -91,5 +92,9 @@ def _all(name: str) -> List[Any]:
 
 
 def in_use() -> List[Any]:
-    names = [name for name in _NAMES if name in sys.modules]
-    return [importlib.import_module(f"{__name__}.{name}") for name in names]
+    names = [f"{__name__}.{name}" for name in _NAMES if name in sys.modules]
+    for name in names:
+        if name not in sys.modules:
+            with usage.ahead():
+                importlib.import_module(name)
+    return [sys.modules[name] for name in names]

@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Any, Dict
 
-from crossload_worker import onnx_models
+from crossload_worker import onnx_models, scope
 from crossload_worker.signatures import Runner
 
 
@@ -20,6 +20,7 @@ def owns(model: Any) -> bool:
 
 
 def infer(model: Any, inputs: Dict[str, Any]) -> Any:
+    scope.called("run")
     return dict(zip((tensor.name for tensor in model.onnx_model.graph.output), model.run(inputs)))
 
 

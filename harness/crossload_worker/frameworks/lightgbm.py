@@ -6,7 +6,7 @@ from typing import Any, List
 
 import lightgbm
 
-from crossload_worker import rows
+from crossload_worker import rows, scope
 from crossload_worker.signatures import Runner
 
 
@@ -18,7 +18,8 @@ def infer(model: Any, inputs: Any) -> Any:
     """For a classifier these are the probabilities."""
     names = model.feature_name()
     given = rows.arrange(inputs, None if names[0] == "Column_0" else names)
-    return model.predict(rows.with_categories(given))
+    scope.called("predict")
+    return model.predict(rows.with_categories(given, getattr(model, "pandas_categorical", None)))
 
 
 def runner(model: Any) -> Runner:

@@ -4,6 +4,7 @@ from typing import Any, Callable, Dict, Optional, Tuple
 
 import mindspore
 
+from crossload_worker import scope
 from crossload_worker.signatures import Runner, by_parameters
 
 BASE = mindspore.nn.Cell
@@ -15,6 +16,7 @@ def owns(model: Any) -> bool:
 
 def infer(model: Any, inputs: Dict[str, Any]) -> Any:
     model.set_train(False)
+    scope.called("construct")
     return model(*map(mindspore.Tensor, inputs.values()))
 
 

@@ -5,7 +5,7 @@ from typing import Any, Callable, Dict, Iterator, Optional, Set, Tuple
 
 import mxnet as mx
 
-from crossload_worker import settings
+from crossload_worker import scope, settings
 from crossload_worker.settings import Unfit
 from crossload_worker.signatures import Input, Runner, by_parameters
 
@@ -23,6 +23,7 @@ def owns(model: Any) -> bool:
 
 
 def infer(model: Any, inputs: Dict[str, Any]) -> Any:
+    scope.called("forward")
     arrays = {
         name: _array(value, dtype=value.dtype, ctx=context()) for name, value in inputs.items()
     }

@@ -4,7 +4,7 @@ import sys
 from functools import partial
 from typing import Any, Dict
 
-from crossload_worker import frameworks, onnx_models
+from crossload_worker import frameworks, onnx_models, scope
 from crossload_worker.formats.onnx import in_backend
 from crossload_worker.signatures import Runner
 
@@ -19,6 +19,7 @@ def owns(model: Any) -> bool:
 def infer(model: Any, inputs: Dict[str, Any]) -> Any:
     if not hasattr(model, "run"):
         return frameworks.infer(in_backend(model), inputs)
+    scope.called("run")
     return dict(zip(model.output_names, model.run(None, inputs)))
 
 

@@ -8,7 +8,7 @@ from typing import Any, Callable, Dict, List, Set
 
 import onnxruntime
 
-from crossload_worker import settings
+from crossload_worker import scope, settings
 from crossload_worker.onnx_models import dtype
 from crossload_worker.settings import Unfit
 from crossload_worker.signatures import Input, Runner, dimensions
@@ -115,6 +115,7 @@ def infer(model: Any, inputs: Dict[str, Any]) -> Any:
         model = session(model.SerializeToString())
     fed = {n: v.astype(object) if v.dtype.kind == "U" else v for n, v in inputs.items()}
     names = (output.name for output in model.get_outputs())
+    scope.called("run")
     return dict(zip(names, map(_by_key, model.run(None, fed))))
 
 

@@ -4,6 +4,8 @@ from typing import Any, Callable, Dict, Optional, Tuple
 
 import paddle
 
+from crossload_worker import scope
+
 
 def owns(model: Any) -> bool:
     return isinstance(model, paddle.nn.Layer)
@@ -11,6 +13,7 @@ def owns(model: Any) -> bool:
 
 def infer(model: Any, inputs: Dict[str, Any]) -> Any:
     model.eval()
+    scope.called("forward")
     return model(*map(paddle.to_tensor, inputs.values()))
 
 

@@ -7,7 +7,7 @@ from typing import Any, Callable, Dict, Iterator, Optional, Tuple
 import numpy as np
 import tensorflow as tf
 
-from crossload_worker import graphs, settings
+from crossload_worker import graphs, scope, settings
 from crossload_worker.settings import Unfit
 from crossload_worker.signatures import Input, Runner, by_parameters, dimensions
 
@@ -26,13 +26,17 @@ def infer(model: Any, inputs: Dict[str, Any]) -> Any:
         graph = graphs.runner(model, {})
         return graph.call(graph.prepared(inputs))
     if _IS_1:
+        scope.called("predict")
         return model.predict(_arrange(inputs, _input(model)))
     tensors = {name: tf.convert_to_tensor(value) for name, value in inputs.items()}
     if isinstance(model, tf.keras.layers.Layer):
+        scope.called("call")
         return model(_arrange(tensors, _input(model)), training=False)
     if hasattr(model, "serve"):
         arguments, _ = model.serve.concrete_functions[0].structured_input_signature
+        scope.called("serve")
         return model.serve(_arrange(tensors, arguments[0]))
+    scope.called("call")
     return model(*tensors.values())
 
 

@@ -8,7 +8,7 @@ from typing import Any, Callable, Dict, Iterator, Optional, Tuple
 import numpy as np
 import torch
 
-from crossload_worker import libraries, settings
+from crossload_worker import libraries, scope, settings
 from crossload_worker.settings import Unfit
 from crossload_worker.signatures import Runner, by_parameters, unknown_inputs
 
@@ -25,6 +25,7 @@ def owns(model: Any) -> bool:
 
 def infer(model: Any, inputs: Dict[str, Any]) -> Any:
     with torch.no_grad():
+        scope.called("forward")
         return model.eval()(*map(tensor, inputs.values()))
 
 
@@ -53,6 +54,7 @@ def runner(model: Any) -> Runner:
         tensors = map(tensor, inputs.values())
         cast = (t.to(floats[0]) if floats and t.is_floating_point() else t for t in tensors)
         with torch.no_grad():
+            scope.called("forward")
             return model.eval()(*cast)
 
     def invent(random: Any) -> Dict[str, Any]:

@@ -1,13 +1,14 @@
 """Hugging Face's models, in PyTorch."""
 
 import importlib
+import os
 from functools import partial
 from typing import Any, Callable, Dict
 
 import numpy as np
 import transformers
 
-from crossload_worker import tables
+from crossload_worker import scope, tables
 from crossload_worker.signatures import Input, InputError, Runner, fit
 
 SETTINGS = ("device", "tf32", "onednn", "precision")
@@ -39,6 +40,8 @@ def infer(model: Any, inputs: Any) -> Any:
             (len(next(iter(inputs.values()))), 1), model.config.decoder_start_token_id
         )
         tensors.setdefault("decoder_input_ids", start.to(model.device))
+    _note_what_is_not_run(model, tokenized=bool(tokens))
+    scope.called("forward")
     with torch.no_grad():
         result = model.eval()(**tensors, return_dict=True)
     # The rest are caches, whose layout is no part of the model's answer.
@@ -47,7 +50,11 @@ def infer(model: Any, inputs: Any) -> Any:
 
 
 def runner(model: Any) -> Runner:
-    return Runner(partial(infer, model), invent=partial(_invent, model))
+    return Runner(
+        partial(infer, model),
+        invent=partial(_invent, model),
+        process_images=partial(_process_images, model),
+    )
 
 
 def scramble(model: Any, noise: Callable[[Any], Any]) -> None:
@@ -66,6 +73,25 @@ def _torch() -> Any:
     return importlib.import_module("crossload_worker.frameworks.torch")
 
 
+def _note_what_is_not_run(model: Any, tokenized: bool) -> None:
+    def is_saved(name: str) -> bool:
+        return bool(model.name_or_path) and os.path.exists(os.path.join(model.name_or_path, name))
+
+    if getattr(model, "can_generate", bool)():
+        scope.leave_out("generate, decode and any chat template: only one forward pass ran")
+    if is_saved("tokenizer_config.json") and not tokenized:
+        scope.leave_out("the tokenizer, as the inputs are not text")
+    is_accounted_for = any("image processor" in text for text in (*scope.ran, *scope.left_out))
+    if is_saved("preprocessor_config.json") and not is_accounted_for:
+        scope.leave_out("the model's processor, as the inputs came as arrays")
+
+
+def _process_images(model: Any, images: Any) -> Dict[str, Any]:
+    processor = transformers.AutoImageProcessor.from_pretrained(model.name_or_path)
+    scope.called("image processor")
+    return {name: t.numpy() for name, t in processor(images=images, return_tensors="pt").items()}
+
+
 def _main_input(model: Any) -> str:
     return str(getattr(model, "main_input_name", "input_ids"))
 
@@ -75,6 +101,7 @@ def _tokenized(model: Any, inputs: Dict[str, Any]) -> Dict[str, Any]:
     if len(texts) > 2:
         raise InputError("a tokenizer takes one column of text, or a pair. Drop the others.")
     tokenizer = transformers.AutoTokenizer.from_pretrained(model.name_or_path)
+    scope.called("tokenizer")
     if tokenizer.pad_token is None:
         tokenizer.pad_token = tokenizer.eos_token
     return dict(tokenizer(*texts, padding=True, truncation=True, return_tensors="np"))

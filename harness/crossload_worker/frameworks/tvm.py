@@ -5,6 +5,7 @@ from typing import Any, Dict
 
 import tvm
 
+from crossload_worker import scope
 from crossload_worker.signatures import Input, Runner
 
 
@@ -15,6 +16,7 @@ def owns(model: Any) -> bool:
 def infer(model: Any, inputs: Dict[str, Any]) -> Any:
     from tvm import relay
 
+    scope.called("main")
     result = relay.create_executor("debug", model).evaluate()(**inputs)
     return result.numpy() if hasattr(result, "numpy") else [field.numpy() for field in result]
 

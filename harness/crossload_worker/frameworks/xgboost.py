@@ -7,7 +7,7 @@ from typing import Any, Dict, List, Optional
 import numpy as np
 import xgboost
 
-from crossload_worker import rows, tables
+from crossload_worker import rows, scope, tables
 from crossload_worker.signatures import Runner, unknown_inputs
 
 _SPLIT = re.compile(r"\[([^\]<]+)<([-+.\de]+)\]")
@@ -26,6 +26,7 @@ def infer(model: Any, inputs: Any) -> Any:
         matrix = xgboost.DMatrix(given, enable_categorical=True)
     else:
         matrix = xgboost.DMatrix(given if names else given.values)
+    scope.called("predict")
     predictions = model.predict(matrix)
     # Objectives such as multi:softmax give labels, which would hide most changes.
     if np.array_equal(predictions, np.round(predictions)):

@@ -6,7 +6,7 @@ from typing import Any, Dict, Iterator, Tuple
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from crossload_worker import estimators
+from crossload_worker import categories
 from crossload_worker.layers import Record, after
 
 _METHODS = ("transform", "predict", "predict_proba", "decision_function")
@@ -23,7 +23,7 @@ def weights(part: Any) -> Dict[str, Any]:
     found = {}
     for name, step in _steps(part):
         own = {k: v for k, v in vars(step).items() if k.endswith("_") and isinstance(v, np.ndarray)}
-        trees = [inner.tree_ for inner in estimators.parts(step) if hasattr(inner, "tree_")]
+        trees = [inner.tree_ for inner in categories.parts(step) if hasattr(inner, "tree_")]
         for key in ("threshold", "value") if trees else ():
             own[f"tree_.{key}"] = np.concatenate([getattr(tree, key).ravel() for tree in trees])
         found.update({f"{name}.{key}": value for key, value in own.items()})

@@ -13,7 +13,7 @@ from packaging.requirements import Requirement
 from packaging.version import Version
 
 from crossload.commands import perf, specs, stages
-from crossload.commands.generated import write_matrix
+from crossload.commands.generated import write_own_matrix
 from crossload.commands.judging import judged
 from crossload.commands.options import Options
 from crossload.commands.project import Project
@@ -21,11 +21,12 @@ from crossload.commands.tf2onnx.entries import Entry, Setup
 from crossload.commands.tf2onnx.hashes import hashed
 from crossload.config.names import as_name, checked_name
 from crossload.config.nodes import nearest, parse
+from crossload.credentials import strip_credentials
 from crossload.environments import catalogue
 from crossload.environments.requirements import pin
 from crossload.errors import CrossloadError, Exit, UsageError
 from crossload.execute import Reuse
-from crossload.folders import write_whole
+from crossload.folders import downloading_to, write_whole
 from crossload.printable import printable
 from crossload.progress import Progress
 from crossload.results import Report
@@ -34,7 +35,6 @@ from crossload.sources.models.provenance import Provenance
 from crossload.sources.models.recognise import recognise
 from crossload.sources.values import Download
 from crossload.steps import Bundle
-from crossload.verdicts import Verdict
 
 # The backend's release, and a tf2onnx whose files it can run, with that one's default opset.
 _DEFAULTS = {"onnxruntime": ("1.32.0", "1.17.0", 15), "caffe2": ("1.8.0", "1.5.4", 8)}
@@ -72,27 +72,19 @@ def tf2onnx(flags: Flags, options: Options) -> Exit:
     named = [name.strip() for name in (flags.tests or "").split(",") if name.strip()]
     if unknown := next((name for name in named if name not in entries), None):
         raise UsageError(f"--tests: the list has no {unknown}. {nearest(unknown, entries)}")
-    if flags.cache:
-        os.environ["CROSSLOAD_DOWNLOADS"] = os.path.abspath(flags.cache)
-
     artifacts = options.artifacts or Path("artifacts")
     file = artifacts / "checks" / as_name(flags.config.stem) / "matrix.yaml"
     options = replace(options, file=file, artifacts=artifacts, shared_locks=True)
     stages.forget_reports(options)
-    faulty = _translate([entries[name] for name in named or entries], flags, file)
-    project = Project(options)
-    found = judged(project, Reuse.ANYWHERE, options.reads)
-    # A test that the list enables must not pass for want of its model.
-    results = [
-        replace(r, verdict=Verdict.WRITE_ERROR) if r.cell.case.name in faulty else r
-        for r in found.results
-    ]
-    _hand_over(project, found, flags)
-    return stages.publish(replace(found, results=results), options)
+    with downloading_to(flags.cache):
+        matrix = _translate([entries[name] for name in named or entries], flags, file)
+        project = Project(replace(options, file=write_own_matrix(file, matrix, "tf2onnx")))
+        found = judged(project, Reuse.ANYWHERE, options.reads)
+        _hand_over(project, found, flags)
+    return stages.publish(found, options)
 
 
-def _translate(entries: Sequence[Entry], flags: Flags, file: Path) -> set[str]:
-    """Writes the matrix, and names the entries that could not be made into cases."""
+def _translate(entries: Sequence[Entry], flags: Flags, file: Path) -> dict[str, Any]:
     backend, converter, opset = _DEFAULTS[flags.backend]
     writer, writing, tensorflow = _environment(flags.old, "--from", "tf2onnx", converter)
     reader, reading, _ = _environment(flags.new, "--to", flags.backend, backend)
@@ -106,25 +98,25 @@ def _translate(entries: Sequence[Entry], flags: Flags, file: Path) -> set[str]:
         **{name: getattr(flags, name) for name in ("opset", "extra_opset", "target")},
         "flags": ["--fold_const"] * flags.fold_const + ["--debug"] * flags.debug,
     }
-    cases, faulty = {}, set()
+    cases = {}
     with Progress() as progress:
         for entry in entries:
+            key = "skip"
             try:
                 skip = (not flags.tests and entry.exclusion(setup)) or entry.obstacle()
                 case = {} if skip else _case(entry, conversion, file.parent, progress)
             except CrossloadError as error:
-                skip, case = str(error), {}
-                faulty.add(entry.name)
+                # A test that the list enables must not pass for want of its model.
+                key, skip, case = "error", str(error), {}
             if skip:
-                case = {"skip": printable(skip), "model": "none", "format": entry.format or "keras"}
+                case = {key: printable(skip), "model": "none", "format": entry.format or "keras"}
                 case["convert"] = [conversion]
             sides = {"writers": None if "reference" in case else writer[1], "readers": reader[1]}
             cases[entry.name] = case | sides
     if writer[0] == reader[0]:
         raise UsageError(f"--from and --to are both named {writer[0]}. Give them other names.")
     environments = {writer[0]: writing, reader[0]: reading}
-    write_matrix(file, {"environments": environments, "cases": cases}, "tf2onnx")
-    return faulty
+    return {"environments": environments, "cases": cases}
 
 
 def _case(entry: Entry, step: dict[str, Any], folder: Path, progress: Progress) -> dict[str, Any]:
@@ -133,7 +125,8 @@ def _case(entry: Entry, step: dict[str, Any], folder: Path, progress: Progress) 
         recognise(fetch(source, progress), entry.format)
     model: Any = source.origin
     if isinstance(source.origin, Download):
-        model = {"url": source.origin.url, "sha256": source.origin.digest, "path": source.inner}
+        url = strip_credentials(source.origin.url)
+        model = {"url": url, "sha256": source.origin.digest, "path": source.inner}
     case = {"model": model, **entry.case(step, folder / "inputs" / entry.name)}
     return {key: value for key, value in case.items() if value is not None}
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from crossload.config.nodes import Node
-from crossload.sources.inputs.images import read_images
+from crossload.sources.inputs.images import complete_settings, read_images
 from crossload.sources.values import ImageSettings
 from crossload.tensors import Array
 
@@ -45,4 +45,4 @@ def fill(function: Node, shape: list[int]) -> dict[str, object] | Array:
     if not (path := Path(function.file.parent, file)).is_file():
         function.fail(f"{name} needs {file} beside the list.")
     settings = ImageSettings(resize=tuple(shape[1:3]), layout="NHWC", scale=(1,), dtype=dtype)
-    return read_images(path, settings, None).repeat(shape[0], axis=0)
+    return read_images(path, [path], complete_settings(settings, None)).repeat(shape[0], axis=0)

@@ -1,4 +1,4 @@
-"""One image, or a folder of them, as a batch."""
+"""Lists images, and makes the host's batch of them for an environment that has no Pillow."""
 
 import json
 import math
@@ -20,6 +20,9 @@ _FORMATS = ("JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP")
 _SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".gif", ".tif", ".tiff", ".webp")
 
 
+_PROCESSOR = "preprocessor_config.json"
+
+
 def is_image(path: Path) -> bool:
     """One that is damaged counts too, so that it is refused as an image."""
     if path.suffix.lower() in _SUFFIXES:
@@ -31,12 +34,23 @@ def is_image(path: Path) -> bool:
     return True
 
 
-def read_images(path: Path, given: ImageSettings, model: Model | None) -> Array:
-    own = {name: value for name, value in asdict(given).items() if value is not None}
-    settings = replace(_defaults(model, given.dtype or "float32"), **own)
+def list_images(path: Path) -> list[Path]:
     files = list(filter(is_image, visible_files(path)))
     if not files:
         raise UnreadableError(f"{shown(path)} holds no image. Name an array or a table itself.")
+    return files
+
+
+def complete_settings(given: ImageSettings, model: Model | None) -> ImageSettings:
+    own = {name: value for name, value in asdict(given).items() if value is not None}
+    return replace(_defaults(model, given.dtype or "float32"), **own)
+
+
+def has_processor(model: Model | None) -> bool:
+    return model is not None and (model.path / _PROCESSOR).is_file()
+
+
+def read_images(path: Path, files: list[Path], settings: ImageSettings) -> Array:
     first = _read(files[0], settings)
     if len(files) * first.nbytes > MAX_INPUT_BYTES:
         raise UnreadableError(
@@ -93,9 +107,9 @@ def _defaults(model: Model | None, dtype: str) -> ImageSettings:
         scale=(1 / 255 if dtype.startswith("float") else 1,),
         dtype=dtype,
     )
-    file = model.path / "preprocessor_config.json" if model else None
-    if file is None or not file.is_file():
+    if model is None or not has_processor(model):
         return settings
+    file = model.path / _PROCESSOR
     try:
         return _as_hugging_face_does(json.loads(file.read_bytes()), settings)
     except (ValueError, KeyError, TypeError, AttributeError, ZeroDivisionError) as error:

@@ -1,5 +1,7 @@
-"""Parquet tables, with the dtypes that pandas would give them."""
+"""Parquet tables: their size, and the host's decoding for an environment that has no pyarrow."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +13,28 @@ from crossload.sources.inputs.table import Column, Table, booleans, strings
 from crossload.sources.values import MAX_INPUT_BYTES
 
 
+def column_names(path: Path) -> list[str]:
+    with _opened(path) as file:
+        if not file.metadata.num_rows:
+            raise UnreadableError(f"{shown(path)} has no rows.")
+        return list(file.schema_arrow.names)
+
+
 def read_parquet(path: Path) -> Table:
+    with _opened(path) as file:
+        table = file.read()
+        index = (table.schema.pandas_metadata or {}).get("index_columns", [])
+        return Table(
+            {
+                name: _column(chunks.combine_chunks(), f"the column {name} of {shown(path)}")
+                for name, chunks in zip(table.column_names, table.columns, strict=True)
+                if name not in index
+            }
+        )
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
     import pyarrow.parquet  # Slow to import.
 
     try:
@@ -21,15 +44,7 @@ def read_parquet(path: Path) -> Table:
                     f"{shown(path)} is over the limit of {MAX_INPUT_BYTES >> 30} GiB as arrays. "
                     "A sample of its rows is enough."
                 )
-            table = file.read()
-        index = (table.schema.pandas_metadata or {}).get("index_columns", [])
-        return Table(
-            {
-                name: _column(chunks.combine_chunks(), f"the column {name} of {shown(path)}")
-                for name, chunks in zip(table.column_names, table.columns, strict=True)
-                if name not in index
-            }
-        )
+            yield file
     except (pyarrow.ArrowException, OSError) as error:
         raise UnreadableError(f"Cannot read {shown(path)} as Parquet: {error}") from error
 

@@ -1,6 +1,6 @@
-"""A table as one array for each column, which is how it crosses to a worker."""
+"""A table as the host decodes it: one array for each column."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -33,15 +33,9 @@ class Column:
 @dataclass(frozen=True)
 class Table:
     columns: Mapping[str, Column]
-    # False where the file has no header.
-    named: bool = True
 
     def shaped(self, settings: TableSettings, label: str) -> "Table":
-        for name in (*settings.columns, *settings.drop):
-            if name not in self.columns:
-                raise UnreadableError(
-                    f"{label} has no column {name}. {nearest(name, self.columns)}"
-                )
+        require_columns(self.columns, settings, label)
         kept = {
             name: column.as_category() if settings.columns.get(name) == "category" else column
             for name, column in self.columns.items()
@@ -58,6 +52,12 @@ class Table:
                     f"{label} is given as one array, but its column {name} is not numbers."
                 )
         return np.column_stack([column.values for column in self.columns.values()])
+
+
+def require_columns(names: Collection[str], settings: TableSettings, label: str) -> None:
+    for name in (*settings.columns, *settings.drop):
+        if name not in names:
+            raise UnreadableError(f"{label} has no column {name}. {nearest(name, names)}")
 
 
 def strings(values: Sequence[str | None], label: str) -> Column:

@@ -3,12 +3,14 @@
 import glob
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from crossload.errors import UnreadableError
 from crossload.folders import shown, visible_files
 from crossload.matrix import CUSTOM
 from crossload.sources.models import protobuf
+from crossload.sources.models.documents import holds_no_model
 from crossload.sources.models.sniff import sniff
 from crossload.sources.values import Model
 
@@ -29,9 +31,8 @@ def recognise(path: Path, format_name: str | None = None, epoch: int | None = No
     if path.is_dir():
         if found := format_name if format_name in _FOLDER_FORMATS else _sniff_folder(path):
             return Model(format_name or found, path)
-        path = _only_model(path)
-        if path.is_dir():
-            return recognise(path, format_name)
+        model = recognise(_only_model(path), format_name, epoch)
+        return replace(model, passed_over=_passed_over(path, model))
     main = main_file(path)
     found = format_name or sniff(main)
     if found == "saved-model":
@@ -97,6 +98,12 @@ def _only_model(folder: Path) -> Path:
         names = ", ".join(path.name for path in models[:10]) + ", ..." * (len(models) > 10)
         raise UnreadableError(f"{shown(folder)} holds {len(models)} models. Name one: {names}.")
     return models[0]
+
+
+def _passed_over(folder: Path, model: Model) -> tuple[str, ...]:
+    own = {file for path in (model.path, *model.beside) for file in visible_files(path)}
+    others = (file for file in visible_files(folder) if file not in own)
+    return tuple(file.relative_to(folder).as_posix() for file in others if not holds_no_model(file))
 
 
 def _mxnet(symbol: Path, given: Path, format_name: str | None, epoch: int | None) -> Model:

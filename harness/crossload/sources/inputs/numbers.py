@@ -1,0 +1,69 @@
+"""How a CSV file writes its numbers."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from crossload.errors import UnreadableError
+
+# What stands for a missing value in every release of pandas.
+NULLS = {"", "NA", "N/A", "n/a", "#N/A", "#NA", "<NA>", "NaN", "nan", "-nan", "NULL", "null"}
+SPACES = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"
+# By decimal mark.
+NUMBERS = {
+    mark: re.compile(
+        rf"[-+\N{{MINUS SIGN}}]?(inf(inity)?|(?=[{mark}]?\d)"
+        rf"(\d*|[1-9]\d{{0,2}}([{group}{SPACES}]\d{{3}})+)([{mark}]\d*)?(e[-+]?\d+)?)",
+        re.IGNORECASE | re.ASCII,
+    )
+    for mark, group in (".,", ",.")
+}
+
+
+def is_number(cell: str) -> bool:
+    return any(pattern.fullmatch(cell.strip()) for pattern in NUMBERS.values())
+
+
+def is_value(cell: str) -> bool:
+    """Whether it could not be a column's name."""
+    return cell.strip() in NULLS or is_number(cell)
+
+
+def is_numeric(cells: Iterable[str]) -> bool:
+    """Nearly all of it is numbers, so what is not is more likely a slip than a value."""
+    present = [cell for cell in cells if cell.strip() not in NULLS]
+    others = sum(not is_number(cell) for cell in present)
+    return not others or (others <= max(1, len(present) // 10) and len(present) > 2 * others)
+
+
+def decimal_mark(
+    columns: Iterable[Sequence[str]], lines: Sequence[int], delimiter: str, label: str
+) -> str:
+    """One for the whole file, from any number that can be read in only one way."""
+    # The first cell of each kind, and its line.
+    evidence: dict[str, tuple[str, int]] = {}
+    for column in columns:
+        for raw, line in zip(column, lines, strict=True):
+            if "," in raw or "." in raw:
+                cell = raw.strip()
+                marks = "".join(mark for mark, number in NUMBERS.items() if number.fullmatch(cell))
+                # Where commas or tabs separate the fields, nobody means 1.234 for a thousand.
+                plain = marks == ".," and "," not in cell and delimiter != ";"
+                evidence.setdefault("plain" if plain else marks, (cell, line))
+    advice = 'Say which with `decimal: ","` or `decimal: "."`.'
+    if "." in evidence and "," in evidence and delimiter == ";":
+        (comma, line), (point, _) = evidence[","], evidence["."]
+        raise UnreadableError(
+            f"{label}:{line}: {comma} has a decimal comma, and {point} a decimal point.\n"
+            f"Write all numbers in one way. {advice}"
+        )
+    if "." in evidence:
+        return "."
+    unclear = evidence.get("plain") if "," in evidence else None
+    if not evidence.keys() & {",", "plain"}:
+        unclear = evidence.get(".,")
+    if unclear:
+        raise UnreadableError(
+            f"{label}:{unclear[1]}: {unclear[0]} could have a decimal mark or a thousands "
+            f"separator.\n{advice}"
+        )
+    return "," if "," in evidence else "."

@@ -1,0 +1,49 @@
+"""What this process's one step called, and what it did for the model or did not do."""
+
+from typing import Any, Dict, List, Optional
+
+ran: List[str] = []
+# In words, each part of the model or of the input's path that did not run here, and why.
+left_out: List[str] = []
+# Why a match would mean little.
+weaknesses: List[str] = []
+_rows: List[int] = []
+
+
+def call(model: Any, method: str, *arguments: Any, **keywords: Any) -> Any:
+    called(method)
+    return getattr(model, method)(*arguments, **keywords)
+
+
+def called(entry_point: str) -> None:
+    _add(ran, entry_point)
+
+
+def leave_out(what: str) -> None:
+    _add(left_out, what)
+
+
+def weaken(why: str) -> None:
+    _add(weaknesses, why)
+
+
+def count_rows(inputs: Any) -> None:
+    """A frame's rows, or the first axis of the first array that has one."""
+    shapes = [inputs.shape] if hasattr(inputs, "shape") else [v.shape for v in inputs.values()]
+    _rows[:] = [next((shape[0] for shape in shapes if shape), 1)]
+
+
+def record() -> Dict[str, Any]:
+    rows: Optional[int] = _rows[0] if _rows else None
+    return {"ran": ran, "rows": rows, "left_out": left_out, "weaknesses": weaknesses}
+
+
+def listing(names: Any, most: int = 10) -> str:
+    texts = list(map(str, names))
+    more = f" and {len(texts) - most} more" if len(texts) > most else ""
+    return ", ".join(texts[:most]) + more
+
+
+def _add(found: List[str], text: str) -> None:
+    if text not in found:
+        found.append(text)

@@ -1,0 +1,65 @@
+"""Which top-level modules a step used.
+
+A step is forked from a process that has imported every framework, so sys.modules cannot say. What
+is imported ahead of the step counts only once the step, or a module that counts, imports it too.
+"""
+
+import sys
+from collections import defaultdict
+from contextlib import contextmanager
+from typing import Any, DefaultDict, Iterator, List, Set
+
+from crossload_worker import importlib_bootstrap_hook
+
+_OWN = "crossload_worker"
+# What each module imported ahead of the step, and the full names of all that this loaded.
+_imports: DefaultDict[str, Set[str]] = defaultdict(set)
+_ahead: Set[str] = set()
+_used: Set[str] = set()
+_depth: List[None] = []
+
+
+def watch() -> None:
+    importlib_bootstrap_hook.install(_note)
+    _ahead.update(sys.modules)
+
+
+@contextmanager
+def ahead(module: str = _OWN) -> Iterator[None]:
+    """For imports that are crossload's doing. All that they load is put down to `module`."""
+    before = set(sys.modules)
+    _depth.append(None)
+    try:
+        yield
+    finally:
+        _depth.pop()
+        loaded = set(sys.modules) - before
+        _ahead.update(loaded)
+        _imports[module].update(map(_top, loaded))
+
+
+def note_model(model: Any) -> None:
+    _used.update(_top(kind.__module__) for kind in type(model).__mro__)
+
+
+def used_modules() -> Set[str]:
+    # The inputs and outputs of every step are numpy's.
+    pending = ["numpy", *_used, *map(_top, set(sys.modules) - _ahead)]
+    found = {_OWN}
+    while pending:
+        name = pending.pop()
+        if name not in found:
+            found.add(name)
+            pending += _imports.get(name, ())
+    return found
+
+
+def _note(importer: Any, name: str) -> None:
+    if _depth:
+        _imports[_top(importer)].add(_top(name))
+    else:  # An adapter stands for the module that it is named after.
+        _used.add(_top(name.replace(_OWN + ".frameworks.", "")))
+
+
+def _top(name: Any) -> str:
+    return str(name).partition(".")[0]
