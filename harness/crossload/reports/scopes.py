@@ -10,7 +10,7 @@ _MOST_NAMES = 4
 def describe_scope(scope: Scope) -> str:
     """What it leaves out is said apart, as that takes sentences."""
     rows = "" if scope.rows is None else f" on {scope.rows:,} row{'' if scope.rows == 1 else 's'}"
-    parts = [f"ran {_listing(scope.ran)}{rows}" if scope.ran else "ran nothing"]
+    parts = [f"called {_listing(scope.ran)}{rows}" if scope.ran else "called nothing"]
     if scope.tested:
         parts.append(f"tested {_listing([_change(scope, name) for name in scope.tested])}")
     if scope.also_changed:
