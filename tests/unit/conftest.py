@@ -1,8 +1,15 @@
+import tempfile
+from importlib.util import find_spec
+from pathlib import Path
+
 import pytest
 
 from crossload import config
 from crossload.progress import Progress
-from crossload.sources.inputs import read_inputs
+from crossload.sources.supply import supply_all
+from crossload.steps import Supply
+from crossload_worker import decoding, scope
+from crossload_worker.journal import Journal
 
 
 @pytest.fixture
@@ -20,12 +27,45 @@ def model_cases(project, monkeypatch):
 
 
 @pytest.fixture
-def inputs(project, model_cases):
-    """What a value of `inputs:` gives."""
+def decoder(project, model_cases):
+    """What a writer has for a value of `inputs:`."""
     project.write("model.bin", "")
 
-    def inputs(value, more=""):
+    def decoder(value, more=""):
         (case,) = model_cases(f"model: model.bin, inputs: {value}, {more}")
-        return read_inputs(case, Progress())
+        work = Path(tempfile.mkdtemp(dir=project.root))
+        (bundle,) = supply_all([Supply(case, "inputs")], work, Progress())
+        scope.left_out.clear()
+        folder = str(bundle.folder / "inputs")
+        made = decoding.Decoder(folder, Journal(str(work / "journal")), "the writer")
+        made.folder = folder
+        return made
 
-    return inputs
+    return decoder
+
+
+@pytest.fixture
+def reopen(project):
+    """What a reader has, once that writer is done."""
+
+    def reopen(writer):
+        writer.save_choice(writer.folder)
+        return decoding.Decoder(writer.folder, Journal(str(project.root / "journal")), "the reader")
+
+    return reopen
+
+
+@pytest.fixture
+def without(monkeypatch):
+    """Makes this an environment that lacks some modules."""
+
+    def without(*names):
+        monkeypatch.setattr(decoding, "find_spec", lambda n: None if n in names else find_spec(n))
+
+    return without
+
+
+@pytest.fixture
+def inputs(decoder):
+    """What a model gets for a value of `inputs:`."""
+    return lambda *arguments: decoder(*arguments).load()

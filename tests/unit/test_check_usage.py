@@ -33,7 +33,7 @@ def test_specs(text, packages, python):
         ("model.txt --expected model.txt --to a==1", "--expected needs --inputs"),
         ("model.txt --from a==1 --to a==2 --format onx", "unknown format `onx`. Did you mean"),
         ("model.txt --from a==1 --to a==2 --tags serve", "`tags` means nothing to a model in"),
-        ("model.txt --from a==1 --to a==2 --inputs ragged.csv", "ragged.csv:3: this row has 1"),
+        ("model.txt --from a==1 --to a==2 --inputs ragged.csv", "ragged.csv:3: this row has 3"),
         ("https://example.org/a.onnx --to a==1", "A URL needs its hash"),
     ],
 )
@@ -41,7 +41,7 @@ def test_mistakes(project, monkeypatch, capsys, arguments, cause):
     monkeypatch.chdir(project.root)
     project.write("model.txt", "tree\n")
     project.write("notes.txt", "notes\n")
-    project.write("ragged.csv", "a,b\n1,2\n3\n4,5\n")
+    project.write("ragged.csv", "a,b\n1,2\n3,4,5\n6,7\n")
     assert main(["check", *arguments.split()]) == 2
     assert capsys.readouterr().err.startswith(cause)
 

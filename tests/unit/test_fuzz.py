@@ -185,7 +185,8 @@ def test_any_reply_is_an_ending_or_a_refusal(folder, hello, ending):
 
 ENTRIES = [
     {"event": "phase", "name": "load"},
-    {"event": "error", "message": "boom", "transient": False},
+    {"event": "error", "message": "boom", "quotable": "boom", "transient": False},
+    {"event": "scope", "rows": 4, "pkg_resources": False, "ran": ["predict"], "loaded": ["six"]},
     {"event": "import", "stem": "tools"},
     {"event": "warning", "text": "careful"},
     {"event": "latency", "seconds": 0.5},

@@ -5,19 +5,16 @@ import pytest
 from PIL import Image
 
 from crossload.errors import UsageError
-
-
-def whole(tensor):
-    return np.concatenate(list(tensor.chunks())).reshape(tensor.shape).tolist()
+from crossload_worker import scope
 
 
 def test_arrays_by_name_and_without(project, inputs):
     np.save(project.root / "x.npy", np.eye(2))
     np.savez_compressed(project.root / "both.npz", a=[1], b=[2])
-    assert whole(inputs("x.npy")["input"]) == [[1, 0], [0, 1]]
-    assert {name: whole(t) for name, t in inputs("both.npz").items()} == {"a": [1], "b": [2]}
+    assert inputs("x.npy")["input"].tolist() == [[1, 0], [0, 1]]
+    assert {name: t.tolist() for name, t in inputs("both.npz").items()} == {"a": [1], "b": [2]}
     named = inputs("{b: both.npz, c: x.npy}")
-    assert (whole(named["b"]), named["c"].shape) == ([2], (2, 2))
+    assert (named["b"].tolist(), named["c"].shape) == ([2], (2, 2))
 
 
 def test_an_array_of_objects_is_not_unpickled(project, inputs):
@@ -115,3 +112,18 @@ def test_images_that_make_no_batch(inputs, photos):
     (photos / "c.jpg").write_text("<html>")
     with pytest.raises(UsageError, match=r"Cannot read photos/c\.jpg as an image"):
         inputs("photos")
+
+
+@pytest.mark.parametrize(
+    "settings", ["resize: 3, crop: 2, colour: BGR", "colour: grey, dtype: uint8"]
+)
+def test_with_no_pillow_the_host_makes_the_same_batch_and_says_so(
+    inputs, photos, without, settings
+):
+    own = inputs(f"{{path: photos, {settings}}}")["input"]
+    assert not scope.left_out
+    without("PIL")
+    np.testing.assert_array_equal(
+        inputs(f"{{path: photos, {settings}}}")["input"], own, strict=True
+    )
+    assert "has no Pillow" in scope.left_out[0]

@@ -92,6 +92,8 @@ def test_results_json_has_the_documented_shape(cells):
             "max_abs": 0.41,
             "control": "match",
             "measures": {},
+            "differences": {},
+            "scope": None,
             "backend": None,
             "device": None,
             "cache": None,
