@@ -100,6 +100,12 @@ class Run:
         return {cell["reader"]: cell["verdict"] for cell in self.cells.values()}
 
     @property
+    def moved(self):
+        """The one cell that is no control."""
+        (cell,) = (cell for cell in self.cells.values() if cell["writer"] != cell["reader"])
+        return cell
+
+    @property
     def started_a_worker(self):
         return "] start " in self.stderr
 
@@ -116,6 +122,18 @@ class Project:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(textwrap.dedent(text), encoding="utf-8")
         return path
+
+    def model(self, expression, name="rule", imports=""):
+        """NAME.pkl, and NAME.py with its class, whose predict(rows) gives this expression."""
+        head = f"import os\nimport numpy as np\n{imports}\nclass Rule:\n"
+        self.write(
+            f"{name}.py", f"{head}    def predict(self, rows):\n        return {expression}\n"
+        )
+        (self.root / f"{name}.pkl").write_bytes(pickled(name, "Rule"))
+        return self
+
+    def report(self, name):
+        return (self.root / "artifacts" / "reports" / name).read_text(encoding="utf-8")
 
     def cases(self, recipes, settings=None, extra="", environments=ENVIRONMENTS):
         """A case for each entry, whose recipe is the sound one with that code appended."""
@@ -152,14 +170,20 @@ class Project:
         return Run(process.returncode, stdout, stderr, {cell["id"]: cell for cell in cells})
 
 
-def make_wheel(code):
-    """inhouse 1.0, whose one module holds this code."""
+def pickled(module, name):
+    """A pickle of a bare instance of that class, made without importing it."""
+    return f"c{module}\n{name}\n)R.".encode()
+
+
+def make_wheel(code, version="1.0"):
+    """A release of inhouse, whose one module holds this code."""
+    info = f"inhouse-{version}.dist-info"
     files = {
         "inhouse.py": code,
-        "inhouse-1.0.dist-info/METADATA": "Metadata-Version: 2.1\nName: inhouse\nVersion: 1.0\n",
-        "inhouse-1.0.dist-info/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n",
-        "inhouse-1.0.dist-info/entry_points.txt": "[console_scripts]\ninhouse = inhouse:main\n",
-        "inhouse-1.0.dist-info/RECORD": "",
+        f"{info}/METADATA": f"Metadata-Version: 2.1\nName: inhouse\nVersion: {version}\n",
+        f"{info}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n",
+        f"{info}/entry_points.txt": "[console_scripts]\ninhouse = inhouse:main\n",
+        f"{info}/RECORD": "inhouse.py,,\n",
     }
     with zipfile.ZipFile(data := io.BytesIO(), "w") as archive:
         for name, text in files.items():

@@ -1,3 +1,3 @@
 """Find out whether saved models still load, and give the same numbers, in another environment."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

@@ -36,5 +36,5 @@ def has_misplaced_login(url: str) -> bool:
     if not separator:
         return bool(re.fullmatch(r"[^/:@]+:.*@.+", url))
     login, at, _ = rest.rpartition("@")
-    is_path = scheme == "file" or re.match(r"([^/@]*@)?[^/:@]+(:\d+)?/", rest)
+    is_path = scheme == "file" or re.match(r"([^/@#?]*@)?[^/:@]+(:\d+)?/", rest)
     return bool(at and re.search(r"[/#?]", login) and not is_path)

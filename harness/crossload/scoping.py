@@ -56,7 +56,7 @@ def add_scopes(
         own = next(iter(traces(reading)), None)
         said = (t for trace in traces([*cell.made, *reading]) for t in trace.left_out)
         left_out = [*said, *_of_the_case(cell), *_of_the_step(result, own, locks, loaded)]
-        if own and any(outcomes[step].worker == "" for step in cell.made) and cell.case.inputs:
+        if own and _has_inputs_of_0_1_0(cell, outcomes):
             left_out.append("decoding the inputs: crossload 0.1.0 stored them as arrays")
         return Scope(
             ran=own.ran if own else (),
@@ -71,6 +71,13 @@ def add_scopes(
         )
 
     return [replace(result, scope=scope(result)) for result in results]
+
+
+def _has_inputs_of_0_1_0(cell: Cell, outcomes: Outcomes) -> bool:
+    """Those of a user's own model. A recipe makes its inputs, so there is nothing to decode."""
+    if record := cell.writer.record:
+        return record.model is None and bool(cell.case.model or not cell.case.code.recipe)
+    return bool(cell.case.inputs) and any(outcomes[step].worker == "" for step in cell.made)
 
 
 def _died(result: Result) -> bool:

@@ -16,7 +16,8 @@ _OWN = "crossload_worker"
 _imports: DefaultDict[str, Set[str]] = defaultdict(set)
 _ahead: Set[str] = set()
 _used: Set[str] = set()
-_depth: List[None] = []
+# The modules that are being imported ahead of the step, innermost last.
+_under_way: List[str] = []
 
 
 def watch() -> None:
@@ -28,11 +29,11 @@ def watch() -> None:
 def ahead(module: str = _OWN) -> Iterator[None]:
     """For imports that are crossload's doing. All that they load is put down to `module`."""
     before = set(sys.modules)
-    _depth.append(None)
+    _under_way.append(module)
     try:
         yield
     finally:
-        _depth.pop()
+        _under_way.pop()
         loaded = set(sys.modules) - before
         _ahead.update(loaded)
         _imports[module].update(map(_top, loaded))
@@ -55,8 +56,10 @@ def used_modules() -> Set[str]:
 
 
 def _note(importer: Any, name: str) -> None:
-    if _depth:
-        _imports[_top(importer)].add(_top(name))
+    if _under_way:
+        # An extension module has no frame, so its imports seem to be importlib's, which all use.
+        is_extension = _top(importer) in ("importlib", "_frozen_importlib")
+        _imports[_under_way[-1] if is_extension else _top(importer)].add(_top(name))
     else:  # An adapter stands for the module that it is named after.
         _used.add(_top(name.replace(_OWN + ".frameworks.", "")))
 

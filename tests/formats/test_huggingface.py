@@ -1,4 +1,6 @@
 import hashlib
+import json
+import shutil
 
 import numpy as np
 import pytest
@@ -30,6 +32,16 @@ def test_text_goes_through_the_models_tokenizer(saved):
     saved.matches("bert", inputs="reviews.csv", expected="expected/reviews.npz")
 
 
+def test_the_modules_of_a_sentence_transformer_that_do_not_run_are_named(saved):
+    folder = shutil.copytree(saved.project.root / "models/bert", saved.project.root / "embedder")
+    kinds = {"": "Transformer", "1_Pooling": "Pooling", "2_Normalize": "Normalize"}
+    modules = [{"path": p, "type": f"sentence_transformers.models.{k}"} for p, k in kinds.items()]
+    (folder / "modules.json").write_text(json.dumps(modules))
+    cell = saved.run(a={"model": "embedder", "inputs": "reviews.csv"}).moved
+    assert cell["verdict"] == "match"
+    assert any("Pooling, Normalize" in said for said in cell["scope"]["left_out"])
+
+
 def test_from_a_recipe(saved):
     recipe = """\
         import torch, transformers
@@ -51,6 +63,7 @@ def test_pretrained_resnet_50_on_a_folder_of_images(large_project):
         Image.fromarray(pixels).resize(size).save(project.root / "photos" / f"{number}.jpg")
     specs = "--from", " ".join(OLD), "--to", " ".join(NEW)
     run = project("check", "resnet-50", *specs, "--inputs=photos")
+    print(run.moved["scope"])
     assert [(c["verdict"], c["weak"]) for c in run.cells.values()] == [("match", False)] * 2, run
 
 

@@ -72,6 +72,13 @@ def test_what_is_missing_is_named(saved):
     assert "the inputs lack the model's columns city, plan" in run.stdout
 
 
+def test_a_match_is_weak_if_the_inputs_hold_none_of_the_models_categories(saved):
+    saved.project.write("padded.csv", "fee,city,plan\n10,Oslo,Basic\n90,Zürich,Pro\n55,Oslo,Pro\n")
+    cell = saved.run(a={"model": "models/lenient.joblib", "inputs": "padded.csv"}).moved
+    assert (cell["verdict"], cell["weak"]) == ("match", True)
+    assert "none of the model's categories for plan," in cell["message"]
+
+
 def test_probabilities_show_what_labels_hide(saved):
     golden = dict(np.load(saved.project.root / "expected" / "churn.npz"))
     golden["probabilities"] += 1e-3

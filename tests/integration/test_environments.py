@@ -7,7 +7,7 @@ from pathlib import Path
 from packaging.version import Version
 
 from crossload.environments.lock import Lock
-from support import environment_images, in_new_load
+from support import environment_images, in_new_load, python_of
 
 PYPROJECT = """
     [build-system]
@@ -39,6 +39,21 @@ def test_a_local_environment_with_the_wrong_version_gives_no_answer(new_project)
         run = project("run", *arguments)
         assert (run.status, run.verdicts) == (3, {"a/custom/new/new": "env-error"})
         assert "six is 1.17.0, but the lock has 1.16.0" in run.stdout
+    shutil.rmtree(prefix)
+    assert project("run").status == 0
+
+
+def test_a_failure_in_a_damaged_environment_is_not_kept(new_project):
+    environments = one("{packages: [numpy==2.2.6, idna==3.4]}")
+    project = new_project(own_locks=True).cases(
+        {"a": in_new_load("import idna")},
+        environments=environments.replace("]", "], variables: {ROLE: new}"),
+    )
+    assert project("build").status == 0
+    prefix = python_of(project, "new").parents[1]
+    (prefix / "lib/python3.11/site-packages/idna/core.py").unlink()
+    run = project("run")
+    assert (run.status != 0, "the environment may be damaged" in run.stdout) == (True, True)
     shutil.rmtree(prefix)
     assert project("run").status == 0
 

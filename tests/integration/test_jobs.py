@@ -4,9 +4,10 @@ import json
 import shlex
 import shutil
 
+import numpy as np
 import pytest
 
-from support import in_new_load
+from support import ENVIRONMENTS, ROOT, in_new_load
 
 RECIPES = {"a": "", "b": in_new_load("model['head'] *= -1"), "c": in_new_load("1 / 0")}
 KNOWN = "known: [{cells: c/*/new, verdict: load-error, reason: It divides by zero.}]\n"
@@ -56,6 +57,41 @@ def test_a_failure_is_not_hidden_by_a_retry_that_matched(checkout, reported, tmp
         retry = shutil.copytree(folder / "new", folder / name) / "results.json"
         retry.write_text(retry.read_text().replace('"mismatch"', '"match"'))
     assert checkout()("report", folder, "--run-id", "tonight").verdicts[B] == "mismatch"
+
+
+def test_jobs_that_had_different_locks_do_not_merge(checkout, reported, tmp_path):
+    project, folder = checkout(), shutil.copytree(reported, tmp_path / "jobs")
+    (project.root / "images").unlink()
+    assert project("report", folder, "--run-id", "tonight").status == 1
+    results = json.loads((folder / "old/results.json").read_text())
+    results["locks"]["old"] = "0" * 64
+    (folder / "old/results.json").write_text(json.dumps(results))
+    run = project("report", folder, "--run-id", "tonight")
+    assert "had another lock for old" in run.stderr
+    assert run.verdicts["a/custom/old/old"] == "env-error"
+
+
+@pytest.mark.parametrize("model", ["", "model: other.pkl,"])
+def test_a_published_model_file_reads_back(new_project, tmp_path, model):
+    writer, reader = (new_project().model("rows * 2") for _ in range(2))
+    np.save(writer.root / "rows.npy", [1.0, 2.0])
+    case = "model: rule.pkl, code: rule.py, inputs: rows.npy"
+    writer.write("matrix.yaml", f"{ENVIRONMENTS}cases: {{a: {{{case}}}}}")
+    assert writer("write", "--publish", "--store", tmp_path).status == 0
+    (reader.root / "rule.pkl").rename(reader.root / "other.pkl")
+    case = f"{model} code: rule.py, writers: {{stored: '*'}}"
+    reader.write("matrix.yaml", f"{ENVIRONMENTS}cases: {{a: {{{case}}}}}")
+    run = reader("run", "--store", tmp_path)
+    assert (run.status, run.verdicts) == (0, {"a/pickle/old/new": "match"})
+
+
+@pytest.mark.parametrize("name", ["1-published-model", "1-model", "1-raw-inputs"])
+def test_what_an_earlier_release_stored_still_runs_with_its_lock(new_project, name):
+    project = new_project(own_locks=True)
+    shutil.copytree(ROOT / "tests/unit/stored" / name, project.root, dirs_exist_ok=True)
+    run = project("run", "--locked", "--fresh")
+    assert (run.status, set(run.verdicts.values()), run.started_a_worker) == (0, {"match"}, True)
+    assert ("0.1.0 stored them as arrays" in run.stdout) == (name == "1-published-model")
 
 
 def test_what_was_published_is_read_with_its_controls_verdict(new_project, tmp_path):

@@ -1,9 +1,12 @@
 """Work is never repeated, and stale work never reused."""
 
 import os
+import shutil
 import time
 
-from support import ENVIRONMENTS, in_new_load
+import numpy as np
+
+from support import ENVIRONMENTS, ROOT, in_new_load
 
 SCALED = """
 def build():
@@ -78,6 +81,48 @@ def test_a_module_that_only_the_reader_imports_reruns_only_the_read(new_project)
         run = project("run")
         assert run.verdicts["a/custom/old/new"] == verdict
         assert run.cells["a/custom/old/old"]["cached"]
+
+
+def test_a_module_that_is_found_by_listing_and_a_file_elsewhere_are_in_the_key(new_project):
+    project = new_project()
+    table = project.write("../elsewhere/scale.txt", "0")
+    listing = "import pkgutil, plugins", "by = len(list(pkgutil.iter_modules(plugins.__path__)))"
+    recipes = {
+        "listed": in_new_load(*listing, "model['head'] += by"),
+        "absolute": in_new_load(f"model['head'] += int(open({str(table)!r}).read())"),
+        "unlisted": in_new_load("open('scale.txt')"),
+    }
+    for name in ("plugins/__init__.py", "scale.txt"):
+        project.write(name, "")
+    project.cases(recipes).variables["TMPDIR"] = str(project.write("../tmp/.keep", "").parent)
+    run = project("run")
+    assert [run.verdicts[f"{name}/custom/old/new"] for name in recipes] == [
+        *("match", "match", "load-error")
+    ]
+    assert "lists under `files:`" in run.stdout
+    project.write("plugins/clip.py", "")
+    table.write_text("1")
+    run = project("run")
+    assert {run.verdicts[f"{name}/custom/old/new"] for name in ("listed", "absolute")} == {
+        "mismatch"
+    }
+
+
+def test_a_change_to_an_adapter_is_not_blamed_on_the_model(new_project):
+    project = new_project().model("rows * 2")
+    np.save(project.root / "rows.npy", [1.0, 2.0])
+    case = "cases: {a: {model: rule.pkl, code: rule.py, inputs: rows.npy}}"
+    project.write("matrix.yaml", ENVIRONMENTS + case)
+    assert list(project("run").moved["measures"]) == ["output"]
+    later = shutil.copytree(ROOT / "harness", project.root.parent / "later")
+    source = later / "crossload_worker" / "arrays.py"
+    source.write_text(source.read_text().replace('"output"', '"result"'))
+    project.variables["PYTHONPATH"] = str(later)
+    run = project("read")
+    assert (run.status, run.moved["verdict"]) == (3, "write-error")
+    assert "another release of crossload recorded the reference" in run.moved["message"]
+    run = project("run")
+    assert (run.status, list(run.moved["measures"])) == (0, ["result"])
 
 
 def test_tolerances_and_waivers_are_applied_anew_without_a_worker(new_project):

@@ -46,6 +46,24 @@ def test_clean_frees_only_what_crossload_made_and_no_artifact_unless_told(alone,
     assert not (cache / "downloads/conda").exists()
 
 
+def test_clean_frees_the_outcomes_of_old_edits_and_downloads_that_are_elsewhere(alone, tmp_path):
+    for edit in ("# One.", "# Two."):
+        alone.cases({"a": edit}, {"a": "readers: old"})("run")
+    download = alone.write(tmp_path / f"downloads/sources/sha256-{'0' * 64}/model.pkl", "")
+    alone.variables["CROSSLOAD_DOWNLOADS"] = str(tmp_path / "downloads")
+
+    def left(*flags):
+        alone.variables["CROSSLOAD_CACHE"] = str(tmp_path / "cache")
+        assert alone("clean", *flags).status == 0
+        return len(
+            list(alone.root.glob("artifacts/outcomes/a/custom/old/old/*"))
+        ), download.exists()
+
+    assert [left("--dry-run"), left(), left("--downloads"), left("--outcomes")] == [
+        *((2, True), (1, True), (1, False), (0, False))
+    ]
+
+
 @pytest.mark.thorough
 def test_clean_lists_crossloads_images_and_no_others(new_project, daemon, own_base):
     project = new_project(None).cases({"a": ""})

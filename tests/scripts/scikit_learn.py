@@ -55,6 +55,10 @@ for name, more in (("churn.joblib", []), ("tenure.joblib", [(Tenure(), ["joined"
     model = make_pipeline(make_column_transformer(*columns, *more), LogisticRegression())
     joblib.dump(model.fit(frame, labels), keep(name, {}, classified(model, frame)), compress=3)
 
+lenient = make_column_transformer(columns[0], (OneHotEncoder(handle_unknown="ignore"), ["plan"]))
+model = make_pipeline(lenient, LogisticRegression()).fit(frame[["fee", "city", "plan"]], labels)
+joblib.dump(model, keep("lenient.joblib", {}, classified(model, frame)))
+
 rows = normal(64, 4)
 forest = RandomForestClassifier(3).fit(rows, labels)
 joblib.dump(forest, keep("forest.joblib", rows, classified(forest, rows)))

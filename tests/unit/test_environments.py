@@ -1,5 +1,6 @@
 import os
 import platform
+from pathlib import Path
 
 import pytest
 
@@ -10,6 +11,7 @@ from crossload.environments.local_packages import hash_local
 from crossload.environments.lock import CondaPackage, Lock, PypiPackage
 from crossload.environments.versions import discrepancies
 from crossload.errors import UsageError
+from crossload.remembered import remembered_hashes
 from crossload_worker import inventory
 
 LOCK = Lock(
@@ -115,3 +117,12 @@ def test_a_projects_hash_covers_a_package_named_artifacts_but_not_crossloads_fol
     assert hash_local(project.root) == before
     project.write("artifacts/__init__.py", "SCALE = 2")
     assert hash_local(project.root) != before
+
+
+@pytest.mark.parametrize("damage", ["[]", "null", '{"a": 1}', "{"])
+def test_a_damaged_record_of_hashes_is_made_anew(project, monkeypatch, damage):
+    monkeypatch.setenv("CROSSLOAD_CACHE", str(project.root / "cache"))
+    right = remembered_hashes([Path(__file__)], "tests")
+    (record,) = project.root.glob("cache/hashes/*")
+    record.write_text(damage)
+    assert remembered_hashes([Path(__file__)], "tests") == right

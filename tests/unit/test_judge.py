@@ -85,6 +85,25 @@ def test_a_waiver_covers_only_what_it_says(judge, entry, waived):
     assert (result.verdict, bool(result.waiver), status) == ("load-error", waived, 1 - waived)
 
 
+@pytest.mark.parametrize(
+    ("messages", "drifts", "waived"),
+    [
+        (["'embedding, float64'"], ["embedding"], True),
+        (["'embedding, float64'"], ["embedding", "labels"], False),
+        (["embedding"], ["embedding", "embedding_2"], False),
+        (["embedding", "labels"], ["embedding", "labels"], True),
+        (["'2 of 2 values'"], ["embedding", "labels"], True),
+    ],
+)
+def test_a_waiver_covers_only_the_outputs_that_it_names(judge, messages, drifts, waived):
+    right = dict.fromkeys(("embedding", "embedding_2", "labels"), RIGHT["y"])
+    read = right | dict.fromkeys(drifts, RIGHT["y"] + 1)
+    entries = ", ".join(known(verdict="mismatch", more=f"message: {text}") for text in messages)
+    result, status = judge(read=read, control=right, written=right, known=entries)
+    assert (bool(result.waiver), status) == (waived, 1 - waived)
+    assert result.uncovered == (() if waived else (drifts[-1],))
+
+
 def test_a_waiver_whose_cells_all_match_is_a_failure(judge):
     assert judge(known=known())[1] == 1
 

@@ -1,11 +1,13 @@
 """`model:` in matrix.yaml, and what the host makes of a file without loading it."""
 
 import gzip
+import json
 import pickle
 
 import numpy as np
 import pytest
 
+from crossload.cli import main
 from crossload.errors import UnreadableError, UsageError
 from crossload.sources.models.provenance import provenance
 from crossload.sources.models.recognise import recognise
@@ -47,6 +49,39 @@ def test_a_glob_makes_a_case_of_each_model(project, model_cases):
     assert [case.name for case in cases] == ["a-churn", "a-fraud_v2"]
     assert cases[1].inputs[""].source.origin == project.root / "samples" / "fraud v2.csv"
     assert cases[1].expected.origin == project.root / "g" / "fraud v2.npz"
+
+
+def test_what_is_kept_beside_the_models_stops_nothing(project, model_cases):
+    others = ["README.md", "churn.txt.dvc", "docs/card.pdf", "metrics.json", "notes.txt"]
+    for name in others:
+        project.write(f"models/{name}", "{}")
+    project.write("models/churn.txt", "tree\n")
+    (case,) = model_cases("model: models/*")
+    assert [path.name for path in case.passed_over] == [name.split("/")[0] for name in others]
+
+
+def test_names_in_any_script_give_distinct_cases(project, model_cases):
+    for name in ("отток", "скоринг", "模型", "plain"):
+        project.write(f"models/{name}.txt", "tree\n")
+    names = {case.name for case in model_cases("model: models/*")}
+    assert (len(names), "a-plain" in names) == (4, True)
+
+
+def test_a_case_that_is_not_selected_is_not_fetched(project, model_cases, capsys):
+    project.write("churn.txt", "tree\n")
+    project.write("large.txt", f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}")
+    remote = f"{{url: 'http://127.0.0.1:1/a.onnx', sha256: {'a' * 64}}}"
+    model_cases(f"model: churn.txt}}\n  b: {{model: large.txt}}\n  c: {{model: {remote}")
+    assert main(["plan"]) == 2
+    for selection in (["--case", "a"], ["--cell", "a/*"]):
+        assert main(["plan", "--json", *selection]) == 0
+        assert [cell["case"] for cell in json.loads(capsys.readouterr().out)["cells"]] == ["a"]
+
+
+def test_a_case_that_carries_an_error_has_no_answer(project, model_cases, capsys):
+    model_cases("model: absent.onnx, error: Its file is gone.")
+    assert main(["run", "--runtime", "local"]) == 3
+    assert "write-error  a/custom/e/e\n  Its file is gone." in capsys.readouterr().out
 
 
 def test_a_model_of_several_files_is_one_case(project, model_cases):

@@ -67,6 +67,9 @@ class Locks:
                 return lock
         from crossload.environments.solve import solve  # Slow to import, and seldom needed.
 
+        # The solvers would blame the index for a cache that cannot be made.
+        cache_folder().mkdir(parents=True, exist_ok=True)
+
         lock = Lock(self.platform.name, request, *solve(environment, self.platform, self.root, say))
         if missed := list(missed_pins(environment, lock)):
             raise EnvError(f"it was not resolved as asked: {'; '.join(missed[:5])}.")

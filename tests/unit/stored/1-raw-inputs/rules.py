@@ -1,0 +1,3 @@
+class Rule:
+    def predict(self, frame):
+        return frame.set_index("city")[["fee"]] * 2
