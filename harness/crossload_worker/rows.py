@@ -32,7 +32,10 @@ def arrange(inputs: Any, names: Optional[Sequence[str]]) -> Any:
             f"the inputs lack the model's columns {', '.join(missing)}. "
             f"They have {', '.join(map(str, inputs.columns))}."
         )
-    return inputs[[present[name] for name in names]]
+    wanted = [present[name] for name in names]
+    if wanted != sorted(wanted, key=list(inputs.columns).index):
+        scope.leave_out("the table's own order of columns: they were put in the model's")
+    return inputs[wanted]
 
 
 def with_categories(rows: Any, known: Optional[Sequence[Any]] = None) -> Any:

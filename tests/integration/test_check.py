@@ -79,6 +79,14 @@ def test_a_match_is_weak_if_the_inputs_hold_none_of_the_models_categories(saved)
     assert "none of the model's categories for plan," in cell["message"]
 
 
+def test_columns_that_were_put_in_order_for_the_model_are_said_to_be(saved):
+    saved.project.write("turned.csv", "plan,city,fee\nbasic,Oslo,10\npro,Oslo,90\n")
+    cell = saved.run(a={"model": "models/lenient.joblib", "inputs": "turned.csv"}).moved
+    assert cell["scope"]["left_out"] == [
+        "the table's own order of columns: they were put in the model's"
+    ]
+
+
 def test_probabilities_show_what_labels_hide(saved):
     golden = dict(np.load(saved.project.root / "expected" / "churn.npz"))
     golden["probabilities"] += 1e-3
