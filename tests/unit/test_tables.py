@@ -5,6 +5,7 @@ import io
 import json
 from datetime import UTC, date, datetime
 from decimal import Decimal
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -230,6 +231,22 @@ def test_dates_that_the_case_declares(read):
 def test_what_is_broken_is_named(read, content, cause):
     with pytest.raises(UsageError, match=rf"matrix.yaml:4: sample.csv.*{cause}"):
         read(content)
+
+
+@pytest.mark.parametrize(
+    ("content", "warning"),
+    [
+        ("id,fee\n1,2\n2,3\n3,4\nTotal,9\n", "column id of the CSV file as text, as line 5 has"),
+        ("id;fee\n1;2,5\n2;1\xa0234,5\n", "column fee of the CSV file as text, as line 3 has"),
+        ("id,fee\n1,2\n,\n", "line 3 of the CSV file is a row of nulls"),
+        ("id;fee\n1;2,5\n2;1.234,5\n3;\n", None),
+    ],
+)
+def test_what_pandas_reads_otherwise_than_was_meant_is_named(project, decoder, content, warning):
+    project.write("sample.csv", content)
+    index = Path(decoder("sample.csv").folder, "raw", "index.json")
+    (entry,) = json.loads(index.read_text())["inputs"]
+    assert [warning in said for said in entry["warnings"]] == ([True] if warning else [])
 
 
 def test_a_file_over_the_limit_is_refused_before_the_plan_hashes_it(project):

@@ -55,8 +55,8 @@ def describe_csv(table: Csv, settings: TableSettings, as_matrix: bool) -> dict[s
             options["thousands"] = group
             # pandas would take 31.01.2024 for a number.
             texts += [n for n in free if n not in numeric and group in "".join(free[n])]
-    else:
-        warnings += _numbers_in_quotes(free)
+    untyped = {name: column for name, column in free.items() if name not in kinds}
+    warnings += _numbers_read_as_text(untyped, cells.lines, options)
     if table.skips_spaces:
         options["skipinitialspace"] = True
     if cells.is_trailing:
@@ -108,6 +108,8 @@ def _read_cells(table: Csv) -> _Cells:
             cells = (cells + [""] * width)[:width]
         elif cells == header and table.has_header and not is_numbered(header):
             warnings.setdefault("header", f"line {line} of the CSV file repeats the header.")
+        elif not any(cells):
+            warnings.setdefault("empty", f"line {line} of the CSV file is a row of nulls.")
         lines.append(line)
         for column, cell in zip(columns, cells, strict=True):
             column.append(cell)
@@ -133,13 +135,20 @@ def _column_names(header: Sequence[str]) -> list[str]:
     return names
 
 
-def _numbers_in_quotes(columns: Mapping[str, Sequence[str]]) -> Iterator[str]:
+def _numbers_read_as_text(
+    columns: Mapping[str, Sequence[str]], lines: Sequence[int], options: Mapping[str, Any]
+) -> Iterator[str]:
+    """Warn of each column of numbers that one cell, such as a total's label, turns into text."""
+    marks = str.maketrans({options.get("thousands", "\0"): "", options.get("decimal", "."): "."})
     for name, column in columns.items():
-        if "," in "".join(column) and numbers.is_numeric(column):
-            yield (
-                f"pandas reads the column {name} of the CSV file as text, for its commas. If it is "
-                "numbers, set `decimal` to their decimal mark."
-            )
+        odd = next((n for n, cell in enumerate(column) if not numbers.is_plain(cell, marks)), None)
+        if odd is None or not numbers.is_numeric(column):
+            continue
+        if "," in column[odd] and not options:
+            why = "for its commas. If it is numbers, set `decimal` to their decimal mark"
+        else:
+            why = f"as line {lines[odd]} has no plain number there"
+        yield f"pandas reads the column {name} of the CSV file as text, {why}."
 
 
 def _date_formats(

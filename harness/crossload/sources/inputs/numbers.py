@@ -1,7 +1,7 @@
 """How a CSV file writes its numbers."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from crossload.errors import UnreadableError
 
@@ -21,6 +21,15 @@ NUMBERS = {
 
 def is_number(cell: str) -> bool:
     return any(pattern.fullmatch(cell.strip()) for pattern in NUMBERS.values())
+
+
+def is_plain(cell: str, marks: Mapping[int, str | None]) -> bool:
+    """Whether pandas reads it as a number or a null. `marks` translates it to Python's notation."""
+    try:
+        float(cell.translate(marks))
+    except ValueError:
+        return cell in NULLS or cell == "None"
+    return cell.isascii()
 
 
 def is_value(cell: str) -> bool:
