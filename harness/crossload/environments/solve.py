@@ -78,7 +78,12 @@ def _solve(
     if not lines:
         return from_conda, ()
     limits = _limits(pins, wishes)
-    if "setuptools" not in provided and _expects_pkg_resources(environment, python, day):
+    # A private index may lack it.
+    if (
+        "setuptools" not in provided
+        and _expects_pkg_resources(environment, python, day)
+        and index.wheels([Requirement(_WITH_PKG_RESOURCES)], python)
+    ):
         lines.append("setuptools")
         limits.append(_WITH_PKG_RESOURCES)
     versions = {name: version for name, version in provided.items() if parse_version(version)}

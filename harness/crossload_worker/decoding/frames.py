@@ -65,6 +65,10 @@ def describe_changes(own: Any, theirs: Any) -> str:
             return False
         return set(map(repr, own[name].dropna())) != set(map(repr, theirs[name].dropna()))
 
+    def has_other_nulls(name: str) -> bool:
+        mine, other = own[name][own[name].isnull()], theirs[name][theirs[name].isnull()]
+        return bool(len(mine) and len(other)) and set(map(repr, mine)) != set(map(repr, other))
+
     kinds = {"M": "dates", "O": "text", "b": "booleans"}
     retyped = [
         f"{name} as {kinds.get(theirs[name].dtype.kind, 'numbers')}"
@@ -74,6 +78,10 @@ def describe_changes(own: Any, theirs: Any) -> str:
     changes = []
     if retyped:
         changes.append(f"typed {scope.listing(retyped, 30)}")
+    # pandas reads a null among Parquet's strings as None, which an encoder tells from NaN.
+    nulled = [name for name in theirs.columns if not is_retyped(name) and has_other_nulls(name)]
+    if nulled:
+        changes.append(f"made NaN of the nulls in {scope.listing(nulled)}")
     if dropped:
         changes.append(f"dropped the columns {scope.listing(dropped)}")
     if len(own) != len(theirs):
