@@ -12,10 +12,10 @@ import docker
 import numpy as np
 
 from built import locked
+from crossload.execution.worker_client import variables
 from crossload.runtimes.base_image import find_base
 from crossload.runtimes.image import find_image
 from crossload.runtimes.layers import PREFIX
-from crossload.worker import variables
 from timing import CROSSLOAD, ROOT, against, call, command, in_turns
 
 CELLS, JOBS, VERSION = 40, 2, "2.22.0"

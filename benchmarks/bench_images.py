@@ -14,11 +14,11 @@ from pathlib import Path
 import docker
 
 from built import locked
-from crossload.environments import network
 from crossload.environments.install import Locked
 from crossload.runtimes.base_image import find_base
 from crossload.runtimes.image import find_image, first_layer
 from crossload.runtimes.layers import PREFIX
+from crossload.util import network
 from timing import CROSSLOAD, ROOT, Cost, against, call, command
 
 JOBS, NAMES = 2, [f"onnxruntime-{version}" for version in ("1.14.1", "1.20.1", "1.32.0")]

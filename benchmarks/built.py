@@ -1,8 +1,8 @@
 """The default matrix's environments, as a baseline needs to know them."""
 
-from crossload.commands.options import Options
-from crossload.commands.project import Project
 from crossload.environments.install import Locked
+from crossload.project.options import Options
+from crossload.project.project import Project
 from timing import ROOT
 
 

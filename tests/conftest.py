@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from crossload.folders import remove
+from crossload.util.folders import remove
 from support import Project, environment_images
 
 pytest.register_assert_rewrite("altered", "saved")

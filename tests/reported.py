@@ -1,9 +1,9 @@
 """Reports of any size, with every kind of cell in them, that no model was run for."""
 
 from crossload import config
-from crossload.plan import plan
-from crossload.results import Report, Result
-from crossload.verdicts import Verdict
+from crossload.core.results import Report, Result
+from crossload.core.verdicts import Verdict
+from crossload.planning.plan import plan
 from support import Project
 
 MARKUP = (

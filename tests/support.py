@@ -200,7 +200,7 @@ def uv_lock(project):
     """Lock its pyproject.toml as its owner would. The lock holds URLs, so none is committed."""
     import uv
 
-    from crossload.environments.network import uv_variables
+    from crossload.util.network import uv_variables
 
     variables = uv_variables() | {k: v for k, v in project.variables.items() if v is not None}
     command = [uv.find_uv_bin(), "lock", "-q", "--python", sys.executable]

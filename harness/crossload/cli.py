@@ -8,12 +8,12 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from crossload.arguments import make_parser
-from crossload.errors import CrossloadError, Exit
-from crossload.streams import guard_streams
+from crossload.commands.arguments import make_parser
+from crossload.util.errors import CrossloadError, Exit
+from crossload.util.streams import guard_streams
 
 if TYPE_CHECKING:
-    from crossload.commands.options import Options
+    from crossload.project.options import Options
 
 T = TypeVar("T")
 
@@ -40,7 +40,7 @@ def _run(given: argparse.Namespace) -> int:
 
 
 def _explain(error: OSError) -> str:
-    from crossload.folders import cache_folder
+    from crossload.util.folders import cache_folder
 
     if error.errno in (errno.ENOSPC, errno.EDQUOT):
         return f"the disk is full. {error}"
@@ -55,7 +55,7 @@ def _explain(error: OSError) -> str:
 def _dispatch(given: argparse.Namespace) -> Exit:
     if given.command == "compare":
         from crossload.commands.compare import compare_files
-        from crossload.matrix import Tolerance
+        from crossload.core.matrix import Tolerance
 
         return compare_files(given.expected, given.actual, Tolerance(given.rtol, given.atol))
 
@@ -110,9 +110,9 @@ def _filled(kind: Callable[..., T], given: argparse.Namespace) -> T:
 def _options(given: argparse.Namespace) -> "Options":
     from dataclasses import replace
 
-    from crossload.commands.options import Options
-    from crossload.gpus import Gpus
-    from crossload.plan import Selection
+    from crossload.planning.plan import Selection
+    from crossload.project.options import Options
+    from crossload.runtimes.gpus import Gpus
 
     options = replace(_filled(Options, given), gpus=Gpus())
     if "require_gpu" in given:
@@ -123,7 +123,7 @@ def _options(given: argparse.Namespace) -> "Options":
 
 
 def _inquire(given: argparse.Namespace, options: "Options") -> Exit:
-    from crossload.inquiry.lab import Lab, locate
+    from crossload.diagnosis.cell_runner import Lab, locate
 
     lab = Lab(locate(options, given.file, given.cell), given.cell)
     if given.command == "bisect":

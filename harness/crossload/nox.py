@@ -11,8 +11,8 @@ from pathlib import Path
 import nox
 
 from crossload import cli, config
-from crossload.errors import CrossloadError
-from crossload.plan import plan
+from crossload.planning.plan import plan
+from crossload.util.errors import CrossloadError
 
 __all__ = ["call", "matrix"]
 

@@ -6,7 +6,7 @@ import socket
 import psutil
 import pytest
 
-from crossload.scenarios import KINDS
+from crossload.planning.cache_scenarios import KINDS
 from support import ROOT
 
 EXAMPLE = ROOT / "examples" / "caches"

@@ -3,7 +3,7 @@
 import pytest
 from packaging.specifiers import SpecifierSet
 
-from crossload.environments.catalogue import FRAMEWORKS
+from crossload.catalogue.frameworks import FRAMEWORKS
 
 # In the order of the rows.
 RELEASES = {

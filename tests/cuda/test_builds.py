@@ -7,9 +7,9 @@ import subprocess
 import pytest
 from packaging.specifiers import SpecifierSet
 
-from crossload.environments.catalogue import FRAMEWORKS
+from crossload.catalogue.frameworks import FRAMEWORKS
 from crossload.environments.lock import Lock
-from crossload.gpus import Gpus
+from crossload.runtimes.gpus import Gpus
 from support import ROOT, environment_images, python_of
 
 # One for each row of the catalogue.

@@ -10,11 +10,11 @@ import sys
 
 import pytest
 
-from crossload.commands.judging import judged
-from crossload.commands.options import Options
-from crossload.commands.project import Project
-from crossload.execute import Reuse
-from crossload.gpus import Gpus
+from crossload.execution.scheduler import Reuse
+from crossload.project.options import Options
+from crossload.project.project import Project
+from crossload.project.run import judged
+from crossload.runtimes.gpus import Gpus
 from support import ROOT
 
 pytestmark = pytest.mark.gpu

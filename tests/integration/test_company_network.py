@@ -15,8 +15,8 @@ import rattler
 import requests
 import trustme
 
-from crossload.environments import network
-from crossload.folders import remove
+from crossload.util import network
+from crossload.util.folders import remove
 from support import environment_images, make_wheel, uv_lock
 
 PASSWORD = "hunter2hunter2"

@@ -7,7 +7,7 @@ import sys
 import pytest
 import uv
 
-from crossload.environments.network import uv_variables
+from crossload.util.network import uv_variables
 from support import ENVIRONMENTS, ROOT, git, in_new_load
 
 

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from crossload.folders import remove
+from crossload.util.folders import remove
 
 READS = """
 def load(path):

@@ -13,8 +13,8 @@ import pytest
 import rattler
 import requests
 
-from crossload.environments import network
-from crossload.folders import remove
+from crossload.util import network
+from crossload.util.folders import remove
 from support import containers, eventually, make_wheel
 
 

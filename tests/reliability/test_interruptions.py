@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from crossload.folders import remove
+from crossload.util.folders import remove
 from support import containers, environment_images, eventually, processes_with
 
 

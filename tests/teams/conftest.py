@@ -8,7 +8,7 @@ import boto3
 import pytest
 
 from crossload.environments import conda, platforms
-from crossload.folders import remove
+from crossload.util.folders import remove
 from servers import free_port, serving
 
 

@@ -9,7 +9,7 @@ import tarfile
 import pytest
 import requests
 
-from crossload.folders import remove
+from crossload.util.folders import remove
 from servers import free_port, serving
 from support import ROOT, containers, environment_images, in_new_infer, in_new_load
 

@@ -8,7 +8,7 @@ from contextlib import ExitStack
 import pytest
 from distributed import Client
 
-from crossload.folders import remove
+from crossload.util.folders import remove
 from servers import free_port
 from support import (
     eventually,

@@ -8,7 +8,7 @@ import uv
 import yaml
 
 from crossload.environments.lock import Lock
-from crossload.environments.network import uv_variables
+from crossload.util.network import uv_variables
 from support import SHARED, git, in_new_load, make_wheel, uv_lock
 
 BREAK = SHARED / "breaks" / "sklearn-tree-proba-counts"

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from crossload.folders import remove
+from crossload.util.folders import remove
 from support import ENVIRONMENTS, ROOT, eventually, in_new_load, python_of
 
 RECIPES = {"sound": "", "off": in_new_load("model['head'] *= -1"), "raises": in_new_load("1 / 0")}

@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 from crossload import config
-from crossload.progress import Progress
+from crossload.core.steps import Supply
 from crossload.sources.supply import supply_all
-from crossload.steps import Supply
+from crossload.util.progress import Progress
 from crossload_worker import decoding, scope
 from crossload_worker.journal import Journal
 

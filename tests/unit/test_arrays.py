@@ -3,7 +3,7 @@ from collections import namedtuple
 import numpy as np
 import pytest
 
-from crossload.tensors import open_folder
+from crossload.core.tensors import open_folder
 from crossload_worker import arrays, noise
 
 ONE = np.ones(2)

@@ -4,7 +4,7 @@ import pytest
 from packaging.version import Version
 
 from crossload import config
-from crossload.errors import UsageError
+from crossload.util.errors import UsageError
 
 MATRIX = """\
 environments:

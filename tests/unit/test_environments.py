@@ -5,13 +5,13 @@ from pathlib import Path
 import pytest
 
 from crossload.cli import main
-from crossload.credentials import redact
-from crossload.environments import network
 from crossload.environments.local_packages import hash_local
 from crossload.environments.lock import CondaPackage, Lock, PypiPackage
 from crossload.environments.versions import discrepancies
-from crossload.errors import UsageError
-from crossload.remembered import remembered_hashes
+from crossload.util import network
+from crossload.util.credentials import redact
+from crossload.util.errors import UsageError
+from crossload.util.hash_cache import remembered_hashes
 from crossload_worker import inventory
 
 LOCK = Lock(

@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from crossload import reference
-from crossload.compare import compare
-from crossload.describe import describe
-from crossload.matrix import Tolerance
-from crossload.tensors import open_folder
+from crossload.comparison import reference
+from crossload.comparison.compare import compare
+from crossload.comparison.describe import describe
+from crossload.core.matrix import Tolerance
+from crossload.core.tensors import open_folder
 from crossload_worker import arrays
 
 SCORES = pd.DataFrame({"low": [0.25, 0.5], "high": [0.75, 0.125]}, index=["ann", "bo"])

@@ -9,9 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
-from crossload.compare import compare
-from crossload.matrix import Tolerance
-from crossload.tensors import open_file
+from crossload.comparison.compare import compare
+from crossload.core.matrix import Tolerance
+from crossload.core.tensors import open_file
 
 DTYPES = [
     *(kind + size for kind in "iu" for size in "1248"),

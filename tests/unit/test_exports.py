@@ -4,7 +4,7 @@ import pytest
 
 from crossload import config
 from crossload.environments.requirements import read_requirements
-from crossload.errors import UsageError
+from crossload.util.errors import UsageError
 from support import git
 
 CONDA = """\

@@ -10,10 +10,10 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from crossload.errors import CrossloadError, UsageError
-from crossload.progress import Progress
 from crossload.sources import archives, download
 from crossload.sources.fetch import fetch
+from crossload.util.errors import CrossloadError, UsageError
+from crossload.util.progress import Progress
 
 MODEL = b"tree\n" + bytes(range(256)) * 8
 POINTER = b"version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 12345\n"

@@ -15,18 +15,18 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from crossload.commands.tf2onnx.expressions import parse_array
-from crossload.compare import compare
+from crossload.comparison.compare import compare
+from crossload.core.matrix import Environment, Tolerance
+from crossload.core.tensors import open_folder
 from crossload.environments.install import Locked
 from crossload.environments.lock import Lock
-from crossload.errors import EnvError, UnreadableError
-from crossload.journal import read_journal
-from crossload.matrix import Environment, Tolerance
+from crossload.execution.journal import read_journal
+from crossload.execution.worker_client import Worker
 from crossload.runtimes.base import Access, SharesFolders
 from crossload.runtimes.local import LocalRuntime
 from crossload.sources.models.provenance import provenance
 from crossload.sources.models.recognise import recognise
-from crossload.tensors import open_folder
-from crossload.worker import Worker
+from crossload.util.errors import EnvError, UnreadableError
 from support import ROOT
 
 MANY = settings(max_examples=300)

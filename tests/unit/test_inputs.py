@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from crossload.errors import UsageError
+from crossload.util.errors import UsageError
 from crossload_worker import scope
 
 

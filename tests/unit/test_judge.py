@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 
 from crossload import config
-from crossload.judge import Judge
-from crossload.plan import plan
-from crossload.results import Report
-from crossload.steps import Bundle, Fault, Outcome
-from crossload.verdicts import Verdict
-from crossload.waivers import find_obsolete
+from crossload.core.results import Report
+from crossload.core.steps import Bundle, Fault, Outcome
+from crossload.core.verdicts import Verdict
+from crossload.judging.judge import Judge
+from crossload.judging.waivers import find_obsolete
+from crossload.planning.plan import plan
 from crossload_worker import arrays
 
 RIGHT = {"y": np.array([0.25, 2.0])}

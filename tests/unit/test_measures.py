@@ -6,11 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from crossload import reference
-from crossload.compare import compare
-from crossload.describe import describe, leniency, measure
-from crossload.matrix import Tolerance
-from crossload.tensors import CHUNK, open_file
+from crossload.comparison import reference
+from crossload.comparison.compare import compare
+from crossload.comparison.describe import describe, leniency, measure
+from crossload.core.matrix import Tolerance
+from crossload.core.tensors import CHUNK, open_file
 
 NAN = float("nan")
 

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from crossload.cli import main
-from crossload.errors import UnreadableError, UsageError
 from crossload.sources.models.provenance import provenance
 from crossload.sources.models.recognise import recognise
+from crossload.util.errors import UnreadableError, UsageError
 
 
 class Opens:

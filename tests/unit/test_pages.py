@@ -4,9 +4,9 @@ import re
 from dataclasses import replace
 from html.parser import HTMLParser
 
-from crossload.matrix import Known
+from crossload.core.matrix import Known
+from crossload.core.verdicts import Verdict
 from crossload.reports import files, html, markdown
-from crossload.verdicts import Verdict
 from reported import MARKUP, report_of
 
 

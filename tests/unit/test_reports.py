@@ -8,12 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crossload import config
-from crossload.matrix import Known
-from crossload.plan import plan
+from crossload.core.matrix import Known
+from crossload.core.results import Report, Result
+from crossload.core.verdicts import Verdict
+from crossload.planning.plan import plan
 from crossload.reports import json as json_report
 from crossload.reports import junit, terminal
-from crossload.results import Report, Result
-from crossload.verdicts import Verdict
 from support import SHARED, Project
 
 RERUN = ["crossload", "run", "-f", "my matrix.yaml", "--cell"]

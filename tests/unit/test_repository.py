@@ -10,12 +10,12 @@ import nox
 import pytest
 
 from crossload import config
-from crossload.commands.options import Options
-from crossload.commands.project import Project
+from crossload.catalogue.frameworks import FORMATS
 from crossload.environments import platforms
-from crossload.environments.catalogue import FORMATS
 from crossload.environments.locks import Locks
-from crossload.plan import plan
+from crossload.planning.plan import plan
+from crossload.project.options import Options
+from crossload.project.project import Project
 from support import ROOT
 
 WORKER = ROOT / "harness" / "crossload_worker"

@@ -3,8 +3,8 @@
 import pytest
 
 from crossload import config
-from crossload.errors import UsageError
-from crossload.plan import Selection, plan
+from crossload.planning.plan import Selection, plan
+from crossload.util.errors import UsageError
 
 HEAD = """\
 environments:

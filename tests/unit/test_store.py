@@ -4,11 +4,11 @@ import os
 import pytest
 
 from crossload import config
-from crossload.errors import UnreadableError
-from crossload.folders import scratch
-from crossload.plan import plan
+from crossload.planning.plan import plan
 from crossload.store.folder import FolderStore
 from crossload.store.manifest import Manifest
+from crossload.util.errors import UnreadableError
+from crossload.util.folders import scratch
 
 KEY = "ab" * 32
 

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from crossload.cli import main
-from crossload.credentials import has_misplaced_login, redact, strip_credentials
-from crossload.streams import guard_streams
+from crossload.util.credentials import has_misplaced_login, redact, strip_credentials
+from crossload.util.streams import guard_streams
 
 COMPARE = [sys.executable, "-m", "crossload", "compare", "a.npz"]
 

@@ -15,8 +15,8 @@ import pytest
 from hypothesis import HealthCheck, assume, given, settings
 from hypothesis import strategies as st
 
-from crossload.errors import UsageError
-from crossload.sources.values import MAX_TEXT_BYTES
+from crossload.core.sources import MAX_TEXT_BYTES
+from crossload.util.errors import UsageError
 from crossload_worker import scope
 from crossload_worker.signatures import Runner
 

@@ -11,8 +11,8 @@ from PIL import Image
 from crossload.cli import main
 from crossload.commands.tf2onnx.entries import Entry, Setup
 from crossload.commands.tf2onnx.expressions import parse_array
-from crossload.config.nodes import parse
-from crossload.errors import UnreadableError
+from crossload.util.errors import UnreadableError
+from crossload.util.yaml_nodes import parse
 from support import SHARED
 
 

@@ -3,9 +3,9 @@
 import pytest
 
 from crossload import config
-from crossload.errors import UsageError
-from crossload.gpus import Gpu, Gpus
-from crossload.plan import plan
+from crossload.planning.plan import plan
+from crossload.runtimes.gpus import Gpu, Gpus
+from crossload.util.errors import UsageError
 from support import fake_gpus
 
 

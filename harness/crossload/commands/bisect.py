@@ -4,12 +4,12 @@ import json
 from collections.abc import Iterator, Sequence
 from operator import itemgetter
 
-from crossload.errors import Exit
-from crossload.inquiry.bisection import Bisection, Boundary, NothingToSearch, Tried
-from crossload.inquiry.lab import Lab
-from crossload.printable import printable
+from crossload.core.verdicts import Verdict
+from crossload.diagnosis.bisection import Bisection, Boundary, NothingToSearch, Tried
+from crossload.diagnosis.cell_runner import Lab
 from crossload.reports import text
-from crossload.verdicts import Verdict
+from crossload.util.errors import Exit
+from crossload.util.printable import printable
 
 SCHEMA = 1
 

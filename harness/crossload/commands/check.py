@@ -12,33 +12,33 @@ from urllib.parse import parse_qsl, urlsplit
 import yaml
 from filelock import Timeout
 
+from crossload.catalogue.frameworks import FORMATS, project
 from crossload.commands import specs, stages
 from crossload.commands.bisect import bisect
 from crossload.commands.generated import plain, write_own_matrix
-from crossload.commands.judging import judged
-from crossload.commands.options import Options
-from crossload.commands.project import Project
 from crossload.commands.untested import why_untested
 from crossload.config.inputs import read_inputs
-from crossload.config.names import as_name
-from crossload.config.nodes import Node, nearest
 from crossload.config.sources import KEYS, read_source
-from crossload.credentials import strip_credentials
-from crossload.environments.catalogue import FORMATS, project
+from crossload.core.matrix import CUSTOM, Environment
+from crossload.core.recipes import definitions
+from crossload.core.sources import InputFile, Model
+from crossload.diagnosis.cell_runner import Lab
 from crossload.environments.lock import Lock
-from crossload.errors import Exit, UnreadableError, UsageError
-from crossload.execute import Reuse
-from crossload.folders import exclusive, shown
-from crossload.hashing import hash_value
-from crossload.inquiry.lab import Lab
-from crossload.matrix import CUSTOM, Environment
-from crossload.progress import Progress
-from crossload.recipes import definitions
+from crossload.execution.scheduler import Reuse
+from crossload.project.options import Options
+from crossload.project.project import Project
+from crossload.project.run import judged
 from crossload.sources.fetch import complete, fetch, refuse_pointers
 from crossload.sources.inputs.kinds import DECODERS, kind_of
 from crossload.sources.models.provenance import Provenance, provenance
 from crossload.sources.models.recognise import recognise
-from crossload.sources.values import InputFile, Model
+from crossload.util.credentials import strip_credentials
+from crossload.util.errors import Exit, UnreadableError, UsageError
+from crossload.util.folders import exclusive, shown
+from crossload.util.hashing import hash_value
+from crossload.util.names import as_name
+from crossload.util.progress import Progress
+from crossload.util.yaml_nodes import Node, nearest
 
 _SUFFIXES = re.compile(r"(-symbol|-\d{4,})?(\.[A-Za-z]\w*)+$")
 

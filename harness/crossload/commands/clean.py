@@ -11,9 +11,9 @@ from pathlib import Path
 
 from rich.filesize import decimal
 
-from crossload.errors import EnvError, Exit, UsageError
-from crossload.folders import cache_folder, downloads_folder, remove, shown
 from crossload.store.manifest import NAME
+from crossload.util.errors import EnvError, Exit, UsageError
+from crossload.util.folders import cache_folder, downloads_folder, remove, shown
 
 # The cache folder may be one that holds other things too, so each of its parts goes by its name.
 _PACKAGES = ("uv", "conda", "repodata")

@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from crossload import reference
-from crossload.compare import compare
-from crossload.describe import describe
-from crossload.errors import CrossloadError, Exit, UnreadableError, UsageError
-from crossload.matrix import Tolerance
-from crossload.printable import printable
-from crossload.tensors import Tensor, open_file
+from crossload.comparison import reference
+from crossload.comparison.compare import compare
+from crossload.comparison.describe import describe
+from crossload.core.matrix import Tolerance
+from crossload.core.tensors import Tensor, open_file
+from crossload.util.errors import CrossloadError, Exit, UnreadableError, UsageError
+from crossload.util.printable import printable
 
 
 def compare_files(expected: Path, actual: Path, tolerance: Tolerance) -> Exit:

@@ -11,14 +11,15 @@ from importlib.util import find_spec
 from packaging.requirements import Requirement
 from rich.filesize import decimal
 
-from crossload.commands.options import Options
-from crossload.commands.project import Project
-from crossload.environments import catalogue, conda, platforms, pypi
-from crossload.errors import CrossloadError, EnvError, Exit
-from crossload.folders import cache_folder, shown
-from crossload.gpus import Gpus
-from crossload.printable import printable
+from crossload.catalogue import frameworks
+from crossload.environments import conda, platforms, pypi
+from crossload.project.options import Options
+from crossload.project.project import Project
 from crossload.reports import text
+from crossload.runtimes.gpus import Gpus
+from crossload.util.errors import CrossloadError, EnvError, Exit
+from crossload.util.folders import cache_folder, shown
+from crossload.util.printable import printable
 
 _LITTLE_DISK = 20 * 10**9
 
@@ -93,7 +94,7 @@ def _disk() -> str:
 
 def _pypi() -> str:
     index = pypi.Index(platforms.current(), cache_folder())
-    if not (found := index.wheels([Requirement("numpy")], catalogue.DEFAULT_PYTHON)):
+    if not (found := index.wheels([Requirement("numpy")], frameworks.DEFAULT_PYTHON)):
         raise EnvError("the index has no numpy")
     return f"it has numpy {found[0].package.version}"
 

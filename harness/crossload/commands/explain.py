@@ -5,13 +5,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict
 
-from crossload.errors import EnvError, Exit
-from crossload.inquiry.explanation import Findings, Layer, examine
-from crossload.inquiry.lab import Lab
-from crossload.printable import printable
+from crossload.core.results import Result
+from crossload.core.verdicts import Verdict
+from crossload.diagnosis.cell_runner import Lab
+from crossload.diagnosis.explanation import Findings, Layer, examine
 from crossload.reports import text
-from crossload.results import Result
-from crossload.verdicts import Verdict
+from crossload.util.errors import EnvError, Exit
+from crossload.util.printable import printable
 
 SCHEMA = 1
 _MOST_WEIGHTS = 10

@@ -7,8 +7,8 @@ from typing import Any
 
 import yaml
 
-from crossload.folders import write_whole
-from crossload.hashing import hash_value
+from crossload.util.folders import write_whole
+from crossload.util.hashing import hash_value
 
 
 def write_matrix(file: Path, content: Mapping[str, Any], command: str) -> None:

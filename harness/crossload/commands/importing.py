@@ -11,25 +11,25 @@ from pathlib import Path
 
 from crossload.commands import specs
 from crossload.commands.generated import write_matrix
-from crossload.commands.options import Options
-from crossload.commands.project import Project
-from crossload.config.names import as_name
+from crossload.core.matrix import Record
+from crossload.core.sources import Source, origin_of
+from crossload.core.steps import Fault, steps_of
+from crossload.core.tensors import UNNAMED, open_folder
 from crossload.environments.versions import parse_version
-from crossload.errors import Exit, UnreadableError, UsageError
-from crossload.execute import Reuse
-from crossload.folders import scratch, write_whole
-from crossload.hashing import hash_files, hash_value
-from crossload.matrix import Record
-from crossload.printable import printable
-from crossload.progress import Progress
+from crossload.execution.scheduler import Reuse
+from crossload.project.options import Options
+from crossload.project.project import Project
 from crossload.reports import text
 from crossload.sources.fetch import fetch
 from crossload.sources.models.recognise import recognise
 from crossload.sources.supply import save_arrays
-from crossload.sources.values import Source, origin_of
-from crossload.steps import Fault, steps_of
 from crossload.store.published import Published
-from crossload.tensors import UNNAMED, open_folder
+from crossload.util.errors import Exit, UnreadableError, UsageError
+from crossload.util.folders import scratch, write_whole
+from crossload.util.hashing import hash_files, hash_value
+from crossload.util.names import as_name
+from crossload.util.printable import printable
+from crossload.util.progress import Progress
 
 _EPOCH = re.compile(r"-(\d{4,})\.params$")
 

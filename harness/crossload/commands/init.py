@@ -3,8 +3,8 @@
 from importlib.resources import files
 from pathlib import Path
 
-from crossload.errors import Exit, UsageError
-from crossload.folders import shown, write_whole
+from crossload.util.errors import Exit, UsageError
+from crossload.util.folders import shown, write_whole
 
 
 def init(folder: Path) -> Exit:

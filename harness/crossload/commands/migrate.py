@@ -5,15 +5,15 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from crossload.errors import Exit, UsageError
-from crossload.folders import shown, write_whole
-from crossload.inquiry.lab import Lab
-from crossload.inquiry.migration import Migration
-from crossload.printable import printable
+from crossload.core.results import Result
+from crossload.core.steps import Bundle
+from crossload.core.verdicts import Verdict
+from crossload.diagnosis.cell_runner import Lab
+from crossload.diagnosis.migration import Migration
 from crossload.reports import text
-from crossload.results import Result
-from crossload.steps import Bundle
-from crossload.verdicts import Verdict
+from crossload.util.errors import Exit, UsageError
+from crossload.util.folders import shown, write_whole
+from crossload.util.printable import printable
 
 SCHEMA = 1
 

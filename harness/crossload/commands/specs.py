@@ -8,14 +8,14 @@ from pathlib import Path
 
 from packaging.requirements import InvalidRequirement, Requirement
 
-from crossload.config.names import as_name
-from crossload.environments import catalogue
+from crossload.catalogue import frameworks
+from crossload.core.matrix import EXPECTED
+from crossload.core.sources import Model
 from crossload.environments.exports import Wanted, export
 from crossload.environments.requirements import Requirements, pin, read_requirements
-from crossload.errors import UsageError
-from crossload.matrix import EXPECTED
 from crossload.sources.models.provenance import Provenance
-from crossload.sources.values import Model
+from crossload.util.errors import UsageError
+from crossload.util.names import as_name
 
 # These run a .tflite file in TensorFlow's place.
 _LITE_RUNTIMES = {"ai-edge-litert", "tflite-runtime"}
@@ -119,10 +119,12 @@ def as_written(spec: Spec) -> dict[str, object]:
 def _python(spec: Spec, recorded: Provenance) -> str:
     pins = (pin(requirement) for requirement in spec.named)
     known = (
-        catalogue.FRAMEWORKS[n].release(str(v)) for n, v in pins if v and n in catalogue.FRAMEWORKS
+        frameworks.FRAMEWORKS[n].release(str(v))
+        for n, v in pins
+        if v and n in frameworks.FRAMEWORKS
     )
     own = spec.python or spec.listed.python
-    return own or recorded.python or next((r.python for r in known), catalogue.DEFAULT_PYTHON)
+    return own or recorded.python or next((r.python for r in known), frameworks.DEFAULT_PYTHON)
 
 
 def _name(spec: Spec, detail: int, recorded: Provenance) -> str:

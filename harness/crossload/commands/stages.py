@@ -6,27 +6,27 @@ from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
-from crossload.commands import jobs, merging, perf
-from crossload.commands.golden import update_expected
-from crossload.commands.judging import converting, judged, writing
-from crossload.commands.options import Options
-from crossload.commands.project import Project
-from crossload.commands.publishing import publish_artifacts, require_store
+from crossload.core.matrix import Environment
+from crossload.core.results import Report
+from crossload.core.steps import steps_of
 from crossload.environments.install import Locked
-from crossload.errors import EnvError, Exit, UsageError
-from crossload.execute import Reuse
-from crossload.folders import write_whole
-from crossload.judge import Judge
-from crossload.matrix import Environment
-from crossload.omissions import list_omissions
-from crossload.plan import Selection
-from crossload.pool import ensure_built
-from crossload.printable import printable
-from crossload.progress import Progress
+from crossload.execution.pool import ensure_built
+from crossload.execution.scheduler import Reuse
+from crossload.judging.judge import Judge
+from crossload.planning.omissions import list_omissions
+from crossload.planning.plan import Selection
+from crossload.project import jobs, merging, perf
+from crossload.project.golden import update_expected
+from crossload.project.options import Options
+from crossload.project.project import Project
+from crossload.project.publishing import publish_artifacts, require_store
+from crossload.project.run import converting, judged, writing
 from crossload.reports import files as reports
 from crossload.reports import json, terminal
-from crossload.results import Report
-from crossload.steps import steps_of
+from crossload.util.errors import EnvError, Exit, UsageError
+from crossload.util.folders import write_whole
+from crossload.util.printable import printable
+from crossload.util.progress import Progress
 
 
 def run(options: Options) -> Exit:

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 
-from crossload.environments.catalogue import project
+from crossload.catalogue.frameworks import project
+from crossload.core.matrix import Environment
+from crossload.core.results import Result
+from crossload.core.scope import Scope
 from crossload.environments.lock import Lock
-from crossload.matrix import Environment
-from crossload.results import Result
-from crossload.scope import Scope
 
 
 def why_untested(

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from crossload.config.cases import read_cases
 from crossload.config.environments import read_environments
-from crossload.config.nodes import Node, parse
+from crossload.core.matrix import Known, Matrix
+from crossload.core.verdicts import Verdict
 from crossload.environments.locks import Locks
-from crossload.matrix import Known, Matrix
-from crossload.verdicts import Verdict
+from crossload.util.yaml_nodes import Node, parse
 
 _WAIVABLE = [verdict.value for verdict in Verdict if verdict.is_failure or verdict.is_error]
 

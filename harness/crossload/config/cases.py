@@ -5,19 +5,19 @@ from dataclasses import replace
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
+from crossload.catalogue.frameworks import FORMATS
 from crossload.config import sources
 from crossload.config.conversions import read_routes
 from crossload.config.environments import select
 from crossload.config.inputs import read_inputs
-from crossload.config.names import checked_name, distinct_names
-from crossload.config.nodes import Node
 from crossload.config.scenarios import read_scenarios
 from crossload.config.tolerances import read_tolerance
-from crossload.environments.catalogue import FORMATS
-from crossload.matrix import CUSTOM, MAX_CELLS, Case, Code, Environment, Tolerance
-from crossload.recipes import definitions
-from crossload.sources.values import Source
-from crossload.verdicts import Verdict
+from crossload.core.matrix import CUSTOM, MAX_CELLS, Case, Code, Environment, Tolerance
+from crossload.core.recipes import definitions
+from crossload.core.sources import Source
+from crossload.core.verdicts import Verdict
+from crossload.util.names import checked_name, distinct_names
+from crossload.util.yaml_nodes import Node
 
 # These are for a case with `model:` alone.
 _MODEL_KEYS = (

@@ -4,11 +4,11 @@ import math
 from collections.abc import Iterable, Sequence
 from itertools import product
 
+from crossload.catalogue.frameworks import CONVERTERS
 from crossload.config.environments import select
-from crossload.config.nodes import Node
 from crossload.config.tolerances import read_tolerance
-from crossload.environments.catalogue import CONVERTERS
-from crossload.matrix import Conversion, Environment, Link, Route
+from crossload.core.matrix import Conversion, Environment, Link, Route
+from crossload.util.yaml_nodes import Node
 
 MAX_ROUTES = 1000
 _KEYS = ("to", "in", "using", "shapes", "inputs", "outputs", "flags", "tolerance")

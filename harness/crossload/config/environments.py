@@ -13,15 +13,15 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 from packaging.version import Version
 
+from crossload.catalogue import frameworks
 from crossload.config import listed, variants
-from crossload.config.names import checked_name
-from crossload.config.nodes import Node, nearest
-from crossload.environments import catalogue
+from crossload.core.matrix import EXPECTED, Environment
 from crossload.environments.locks import Locks
 from crossload.environments.refs import package_at
 from crossload.environments.requirements import CONDA_SPEC, conda_pin, pin, read_requirements
 from crossload.environments.versions import parse_version
-from crossload.matrix import EXPECTED, Environment
+from crossload.util.names import checked_name
+from crossload.util.yaml_nodes import Node, nearest
 
 _INSTALLING = ("versions", "python", "packages", "conda", "companions", *listed.KEYS)
 _EXISTING = ("interpreter", "image")
@@ -143,7 +143,7 @@ def with_companions(environment: Environment, names: Iterable[str]) -> Environme
 def completed(own: Environment) -> Environment:
     """With the system libraries, variables and undeclared packages that its frameworks need."""
     pins = dict(pin(Requirement(line)) for line in own.companions) | dict(own.declared)
-    releases = [catalogue.framework(name).release(str(v or _NEWEST)) for name, v in pins.items()]
+    releases = [frameworks.framework(name).release(str(v or _NEWEST)) for name, v in pins.items()]
     libraries = [name for r in releases for name in r.libraries if name not in own.declared]
     variables = {name: value for release in releases for name, value in release.variables.items()}
     completed = replace(
@@ -156,7 +156,7 @@ def completed(own: Environment) -> Environment:
 
 def _family(own: Environment, settings: dict[str, Node], locks: Locks) -> list[Environment]:
     """One environment for each version: the catalogue's pins, unless the user has their own."""
-    framework, platform = catalogue.framework(own.name), locks.platform.name
+    framework, platform = frameworks.framework(own.name), locks.platform.name
     unavailable = None
     if framework.platforms and platform not in framework.platforms:
         unavailable = f"the catalogue has no build of {framework.name} for {platform}"
@@ -199,9 +199,9 @@ def _versions(family: str, node: Node, locks: Locks) -> list[str]:
 def _default_python(pins: _Declared) -> str:
     """What the first framework needs. numpy is in most environments, so it counts last."""
     for name in sorted(pins, key=lambda name: (not pins[name], name == "numpy")):
-        if name in catalogue.FRAMEWORKS:
-            return catalogue.FRAMEWORKS[name].release(str(pins[name] or _NEWEST)).python
-    return catalogue.DEFAULT_PYTHON
+        if name in frameworks.FRAMEWORKS:
+            return frameworks.FRAMEWORKS[name].release(str(pins[name] or _NEWEST)).python
+    return frameworks.DEFAULT_PYTHON
 
 
 def _python(node: Node) -> str:
@@ -254,7 +254,7 @@ def _wheel_pin(node: Node, path: Path) -> list[tuple[str, Version | None]]:
         name, version, _, _ = parse_wheel_filename(path.name)
     except InvalidWheelFilename:
         node.fail(f"{node.text()} is neither a wheel nor a project's folder.")
-    return [(catalogue.project(name), version)]
+    return [(frameworks.project(name), version)]
 
 
 def _bytes(node: Node) -> int:

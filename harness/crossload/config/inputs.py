@@ -7,8 +7,7 @@ from fractions import Fraction
 from typing import Any
 
 from crossload.config import sources
-from crossload.config.nodes import Node
-from crossload.sources.values import (
+from crossload.core.sources import (
     COLUMN_TYPES,
     GENERATORS,
     MAX_INPUT_BYTES,
@@ -17,6 +16,7 @@ from crossload.sources.values import (
     InputFile,
     TableSettings,
 )
+from crossload.util.yaml_nodes import Node
 
 _TABLE_KEYS = [field.name for field in fields(TableSettings)]
 _IMAGE_KEYS = [field.name for field in fields(ImageSettings)]

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 
-from crossload.commits import Checkout, find_commit
-from crossload.config.nodes import Node
+from crossload.environments.commits import Checkout, find_commit
 from crossload.environments.exports import Exported, Wanted, export, is_project_lock
 from crossload.environments.refs import requirements_at
 from crossload.environments.requirements import read_requirements
-from crossload.errors import UsageError
+from crossload.util.errors import UsageError
+from crossload.util.yaml_nodes import Node
 
 KEYS = ("requirements", "ref", "extras", "groups")
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 
-from crossload.config.nodes import Node
 from crossload.config.sources import read_recipe
 from crossload.config.variants import read_variables
-from crossload.matrix import Scenario
-from crossload.scenarios import KINDS, PLAIN
+from crossload.core.matrix import Scenario
+from crossload.planning.cache_scenarios import KINDS, PLAIN
+from crossload.util.yaml_nodes import Node
 
 _EXAMPLES = {"recipe": "other.py", "variables": '{SCALE: "3"}'}
 

@@ -8,13 +8,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from crossload.config.nodes import Node
-from crossload.environments.catalogue import FRAMEWORKS
-from crossload.errors import UnreadableError
+from crossload.catalogue.frameworks import FRAMEWORKS
+from crossload.core.sources import Download, Source, origin_of
 from crossload.sources.fetch import complete
 from crossload.sources.models.documents import holds_no_model, is_document
 from crossload.sources.models.recognise import main_file, recognise
-from crossload.sources.values import Download, Source, origin_of
+from crossload.util.errors import UnreadableError
+from crossload.util.yaml_nodes import Node
 
 KEYS = ("url", "sha256", "sha1", "archive", "path")
 _DIGITS = {"sha256": 64, "sha1": 40}

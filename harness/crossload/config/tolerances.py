@@ -1,7 +1,7 @@
 """`tolerance:`, on a case or on a conversion."""
 
-from crossload.config.nodes import Node
-from crossload.matrix import Tolerance
+from crossload.core.matrix import Tolerance
+from crossload.util.yaml_nodes import Node
 
 _KEYS = ("rtol", "atol", "top_k", "cosine", "outside", "shape_only")
 

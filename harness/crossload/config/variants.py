@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 
-from crossload.config.names import checked_name
-from crossload.config.nodes import Node
-from crossload.environments import catalogue
-from crossload.matrix import CPU, CUDA, Environment
+from crossload.catalogue import frameworks
+from crossload.core.matrix import CPU, CUDA, Environment
+from crossload.util.names import checked_name
+from crossload.util.yaml_nodes import Node
 
 KEYS = ("threads", "onednn", "optimization", "precision", "variables")
 _CHOICES = {
@@ -91,19 +91,19 @@ def _on_cuda(base: Environment, node: Node) -> Environment:
     placed = replace(base, name=f"{base.name}-{CUDA}", settings=settings)
     if base.exists:
         return placed
-    entries = [(catalogue.framework(name), version) for name, version in base.declared.items()]
-    if entries and all(e.name in catalogue.FRAMEWORKS and not e.cuda for e, _ in entries):
-        offered = ", ".join(name for name, entry in catalogue.FRAMEWORKS.items() if entry.cuda)
+    entries = [(frameworks.framework(name), version) for name, version in base.declared.items()]
+    if entries and all(e.name in frameworks.FRAMEWORKS and not e.cuda for e, _ in entries):
+        offered = ", ".join(name for name, entry in frameworks.FRAMEWORKS.items() if entry.cuda)
         node.fail(f"{base.name} has no package with a CUDA variant. These have one: {offered}.")
     for entry, version in entries:
         if entry.cuda and version and not entry.cuda_build(version):
             unavailable = f"the catalogue has no CUDA build of {entry.name} {version}"
     if base.family and not unavailable:
-        placed = _as_cuda_build(placed, catalogue.framework(base.family))
+        placed = _as_cuda_build(placed, frameworks.framework(base.family))
     return replace(placed, unavailable=unavailable)
 
 
-def _as_cuda_build(member: Environment, entry: catalogue.Framework) -> Environment:
+def _as_cuda_build(member: Environment, entry: frameworks.Framework) -> Environment:
     """It is asked for by its own name: some releases have no build for the CPU."""
     version = member.declared[entry.name]
     if not version or not (build := entry.cuda_build(version)):

@@ -9,12 +9,12 @@ from typing import Any, TypeVar
 
 import rattler
 
-from crossload.credentials import LOGIN_ADVICE, has_misplaced_login, redact
-from crossload.environments import network
 from crossload.environments.lock import CondaPackage
 from crossload.environments.platforms import Platform
-from crossload.errors import EnvError
-from crossload.folders import cache_folder
+from crossload.util import network
+from crossload.util.credentials import LOGIN_ADVICE, has_misplaced_login, redact
+from crossload.util.errors import EnvError
+from crossload.util.folders import cache_folder
 
 T = TypeVar("T")
 

@@ -12,17 +12,18 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
-from crossload.environments import catalogue, conda, pypi
+from crossload.catalogue import frameworks
+from crossload.environments import conda, pypi
 from crossload.environments.lock import CondaPackage, PypiPackage
 from crossload.environments.requirements import pin
-from crossload.errors import EnvError
+from crossload.util.errors import EnvError
 
 # They are linked against torch's own libraries, so they must come from the same builder.
 _TORCH_EXTENSIONS = ("torchvision", "torchaudio")
 
 
 def asks_for_cuda(named: Sequence[Requirement]) -> bool:
-    asked = (r for r in named if not catalogue.is_cuda_library(r.name))
+    asked = (r for r in named if not frameworks.is_cuda_library(r.name))
     return any(re.search(r"cuda|-gpu\b|[-+]cu\d", str(r).lower()) for r in asked)
 
 
@@ -57,11 +58,11 @@ class Swap:
                 return from_conda, from_pypi
         swapped = tuple(map(self._cpu_distribution, swapped))
         if swapped != from_pypi:
-            swapped = tuple(p for p in swapped if not catalogue.is_cuda_library(p.name))
+            swapped = tuple(p for p in swapped if not frameworks.is_cuda_library(p.name))
         return from_conda, swapped
 
     def _cpu_distribution(self, package: PypiPackage) -> PypiPackage:
-        name = catalogue.framework(package.name).cpu
+        name = frameworks.framework(package.name).cpu
         if name and name != package.name and not package.path:
             found = self.index.wheels([Requirement(f"{name}=={package.version}")], self.python)
             return found[0].package if found else package
@@ -78,7 +79,7 @@ class Swap:
                 with suppress(pypi.UnsatisfiableError):
                     from_pypi, torch = self.resolve([f"torch=={nearest}"]), nearest
         extensions = [p for p in from_pypi if p.name in _TORCH_EXTENSIONS]
-        specs = [*self.conda_specs, *catalogue.framework("torch").release(str(torch)).conda]
+        specs = [*self.conda_specs, *frameworks.framework("torch").release(str(torch)).conda]
         specs += [f"{package.name}={package.version}=cpu*" for package in extensions]
         rest = tuple(p for p in from_pypi if p.name != "torch" and p not in extensions)
         names = {package.name for package in rest}

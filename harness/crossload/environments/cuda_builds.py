@@ -9,10 +9,11 @@ from dataclasses import replace
 from packaging.requirements import Requirement
 from packaging.version import Version
 
-from crossload.environments import catalogue, conda, pypi
+from crossload.catalogue import frameworks
+from crossload.environments import conda, pypi
 from crossload.environments.lock import CondaPackage, PypiPackage
 from crossload.environments.platforms import Platform
-from crossload.errors import EnvError
+from crossload.util.errors import EnvError
 
 _Solution = tuple[tuple[CondaPackage, ...], tuple[PypiPackage, ...]]
 
@@ -30,8 +31,8 @@ def apply(
     from_pypi: tuple[PypiPackage, ...],
 ) -> _Solution:
     names = [*(p.name for p in from_conda if p.python), *(p.name for p in from_pypi)]
-    if not any(catalogue.framework(catalogue.supplies(name)).cuda for name in names):
-        offered = ", ".join(name for name, entry in catalogue.FRAMEWORKS.items() if entry.cuda)
+    if not any(frameworks.framework(frameworks.supplies(name)).cuda for name in names):
+        offered = ", ".join(name for name, entry in frameworks.FRAMEWORKS.items() if entry.cuda)
         raise EnvError(f"it has no package with a CUDA variant. These have one: {offered}.")
     builds = {p.name: build for p in from_pypi if (build := _build(p))}
     if libraries := [spec for build in builds.values() for spec in build.conda]:
@@ -39,20 +40,20 @@ def apply(
     if not builds:
         return from_conda, from_pypi
     kept = [p for p in from_pypi if p.name not in builds]
-    provided = {catalogue.project(p.name): p.version for p in from_conda if p.python}
+    provided = {frameworks.project(p.name): p.version for p in from_conda if p.python}
     provided |= {p.name: p.version for p in kept if p.version}
     lines = [*index.options, *(line for build in builds.values() for line in build.packages)]
     added = index.resolve(lines, conda.python_release(from_conda), provided, [], None)
     return from_conda, tuple(sorted([*kept, *added], key=lambda package: package.name))
 
 
-def _build(package: PypiPackage) -> catalogue.CudaBuild | None:
+def _build(package: PypiPackage) -> frameworks.CudaBuild | None:
     """None for what is no framework, and for a GPU build that is the user's own choice."""
-    entry = catalogue.framework(catalogue.supplies(package.name))
+    entry = frameworks.framework(frameworks.supplies(package.name))
     if not entry.cuda or package.path or not package.version or Version(package.version).local:
         return None
     build = entry.cuda_build(Version(package.version))
-    if catalogue.project(package.name) != entry.name:
+    if frameworks.project(package.name) != entry.name:
         return build if build and Requirement(build.packages[0]).name == package.name else None
     if build is None:
         raise EnvError(f"the catalogue has no CUDA build of {entry.name} {package.version}.")

@@ -13,11 +13,12 @@ from urllib.parse import unquote, urlsplit
 from packaging.markers import default_environment
 from packaging.specifiers import SpecifierSet
 
-from crossload.config.nodes import parse
-from crossload.environments import catalogue, pypi
-from crossload.errors import EnvError, UsageError
-from crossload.folders import cache_folder, write_whole
-from crossload.hashing import hash_file, hash_value
+from crossload.catalogue import frameworks
+from crossload.environments import pypi
+from crossload.util.errors import EnvError, UsageError
+from crossload.util.folders import cache_folder, write_whole
+from crossload.util.hashing import hash_file, hash_value
+from crossload.util.yaml_nodes import parse
 
 # They belong to channels other than conda-forge, or choose a build that crossload chooses itself.
 _NOT_PACKAGES = re.compile(r"_|(pip|cpuonly|pytorch-cuda|pytorch-mutex)\b(?!-)")
@@ -121,7 +122,7 @@ def _from_pylock(content: dict[str, object], python: str | None, wanted: Wanted)
         raise ValueError(error) from error
     groups = {*(lock.default_groups or ()), *wanted.groups}
     chosen = {"extras": frozenset(wanted.extras), "dependency_groups": frozenset(groups)}
-    version = python or catalogue.DEFAULT_PYTHON
+    version = python or frameworks.DEFAULT_PYTHON
     target = {**default_environment(), "python_version": version, "python_full_version": version}
     for package in lock.packages:
         marker = str(package.marker or "")
@@ -169,7 +170,7 @@ def _python(folder: Path, allowed: str) -> str | None:
     specifier = SpecifierSet(allowed)
     fitting = [p for p in pypi.PYTHONS if any(f"{p}.{patch}" in specifier for patch in range(30))]
     later = [
-        p for p in fitting if pypi.PYTHONS.index(p) >= pypi.PYTHONS.index(catalogue.DEFAULT_PYTHON)
+        p for p in fitting if pypi.PYTHONS.index(p) >= pypi.PYTHONS.index(frameworks.DEFAULT_PYTHON)
     ]
     return next(iter(later or fitting[::-1]), None)
 

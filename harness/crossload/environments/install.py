@@ -6,11 +6,11 @@ from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
+from crossload.core.matrix import Environment
 from crossload.environments import pypi
 from crossload.environments.lock import Lock
 from crossload.environments.requirements import index_options
-from crossload.errors import EnvError
-from crossload.matrix import Environment
+from crossload.util.errors import EnvError
 
 
 @dataclass(frozen=True)

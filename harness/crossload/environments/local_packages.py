@@ -12,10 +12,10 @@ from pathlib import Path
 from packaging.utils import canonicalize_name, parse_sdist_filename, parse_wheel_filename
 from packaging.version import Version
 
-from crossload.environments import network
-from crossload.folders import own_files
-from crossload.hashing import hash_file, hash_files, hash_value
-from crossload.remembered import remembered_hashes
+from crossload.util import network
+from crossload.util.folders import own_files
+from crossload.util.hash_cache import remembered_hashes
+from crossload.util.hashing import hash_file, hash_files, hash_value
 
 # Building a project writes these, so they are not its content.
 _BUILD_OUTPUT = ("build", "dist")

@@ -7,10 +7,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from crossload.environments.catalogue import project, supplies
-from crossload.errors import UsageError
-from crossload.folders import write_whole
-from crossload.hashing import hash_value
+from crossload.catalogue.frameworks import project, supplies
+from crossload.util.errors import UsageError
+from crossload.util.folders import write_whole
+from crossload.util.hashing import hash_value
 
 SCHEMA = 1
 

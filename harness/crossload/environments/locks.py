@@ -9,16 +9,18 @@ from pathlib import Path
 
 from packaging.version import InvalidVersion, Version
 
-from crossload.environments import catalogue, network, platforms, pypi
+from crossload.catalogue import frameworks
+from crossload.core.matrix import Environment
+from crossload.environments import platforms, pypi
 from crossload.environments.local_packages import hash_links, hash_local, local_releases
 from crossload.environments.lock import SCHEMA, Lock, damaged, read_lock_file
 from crossload.environments.pins import missed_pins
 from crossload.environments.requirements import index_options, read_requirements
 from crossload.environments.versions import parse_version
-from crossload.errors import EnvError, UsageError
-from crossload.folders import cache_folder, write_whole
-from crossload.hashing import hash_value
-from crossload.matrix import Environment
+from crossload.util import network
+from crossload.util.errors import EnvError, UsageError
+from crossload.util.folders import cache_folder, write_whole
+from crossload.util.hashing import hash_value
 
 _DAY = 24 * 3600
 
@@ -119,7 +121,7 @@ class Locks:
     def _latest(self, family: str, count: int) -> list[Version]:
         from crossload.environments import releases
 
-        entry, platform = catalogue.framework(family), self.platform
+        entry, platform = frameworks.framework(family), self.platform
         found: list[Version] = []
         if listed := releases.on_conda(entry, platform):
             minors = {v.release[:2]: v for v in sorted(listed) if not v.is_prerelease}

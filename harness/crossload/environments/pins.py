@@ -6,12 +6,12 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
-from crossload.environments import catalogue
+from crossload.catalogue import frameworks
+from crossload.core.matrix import Environment
 from crossload.environments.lock import Lock
 from crossload.environments.platforms import marker_variables
 from crossload.environments.requirements import Requirements, conda_pin, pin, read_requirements
 from crossload.environments.versions import parse_version
-from crossload.matrix import Environment
 
 
 def missed_pins(environment: Environment, lock: Lock) -> Iterator[str]:
@@ -23,16 +23,16 @@ def missed_pins(environment: Environment, lock: Lock) -> Iterator[str]:
     markers = marker_variables(lock.platform, python)
     required = [*map(Requirement, environment.packages), *listed.named]
     for requirement in (*required, *listed.constraints):
-        name = catalogue.project(requirement.name)
+        name = frameworks.project(requirement.name)
         if requirement.marker and not requirement.marker.evaluate(markers):
             continue
         if name not in lock.versions:
             # A CPU build comes without the CUDA libraries that `pip freeze` lists.
-            if requirement in required and not catalogue.is_cuda_library(name):
+            if requirement in required and not frameworks.is_cuda_library(name):
                 yield f"{requirement} is asked for, and the lock has no {name}"
         elif not _satisfies(requirement, lock.versions[name], environment.needs_gpu):
             yield f"{requirement} is asked for, and the lock has {lock.versions[name]}"
-    from_conda = {catalogue.project(package.name): package.version for package in lock.conda}
+    from_conda = {frameworks.project(package.name): package.version for package in lock.conda}
     for name, version in map(conda_pin, environment.conda):
         locked = from_conda.get(name) or lock.versions.get(name)
         if version and locked and not _is_release_of(locked, version):
@@ -49,10 +49,10 @@ def given_versions(environment: Environment, lock: Lock) -> set[str]:
         for name, version in pins
         if version and _is_release_of(lock.versions.get(name) or "", version)
     }
-    given |= {catalogue.project(package.name) for package in lock.pypi if package.path}
+    given |= {frameworks.project(package.name) for package in lock.pypi if package.path}
     if not environment.python_is_open or listed.python:
         given.add("python")
-    return given | set(map(catalogue.supplies, given))
+    return given | set(map(frameworks.supplies, given))
 
 
 def _listed(environment: Environment) -> Requirements:
@@ -65,7 +65,7 @@ def _satisfies(requirement: Requirement, locked: str | None, on_gpu: bool) -> bo
         return True
     pinned = pin(requirement)[1]
     # `torch==2.6.0+cpu` gets conda-forge's CPU build, and a GPU build has post-releases of its own.
-    is_other_build = on_gpu and canonicalize_name(requirement.name) in catalogue.FRAMEWORKS
+    is_other_build = on_gpu and canonicalize_name(requirement.name) in frameworks.FRAMEWORKS
     if pinned and (pinned.local == "cpu" or is_other_build):
         return _is_release_of(str(version), pinned)
     return requirement.specifier.contains(version, prereleases=True)

@@ -4,7 +4,7 @@ import platform
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from crossload.errors import UsageError
+from crossload.util.errors import UsageError
 
 
 @dataclass(frozen=True)

@@ -16,14 +16,14 @@ from typing import Any
 from packaging.requirements import Requirement
 from packaging.version import Version
 
-from crossload.credentials import redact
-from crossload.environments import network, uv_config
-from crossload.environments.catalogue import FRAMEWORKS
+from crossload.catalogue.frameworks import FRAMEWORKS
 from crossload.environments.local_packages import METADATA, clean_copy, hash_local
 from crossload.environments.lock import PypiPackage
 from crossload.environments.platforms import Platform
-from crossload.errors import EnvError
-from crossload.folders import cache_folder
+from crossload.util import network, uv_config
+from crossload.util.credentials import redact
+from crossload.util.errors import EnvError
+from crossload.util.folders import cache_folder
 
 # The search for uv goes through sysconfig, which two threads cannot start at the same time.
 _FINDING = threading.Lock()

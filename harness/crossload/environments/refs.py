@@ -4,11 +4,11 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from crossload.commits import Checkout, View
+from crossload.environments.commits import Checkout, View
 from crossload.environments.local_packages import local_files
 from crossload.environments.requirements import included_by
-from crossload.errors import UsageError
-from crossload.folders import shown
+from crossload.util.errors import UsageError
+from crossload.util.folders import shown
 
 # An export reads these from the lock's folder.
 _BESIDE = ("pyproject.toml", ".python-version")

@@ -7,12 +7,13 @@ from typing import Any, cast
 
 from packaging.version import Version
 
-from crossload.environments import catalogue, network
+from crossload.catalogue import frameworks
 from crossload.environments.platforms import Platform
 from crossload.environments.versions import parse_version
+from crossload.util import network
 
 
-def on_conda(entry: catalogue.Framework, platform: Platform) -> list[Version]:
+def on_conda(entry: frameworks.Framework, platform: Platform) -> list[Version]:
     """Those of a framework that the catalogue takes from conda-forge. For any other, none."""
     from crossload.environments import conda  # Slow to import, and so is unearth.
 

@@ -7,10 +7,10 @@ from pathlib import Path
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.version import Version
 
-from crossload.environments.catalogue import project
+from crossload.catalogue.frameworks import project
+from crossload.core.matrix import Environment
 from crossload.environments.versions import parse_version
-from crossload.errors import UsageError
-from crossload.matrix import Environment
+from crossload.util.errors import UsageError
 
 _INCLUDE = re.compile(r"(-r|--requirement|-c|--constraint)[\s=]*(.+)")
 _INDEX = re.compile(r"(-i|--index-url|--extra-index-url|-f|--find-links|--no-index)[\s=]*(.*)")

@@ -9,14 +9,15 @@ from pathlib import Path
 from packaging.requirements import Requirement
 from packaging.version import Version
 
-from crossload.environments import catalogue, conda, cpu_builds, cuda_builds, pypi, wheels
+from crossload.catalogue import frameworks
+from crossload.core.matrix import Environment
+from crossload.environments import conda, cpu_builds, cuda_builds, pypi, wheels
 from crossload.environments.local_packages import clean_copy
 from crossload.environments.lock import CondaPackage, PypiPackage
 from crossload.environments.platforms import Platform
 from crossload.environments.requirements import Requirements, index_options, pin, read_requirements
 from crossload.environments.versions import parse_version
-from crossload.errors import EnvError
-from crossload.matrix import Environment
+from crossload.util.errors import EnvError
 
 Solution = tuple[tuple[CondaPackage, ...], tuple[PypiPackage, ...]]
 _Resolve = Callable[[Sequence[str]], tuple[PypiPackage, ...]]
@@ -67,7 +68,7 @@ def _solve(
         day = max(day + _SETTLING, wheels.established(python))
 
     from_conda = conda.solve(python, environment.conda, platform)
-    provided = {catalogue.project(p.name): p.version for p in from_conda if p.python}
+    provided = {frameworks.project(p.name): p.version for p in from_conda if p.python}
     _refuse_overlap(named, provided)
     # The worker needs numpy.
     lines = [*environment.packages, *([] if "numpy" in provided else ["numpy"])]
@@ -104,7 +105,7 @@ def _is_dated(environment: Environment, listed: Requirements) -> bool:
     if environment.preferred or environment.paths or listed.has_paths or not all(declared.values()):
         return False
     # The catalogue says nothing of which releases go with another package's.
-    seen = all(catalogue.has_seen(name, version) for name, version in declared.items())
+    seen = all(frameworks.has_seen(name, version) for name, version in declared.items())
     return bool(environment.companions) or not seen
 
 
@@ -114,7 +115,7 @@ def _expects_pkg_resources(environment: Environment, python: str, day: date | No
     if environment.is_whole or "setuptools" in declared:
         return False
     # These are known to do without.
-    seen = all(catalogue.has_seen(name, version) for name, version in declared.items())
+    seen = all(frameworks.has_seen(name, version) for name, version in declared.items())
     if seen and not environment.companions:
         return False
     came_with_python = Version(python) < Version("3.12")
@@ -124,7 +125,7 @@ def _expects_pkg_resources(environment: Environment, python: str, day: date | No
 def _limits(pins: Sequence[Requirement], wishes: Sequence[Requirement]) -> list[str]:
     """What the pinned frameworks cannot run without, unless the user has pinned it otherwise."""
     taken = {pin(requirement)[0] for requirement in pins}
-    releases = (catalogue.framework(n).release(str(v)) for n, v in map(pin, [*pins, *wishes]))
+    releases = (frameworks.framework(n).release(str(v)) for n, v in map(pin, [*pins, *wishes]))
     limits = (limit for release in releases for limit in release.limits)
     return [limit for limit in dict.fromkeys(limits) if pin(Requirement(limit))[0] not in taken]
 
@@ -165,7 +166,7 @@ def _granting(
     kept = [
         f"{p.name}=={p.version}"
         for p in resolved
-        if catalogue.project(p.name) in asked and not p.path
+        if frameworks.project(p.name) in asked and not p.path
     ]
     wanted = [f"{wish.name}{wish.specifier}" for wish in wishes]
     if wanted:
@@ -186,7 +187,7 @@ def _unpinned(requirement: Requirement) -> str:
 
 def _refuse_overlap(named: Sequence[Requirement], provided: dict[str, str]) -> None:
     for requirement in named:
-        version = provided.get(catalogue.project(requirement.name))
+        version = provided.get(frameworks.project(requirement.name))
         if version and not requirement.specifier.contains(version, prereleases=True):
             raise EnvError(
                 f"{requirement} is asked of PyPI, but the conda packages bring {version}.\n"

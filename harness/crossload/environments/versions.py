@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from packaging.version import InvalidVersion, Version
 
-from crossload.environments.catalogue import MODULES, project
+from crossload.catalogue.frameworks import MODULES, project
 from crossload.environments.lock import Lock
 
 

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from crossload.folders import write_whole
+from crossload.core.results import Report
 from crossload.reports import html, json, junit, markdown
-from crossload.results import Report
+from crossload.util.folders import write_whole
 
 _SINGLE = {
     "results.json": json.render,

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from crossload.matrix import Environment
-from crossload.results import Result
+from crossload.core.matrix import Environment
+from crossload.core.results import Result
 
 
 @dataclass(frozen=True)

@@ -11,12 +11,12 @@ from importlib.resources import files
 
 import jinja2
 
-from crossload.compare import POWERS
-from crossload.printable import printable
+from crossload.comparison.compare import POWERS
+from crossload.core.results import Report, Result
+from crossload.core.verdicts import Verdict
 from crossload.reports import text
 from crossload.reports.grids import grids
-from crossload.results import Report, Result
-from crossload.verdicts import Verdict
+from crossload.util.printable import printable
 
 INDEX, STYLE = "index.html", "report.css"
 FILES = (INDEX, STYLE, "cells-*.html")

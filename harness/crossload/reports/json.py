@@ -4,9 +4,9 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 
-from crossload.printable import printable
-from crossload.results import CacheUse, Report, Result
-from crossload.steps import Cell
+from crossload.core.results import CacheUse, Report, Result
+from crossload.core.steps import Cell
+from crossload.util.printable import printable
 
 SCHEMA = 1
 

@@ -5,10 +5,10 @@ from xml.etree import ElementTree
 
 from junit_xml import TestCase, TestSuite
 
-from crossload.printable import printable
+from crossload.core.results import Report, Result
+from crossload.core.verdicts import Verdict
 from crossload.reports import text
-from crossload.results import Report, Result
-from crossload.verdicts import Verdict
+from crossload.util.printable import printable
 
 _LOG_LINES = 60
 _LOG_CHARACTERS = 6000

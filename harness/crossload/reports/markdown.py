@@ -7,12 +7,12 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from enum import StrEnum
 
-from crossload.printable import printable
+from crossload.core.results import Report, Result
+from crossload.core.steps import Direction
+from crossload.core.verdicts import Verdict
 from crossload.reports import text
 from crossload.reports.scopes import is_unaffected, list_tested
-from crossload.results import Report, Result
-from crossload.steps import Direction
-from crossload.verdicts import Verdict
+from crossload.util.printable import printable
 
 # GitHub takes 65,536 characters in a comment.
 _MOST_CHARACTERS = 60_000

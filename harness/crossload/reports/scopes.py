@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from crossload.scope import Scope
+from crossload.core.scope import Scope
 
 _MOST_NAMES = 4
 

@@ -7,11 +7,11 @@ from typing import TypeVar
 from rich.console import Console
 from rich.text import Text
 
-from crossload.printable import printable
+from crossload.core.results import Report, Result
+from crossload.core.verdicts import Verdict
 from crossload.reports import text
 from crossload.reports.grids import Grid, grids
-from crossload.results import Report, Result
-from crossload.verdicts import Verdict
+from crossload.util.printable import printable
 
 K = TypeVar("K", bound=Hashable)
 _MOST_CELLS = 8

@@ -5,11 +5,11 @@ import shlex
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
-from crossload.matrix import Known
-from crossload.printable import printable
+from crossload.core.matrix import Known
+from crossload.core.results import CacheUse, Report, Result
+from crossload.core.verdicts import Verdict
 from crossload.reports.scopes import describe_scope
-from crossload.results import CacheUse, Report, Result
-from crossload.verdicts import Verdict
+from crossload.util.printable import printable
 
 _NOISE = re.compile(r"\s*($|\[bt\]|Stack trace)")
 _NOT_IMPORTED = re.compile(

@@ -6,11 +6,11 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from crossload.errors import EnvError
-from crossload.matrix import Environment
+from crossload.core.matrix import Environment
 from crossload.runtimes.base import Runtime
 from crossload.runtimes.interpreter import InterpreterRuntime
 from crossload.runtimes.local import LocalRuntime
+from crossload.util.errors import EnvError
 
 if TYPE_CHECKING:
     from crossload.runtimes.docker import ImageRuntime

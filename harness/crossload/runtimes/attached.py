@@ -14,8 +14,8 @@ from docker.utils.socket import STDOUT, SocketError, read_exactly
 from requests import RequestException
 from urllib3.exceptions import HTTPError
 
-from crossload.errors import EnvError
 from crossload.runtimes.base import SharesFolders
+from crossload.util.errors import EnvError
 
 # The last three come from a connection that is cut short.
 TROUBLE = (DockerException, RequestException, HTTPError, StreamParseError, ConnectionError)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Protocol
 
 from crossload.environments.install import Locked
-from crossload.gpus import Gpu
+from crossload.runtimes.gpus import Gpu
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,9 @@ from pathlib import Path
 import docker
 from docker.errors import APIError, ImageNotFound
 
-from crossload.credentials import redact
-from crossload.errors import EnvError
-from crossload.folders import cache_folder, exclusive, scratch
+from crossload.util.credentials import redact
+from crossload.util.errors import EnvError
+from crossload.util.folders import cache_folder, exclusive, scratch
 
 DEFAULT = "debian:12-slim"
 HOME_MADE = "crossload/base:1"

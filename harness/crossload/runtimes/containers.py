@@ -15,7 +15,7 @@ from docker.errors import APIError
 from docker.models.containers import Container
 from docker.types import DeviceRequest, LogConfig, Mount
 
-from crossload.matrix import Environment
+from crossload.core.matrix import Environment
 from crossload.runtimes.attached import TROUBLE, ContainerProcess, asking, remove_container
 from crossload.runtimes.base import Access, Mounts
 from crossload.runtimes.volumes import PORTER, PORTERS, PortedProcess, Porter

@@ -5,8 +5,6 @@ from contextlib import suppress
 
 from crossload.environments.install import Locked
 from crossload.environments.lock import Found
-from crossload.errors import EnvError
-from crossload.progress import Progress
 from crossload.runtimes.attached import asking
 from crossload.runtimes.base import Access, Mounts, Process
 from crossload.runtimes.base_image import find_base, image_id
@@ -19,6 +17,8 @@ from crossload.runtimes.image import (
     remove_image,
 )
 from crossload.runtimes.layers import PREFIX
+from crossload.util.errors import EnvError
+from crossload.util.progress import Progress
 
 
 class DockerRuntime:

@@ -7,10 +7,10 @@ import docker
 from docker.errors import NotFound
 
 from crossload.environments.install import Locked, compile_bytecode, install_conda, install_pypi
-from crossload.folders import cache_folder, exclusive, remove, scratch
-from crossload.hashing import hash_value
 from crossload.runtimes.base_image import image_id
 from crossload.runtimes.layers import PREFIX, add_layer, follow
+from crossload.util.folders import cache_folder, exclusive, remove, scratch
+from crossload.util.hashing import hash_value
 
 
 def find_image(client: docker.DockerClient, locked: Locked, base: str) -> str | None:

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 
 from crossload.environments.install import Locked
 from crossload.environments.lock import Found
-from crossload.errors import EnvError
 from crossload.runtimes.base import Access, Mounts
 from crossload.runtimes.local import LocalProcess, LocalRuntime
+from crossload.util.errors import EnvError
 
 
 class InterpreterRuntime(LocalRuntime):

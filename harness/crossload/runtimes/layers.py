@@ -8,9 +8,9 @@ from pathlib import Path
 
 import docker
 
-from crossload.errors import EnvError
-from crossload.folders import remove
-from crossload.hashing import hash_file
+from crossload.util.errors import EnvError
+from crossload.util.folders import remove
+from crossload.util.hashing import hash_file
 
 PREFIX = "/opt/env"
 

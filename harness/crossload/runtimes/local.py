@@ -14,9 +14,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from crossload.environments.install import Locked, install_conda, install_pypi
-from crossload.errors import EnvError
-from crossload.folders import cache_folder, empty, exclusive, remove
 from crossload.runtimes.base import Access, Mounts, SharesFolders
+from crossload.util.errors import EnvError
+from crossload.util.folders import cache_folder, empty, exclusive, remove
 
 _COMPLETE = ".crossload-complete"
 

@@ -14,9 +14,9 @@ from pathlib import Path
 
 from docker.models.containers import Container
 
-from crossload.errors import EnvError
 from crossload.runtimes.attached import ContainerProcess, asking
 from crossload.runtimes.base import Mounts
+from crossload.util.errors import EnvError
 
 _ROOT = Path("/folders")
 # Where the porter has them.

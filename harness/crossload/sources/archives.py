@@ -12,8 +12,8 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from crossload.errors import UnreadableError
 from crossload.sources.models.sniff import sniff_zip
+from crossload.util.errors import UnreadableError
 
 MAX_FILES = 100_000
 MAX_BYTES = 64 << 30

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import requests
 
-from crossload.credentials import LOGIN_ADVICE, has_misplaced_login, redact
-from crossload.environments import network
-from crossload.errors import CrossloadError, UnreadableError
-from crossload.progress import Progress
-from crossload.sources.values import Download
+from crossload.core.sources import Download
 from crossload.store.buckets import open_bucket
+from crossload.util import network
+from crossload.util.credentials import LOGIN_ADVICE, has_misplaced_login, redact
+from crossload.util.errors import CrossloadError, UnreadableError
+from crossload.util.progress import Progress
 
 MAX_BYTES = 64 << 30
 _PAUSES = (0.5, 1, 2)

@@ -7,13 +7,13 @@ from dataclasses import replace
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from crossload.credentials import strip_credentials
-from crossload.errors import UnreadableError
-from crossload.folders import downloads_folder, exclusive, scratch, shown, visible_files
-from crossload.hashing import hash_file
-from crossload.progress import Progress
+from crossload.core.sources import Download, Source
 from crossload.sources import archives
-from crossload.sources.values import Download, Source
+from crossload.util.credentials import strip_credentials
+from crossload.util.errors import UnreadableError
+from crossload.util.folders import downloads_folder, exclusive, scratch, shown, visible_files
+from crossload.util.hashing import hash_file
+from crossload.util.progress import Progress
 
 _LFS_POINTER = b"version https://git-lfs"
 _MAX_POINTER = 1024

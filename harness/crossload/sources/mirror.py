@@ -3,13 +3,13 @@
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from crossload.errors import UnreadableError
-from crossload.folders import exclusive, scratch
-from crossload.hashing import hash_value
-from crossload.progress import Progress
 from crossload.sources.download import MAX_BYTES
 from crossload.store.blobs import THREADS
 from crossload.store.s3 import S3Bucket
+from crossload.util.errors import UnreadableError
+from crossload.util.folders import exclusive, scratch
+from crossload.util.hashing import hash_value
+from crossload.util.progress import Progress
 
 
 def mirror(url: str, cache: Path, progress: Progress) -> Path:

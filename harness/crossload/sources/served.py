@@ -4,11 +4,11 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from crossload.commits import Checkout, View
-from crossload.errors import UnreadableError
-from crossload.folders import own_files, shown, visible_files
-from crossload.matrix import Case, Code, Served
-from crossload.sources.values import Model, Source
+from crossload.core.matrix import Case, Code, Served
+from crossload.core.sources import Model, Source
+from crossload.environments.commits import Checkout, View
+from crossload.util.errors import UnreadableError
+from crossload.util.folders import own_files, shown, visible_files
 
 _MOST_NAMES = 5
 

@@ -7,18 +7,18 @@ from pathlib import Path
 
 import numpy as np
 
-from crossload.errors import UnreadableError
-from crossload.folders import shown, visible_files
-from crossload.hashing import hash_files
-from crossload.matrix import Case
-from crossload.progress import Progress
+from crossload.core.matrix import Case
+from crossload.core.sources import RAW, InputFile, Model
+from crossload.core.steps import Bundle, Supply
+from crossload.core.tensors import UNNAMED, Array, Tensor, open_file
 from crossload.sources.fetch import fetch
 from crossload.sources.inputs.gather import Inputs, gather_inputs
 from crossload.sources.inputs.kinds import kind_of
 from crossload.sources.inputs.table import Table
-from crossload.sources.values import RAW, InputFile, Model
-from crossload.steps import Bundle, Supply
-from crossload.tensors import UNNAMED, Array, Tensor, open_file
+from crossload.util.errors import UnreadableError
+from crossload.util.folders import shown, visible_files
+from crossload.util.hashing import hash_files
+from crossload.util.progress import Progress
 
 
 def supply_all(wanted: Sequence[Supply], folder: Path, progress: Progress) -> Iterator[Bundle]:

@@ -5,9 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from crossload.errors import UnreadableError
-from crossload.hashing import hash_file
 from crossload.store.buckets import Bucket
+from crossload.util.errors import UnreadableError
+from crossload.util.hashing import hash_file
 
 THREADS = 16
 

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from crossload.errors import UsageError
-from crossload.folders import remove, whole_file
+from crossload.util.errors import UsageError
+from crossload.util.folders import remove, whole_file
 
 
 class Bucket(Protocol):

@@ -14,12 +14,12 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from crossload.errors import UnreadableError
-from crossload.folders import remove
-from crossload.hashing import hash_files, hash_value
-from crossload.steps import Action, Bundle, Fault, Outcome, Step
+from crossload.core.steps import Action, Bundle, Fault, Outcome, Step
+from crossload.core.verdicts import Verdict
 from crossload.store.manifest import NAME, Manifest
-from crossload.verdicts import Verdict
+from crossload.util.errors import UnreadableError
+from crossload.util.folders import remove
+from crossload.util.hashing import hash_files, hash_value
 
 # A superseded outcome stays this long, since a run beside this one may be comparing it.
 _GRACE_SECONDS = 6 * 3600

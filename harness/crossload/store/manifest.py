@@ -6,9 +6,9 @@ from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
-from crossload.errors import UnreadableError
-from crossload.steps import Evidence, Fault, Lookups, Trace
-from crossload.verdicts import Verdict
+from crossload.core.steps import Evidence, Fault, Lookups, Trace
+from crossload.core.verdicts import Verdict
+from crossload.util.errors import UnreadableError
 
 SCHEMA = 1
 NAME = "manifest.json"

@@ -12,14 +12,14 @@ from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from crossload.errors import UnreadableError
-from crossload.folders import exclusive, remove, scratch
-from crossload.hashing import hash_files, hash_value
-from crossload.matrix import Record
-from crossload.steps import Bundle
+from crossload.core.matrix import Record
+from crossload.core.steps import Bundle
+from crossload.core.verdicts import Verdict
 from crossload.store.blobs import THREADS, Blobs
 from crossload.store.buckets import Bucket
-from crossload.verdicts import Verdict
+from crossload.util.errors import UnreadableError
+from crossload.util.folders import exclusive, remove, scratch
+from crossload.util.hashing import hash_files, hash_value
 
 SCHEMA = 1
 _KEY = re.compile(r"artifacts/([\w.-]+)/([\w.-]+)/([\w.-]+)/([\w-]+)\.json", re.ASCII)

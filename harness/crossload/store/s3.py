@@ -13,8 +13,8 @@ from boto3.exceptions import Boto3Error
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError
 
-from crossload.credentials import redact
-from crossload.errors import StoreError
+from crossload.util.credentials import redact
+from crossload.util.errors import StoreError
 
 _ABSENT = ("404", "NoSuchKey")
 # The second is for a key that another job is writing at this moment.

@@ -12,29 +12,30 @@ from typing import Any
 from packaging.requirements import Requirement
 from packaging.version import Version
 
-from crossload.commands import perf, specs, stages
+from crossload.catalogue import frameworks
+from crossload.commands import specs, stages
 from crossload.commands.generated import write_own_matrix
-from crossload.commands.judging import judged
-from crossload.commands.options import Options
-from crossload.commands.project import Project
 from crossload.commands.tf2onnx.entries import Entry, Setup
 from crossload.commands.tf2onnx.hashes import hashed
-from crossload.config.names import as_name, checked_name
-from crossload.config.nodes import nearest, parse
-from crossload.credentials import strip_credentials
-from crossload.environments import catalogue
+from crossload.core.results import Report
+from crossload.core.sources import Download
+from crossload.core.steps import Bundle
 from crossload.environments.requirements import pin
-from crossload.errors import CrossloadError, Exit, UsageError
-from crossload.execute import Reuse
-from crossload.folders import downloading_to, write_whole
-from crossload.printable import printable
-from crossload.progress import Progress
-from crossload.results import Report
+from crossload.execution.scheduler import Reuse
+from crossload.project import perf
+from crossload.project.options import Options
+from crossload.project.project import Project
+from crossload.project.run import judged
 from crossload.sources.fetch import fetch
 from crossload.sources.models.provenance import Provenance
 from crossload.sources.models.recognise import recognise
-from crossload.sources.values import Download
-from crossload.steps import Bundle
+from crossload.util.credentials import strip_credentials
+from crossload.util.errors import CrossloadError, Exit, UsageError
+from crossload.util.folders import downloading_to, write_whole
+from crossload.util.names import as_name, checked_name
+from crossload.util.printable import printable
+from crossload.util.progress import Progress
+from crossload.util.yaml_nodes import nearest, parse
 
 # The backend's release, and a tf2onnx whose files it can run, with that one's default opset.
 _DEFAULTS = {"onnxruntime": ("1.32.0", "1.17.0", 15), "caffe2": ("1.8.0", "1.5.4", 8)}
@@ -139,7 +140,7 @@ def _environment(
         key, stanza = family, dict[str, Any](versions=[version])
         name, packages = (
             f"{family}-{version}",
-            catalogue.framework(family).release(version).packages,
+            frameworks.framework(family).release(version).packages,
         )
         named = list(map(Requirement, packages))
     else:

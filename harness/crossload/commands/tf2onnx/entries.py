@@ -12,11 +12,11 @@ from packaging.version import Version
 
 from crossload.commands.tf2onnx.expressions import MAX_VALUES, parse_array
 from crossload.commands.tf2onnx.fillers import fill
-from crossload.config.nodes import Node
+from crossload.core.sources import Download, Source
 from crossload.environments.versions import parse_version
-from crossload.errors import UnreadableError
-from crossload.folders import whole_file
-from crossload.sources.values import Download, Source
+from crossload.util.errors import UnreadableError
+from crossload.util.folders import whole_file
+from crossload.util.yaml_nodes import Node
 
 _FORMATS = {
     "frozen": "frozen-graph",

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from crossload.errors import UnreadableError
-from crossload.tensors import Array, Tensor, open_file
+from crossload.core.tensors import Array, Tensor, open_file
+from crossload.util.errors import UnreadableError
 
 MAX_VALUES = 1 << 26
 MAX_CHARACTERS = 100_000

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from crossload.config.nodes import Node
+from crossload.core.sources import ImageSettings
+from crossload.core.tensors import Array
 from crossload.sources.inputs.images import complete_settings, read_images
-from crossload.sources.values import ImageSettings
-from crossload.tensors import Array
+from crossload.util.yaml_nodes import Node
 
 _GENERATORS: dict[str, dict[str, object]] = {
     "get_random": {"generate": "uniform"},

@@ -4,11 +4,11 @@ import json
 from hashlib import sha256
 from pathlib import Path
 
+from crossload.core.sources import Download
 from crossload.environments.lock import SCHEMA, damaged, read_lock_file
-from crossload.folders import write_whole
-from crossload.progress import Progress
 from crossload.sources.fetch import fetch_unhashed
-from crossload.sources.values import Download
+from crossload.util.folders import write_whole
+from crossload.util.progress import Progress
 
 
 def hashed(url: str, place: str, lock: Path, progress: Progress) -> Download:

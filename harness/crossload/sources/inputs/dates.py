@@ -6,8 +6,8 @@ from datetime import datetime
 from itertools import product
 from typing import NamedTuple
 
-from crossload.errors import UnreadableError
 from crossload.sources.inputs.numbers import NULLS
+from crossload.util.errors import UnreadableError
 
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ].+)?")
 _DATE_LIKE = re.compile(r"(?=.*\d)\w{1,9}[-./ ]\w{1,9},?[-./ ]\d+( .+)?")

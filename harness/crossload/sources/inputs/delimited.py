@@ -4,11 +4,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from crossload.errors import UnreadableError
+from crossload.core.sources import TableSettings
 from crossload.sources.inputs import dates, numbers
 from crossload.sources.inputs.dialect import Csv, is_numbered
 from crossload.sources.inputs.table import require_columns
-from crossload.sources.values import TableSettings
+from crossload.util.errors import UnreadableError
 
 
 @dataclass(frozen=True)

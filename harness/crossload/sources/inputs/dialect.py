@@ -13,10 +13,10 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
-from crossload.errors import UnreadableError
-from crossload.folders import shown
+from crossload.core.sources import MAX_TEXT_BYTES, TableSettings
 from crossload.sources.inputs.numbers import is_number, is_value
-from crossload.sources.values import MAX_TEXT_BYTES, TableSettings
+from crossload.util.errors import UnreadableError
+from crossload.util.folders import shown
 
 # In a tie the comma comes last, since decimal commas split every row alike.
 _DELIMITERS = ";\t|,"

@@ -12,12 +12,12 @@ from datetime import UTC
 
 import numpy as np
 
-from crossload.errors import UnreadableError
+from crossload.core.sources import TableSettings
 from crossload.sources.inputs import numbers
 from crossload.sources.inputs.dates import Dates, read_dates
 from crossload.sources.inputs.dialect import Csv, is_numbered
 from crossload.sources.inputs.table import Column, Table, booleans, strings
-from crossload.sources.values import TableSettings
+from crossload.util.errors import UnreadableError
 
 _BOOLEANS = {"true": True, "false": False}
 # A postcode or an account number, which would lose its zeros.

@@ -10,17 +10,17 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from crossload.errors import UnreadableError, UsageError
-from crossload.folders import shown
-from crossload.matrix import Case
-from crossload.progress import Progress
+from crossload.core.matrix import Case
+from crossload.core.sources import Generated, ImageSettings, InputFile, Model, TableSettings
+from crossload.core.tensors import Array, Tensor, open_file
 from crossload.sources.fetch import fetch
 from crossload.sources.inputs import delimited, dialect, fallback, images, parquet
 from crossload.sources.inputs.generators import generate
 from crossload.sources.inputs.kinds import Kind, kind_of, refuse_unusable
 from crossload.sources.inputs.table import Table, require_columns
-from crossload.sources.values import Generated, ImageSettings, InputFile, Model, TableSettings
-from crossload.tensors import Array, Tensor, open_file
+from crossload.util.errors import UnreadableError, UsageError
+from crossload.util.folders import shown
+from crossload.util.progress import Progress
 
 # What a recipe's infer() finds a nameless array under.
 _NAMELESS = "input"

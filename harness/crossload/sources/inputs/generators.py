@@ -5,8 +5,8 @@ import zlib
 
 import numpy as np
 
-from crossload.sources.values import Generated
-from crossload.tensors import Array
+from crossload.core.sources import Generated
+from crossload.core.tensors import Array
 
 
 def generate(given: Generated, seed: int, name: str) -> Array:

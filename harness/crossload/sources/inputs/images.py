@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageOps
 
-from crossload.environments.catalogue import FORMATS
-from crossload.errors import UnreadableError
-from crossload.folders import shown, visible_files
-from crossload.sources.values import MAX_INPUT_BYTES, ImageSettings, Model
-from crossload.tensors import Array
+from crossload.catalogue.frameworks import FORMATS
+from crossload.core.sources import MAX_INPUT_BYTES, ImageSettings, Model
+from crossload.core.tensors import Array
+from crossload.util.errors import UnreadableError
+from crossload.util.folders import shown, visible_files
 
 # Pillow reads many more, some by running other programs.
 _FORMATS = ("JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP")

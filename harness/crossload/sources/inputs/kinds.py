@@ -4,9 +4,9 @@ import re
 from enum import StrEnum
 from pathlib import Path
 
-from crossload.errors import UnreadableError
-from crossload.folders import shown, visible_files
-from crossload.sources.values import MAX_TEXT_BYTES
+from crossload.core.sources import MAX_TEXT_BYTES
+from crossload.util.errors import UnreadableError
+from crossload.util.folders import shown, visible_files
 
 
 class Kind(StrEnum):

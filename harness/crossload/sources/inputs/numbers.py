@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
-from crossload.errors import UnreadableError
+from crossload.util.errors import UnreadableError
 
 # What stands for a missing value in every release of pandas.
 NULLS = {"", "NA", "N/A", "n/a", "#N/A", "#NA", "<NA>", "NaN", "nan", "-nan", "NULL", "null"}

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from crossload.errors import UnreadableError
-from crossload.folders import shown
+from crossload.core.sources import MAX_INPUT_BYTES
 from crossload.sources.inputs.table import Column, Table, booleans, strings
-from crossload.sources.values import MAX_INPUT_BYTES
+from crossload.util.errors import UnreadableError
+from crossload.util.folders import shown
 
 
 def column_names(path: Path) -> list[str]:

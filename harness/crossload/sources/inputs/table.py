@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from crossload.config.nodes import nearest
-from crossload.errors import UnreadableError
-from crossload.sources.values import MAX_INPUT_BYTES, TableSettings
-from crossload.tensors import Array
+from crossload.core.sources import MAX_INPUT_BYTES, TableSettings
+from crossload.core.tensors import Array
+from crossload.util.errors import UnreadableError
+from crossload.util.yaml_nodes import nearest
 
 
 @dataclass(frozen=True)

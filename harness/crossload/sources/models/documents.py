@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
-from crossload.folders import visible_files
 from crossload.sources.models.sniff import sniff
+from crossload.util.folders import visible_files
 
 _DOCUMENT = re.compile(
     r"(readme|licen[cs]e|notice|changelog|codeowners)(\.txt)?|.*\.(md|rst|pdf|dvc)|thumbs\.db",

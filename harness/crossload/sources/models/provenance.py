@@ -10,13 +10,14 @@ import yaml
 from packaging.requirements import Requirement
 from packaging.version import Version
 
-from crossload.environments.catalogue import FORMATS
+from crossload.catalogue.frameworks import FORMATS
+from crossload.core.sources import Model
 from crossload.environments.requirements import pin, read_requirements
 from crossload.environments.versions import parse_version
-from crossload.errors import UnreadableError
-from crossload.folders import shown
-from crossload.sources.models import pickles, protobuf, sniff
-from crossload.sources.values import Model
+from crossload.sources.models import sniff
+from crossload.util import pickles, protobuf
+from crossload.util.errors import UnreadableError
+from crossload.util.folders import shown
 
 # Modules that a pickle may name, with their distributions. The first found is its framework.
 _PICKLED = {

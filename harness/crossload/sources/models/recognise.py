@@ -6,13 +6,13 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from crossload.errors import UnreadableError
-from crossload.folders import shown, visible_files
-from crossload.matrix import CUSTOM
-from crossload.sources.models import protobuf
+from crossload.core.matrix import CUSTOM
+from crossload.core.sources import Model
 from crossload.sources.models.documents import holds_no_model
 from crossload.sources.models.sniff import sniff
-from crossload.sources.values import Model
+from crossload.util import protobuf
+from crossload.util.errors import UnreadableError
+from crossload.util.folders import shown, visible_files
 
 _FOLDER_FORMATS = ("mlflow", "saved-model", "huggingface")
 _MXNET_GRAPHS = ("gluon-export", "mxnet-checkpoint")

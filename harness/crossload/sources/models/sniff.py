@@ -5,8 +5,8 @@ import zipfile
 import zlib
 from pathlib import Path
 
-from crossload.sources.models import pickles, protobuf
-from crossload.sources.models.protobuf import Message
+from crossload.util import pickles, protobuf
+from crossload.util.protobuf import Message
 
 _HEAD = 4096
 _TORCH_LEGACY = b"\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19"

@@ -1,0 +1,1 @@
+"""What crossload knows of frameworks and formats, all of which comes from plugins."""

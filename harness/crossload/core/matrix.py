@@ -1,0 +1,328 @@
+"""What a matrix.yaml says, as plain frozen values."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import date
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from packaging.version import Version
+
+from crossload.core.sources import Generated, InputFile, Model, Source
+from crossload.core.verdicts import Verdict
+from crossload.util.hashing import hash_value
+
+MAX_CELLS = 200_000
+CUSTOM = "custom"
+CPU, CUDA = "cpu", "cuda"
+
+
+@dataclass(frozen=True)
+class Settings:
+    """How a framework runs a model. Each is left to the framework where it is None."""
+
+    device: str = CPU
+    onednn: bool | None = None
+    # ONNX Runtime's level of graph optimisation.
+    optimization: str | None = None
+    precision: str | None = None
+
+    @property
+    def request(self) -> dict[str, object]:
+        """Those that ask for something, as a worker is told them."""
+        return {name: value for name, value in vars(self).items() if value not in (None, CPU)}
+
+
+@dataclass(frozen=True, eq=False)
+class Record:
+    """A published artifact."""
+
+    case: str
+    format: str
+    writer: str
+    id: str
+    # The SHA-256 of each.
+    files: Mapping[str, str] = field(default_factory=dict)
+    control: Verdict | None = None
+    # The one whose version a range is held to.
+    package: str = ""
+    versions: Mapping[str, str] = field(default_factory=dict)
+    # How to load a user's own model: its file's `name`, and its case's options. It is empty for a
+    # recipe's model, and None where 0.1.0 published it and did not say.
+    model: Mapping[str, object] | None = None
+    # Why it cannot be used.
+    damage: str | None = None
+
+    @property
+    def digest(self) -> str:
+        return hash_value(self.files or self.id)
+
+
+@dataclass(frozen=True)
+class Commit:
+    # As the matrix names it.
+    ref: str
+    id: str
+    # The repository's folder.
+    top: Path
+
+
+@dataclass(frozen=True, eq=False)
+class Environment:
+    """A Python version and the packages that are asked for. Its lock says which are installed."""
+
+    name: str
+    python: str
+    # The user named no Python, so another is taken if the pins have no wheels for this one.
+    python_is_open: bool = False
+    # It comes from the user's matrix or requirements file, and is no mere default.
+    python_is_users: bool = False
+    packages: tuple[str, ...] = ()
+    conda: tuple[str, ...] = ()
+    # Local wheels and projects.
+    paths: tuple[Path, ...] = ()
+    requirements: Path | None = None
+    # Installed as well, and at their pinned versions if all else allows it.
+    companions: tuple[str, ...] = ()
+    family: str | None = None
+    # The frameworks and packages that it names, the first one first, each with its pin if any.
+    declared: Mapping[str, Version | None] = field(default_factory=dict)
+    variables: Mapping[str, str] = field(default_factory=dict)
+    memory: int | None = None
+    # Why this machine cannot run it.
+    unavailable: str | None = None
+    settings: Settings = Settings()
+    # The environment whose packages it runs, if it differs from that one only in its settings.
+    variant_of: str | None = None
+    # For one that exists already, as they were written. With both, the first is in the second.
+    interpreter: str | None = None
+    image: str | None = None
+    # For one that is made up on the way between two others: the versions to keep where they fit,
+    # and the limits to keep to where they do not.
+    preferred: Mapping[str, str] = field(default_factory=dict)
+    bounds: tuple[str, ...] = ()
+    # Where to download from, besides what its requirements file says.
+    index_options: tuple[str, ...] = ()
+    # The requirements of a project's lock that hold whatever other packages ask for.
+    overrides: tuple[str, ...] = ()
+    # Its requirements come from a project's lock, which lists all that production has.
+    is_whole: bool = False
+    # Where its requirements, and its cases' models and code, are taken from.
+    commit: Commit | None = None
+    # For a writer that is known only by what it published. Nothing runs in it.
+    record: Record | None = None
+
+    @property
+    def lock_name(self) -> str:
+        return self.variant_of or self.name
+
+    @property
+    def exists(self) -> bool:
+        """It is the user's own, and so is neither locked nor built."""
+        return bool(self.interpreter or self.image)
+
+    @property
+    def runs(self) -> bool:
+        """False for the writer of golden outputs, and of a published artifact."""
+        return self is not EXPECTED and not self.record
+
+    @property
+    def needs_gpu(self) -> bool:
+        return self.settings.device == CUDA
+
+
+# The writer of golden outputs. Nothing runs in it.
+EXPECTED = Environment("expected", python="")
+
+
+@dataclass(frozen=True, eq=False)
+class Tolerance:
+    """The user's tolerances. Where one is None, the default for the output's dtype holds."""
+
+    rtol: float | None = None
+    atol: float | None = None
+    outputs: Mapping[str, "Tolerance"] = field(default_factory=dict)
+    # From `defaults:`, where it may name outputs that only some cases have.
+    shared: bool = False
+    # Measures that take the place of rtol and atol.
+    top_k: int | None = None
+    cosine: float | None = None
+    shape_only: bool = False
+    # The share of values, or of rows, that may fail.
+    outside: float | None = None
+    # The rtol and atol below which no default goes.
+    least: tuple[float, float] = (0.0, 0.0)
+
+
+@dataclass(frozen=True)
+class Link:
+    """What a converted model calls one of the original's tensors."""
+
+    name: str
+    # For each of its axes, the original's. Empty if they are in the same order.
+    transpose: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Conversion:
+    """One step of `convert:`, at one value of each axis."""
+
+    to: str
+    # None for wherever the step before it ran.
+    environment: Environment | None
+    place: str
+    options: Mapping[str, str | int | bool]
+    # The recipe's function that converts, if it is no built-in converter.
+    using: str | None
+    shapes: Mapping[str, tuple[int, ...]]
+    # The user's own mapping, by the original's names.
+    inputs: Mapping[str, Link]
+    outputs: Mapping[str, Link]
+    # For the converter's command line.
+    flags: tuple[str, ...]
+    tolerance: Tolerance | None
+
+    @property
+    def request(self) -> dict[str, object]:
+        """All that decides its result, as a worker is told it."""
+        links = {
+            side: [[name, link.name, link.transpose] for name, link in mapping.items()]
+            for side, mapping in (("inputs", self.inputs), ("outputs", self.outputs))
+        }
+        names = ("to", "options", "using", "shapes", "flags")
+        return {name: getattr(self, name) for name in names} | links
+
+
+Route = tuple[Conversion, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Scenario:
+    """One entry of `cache:`: what happens between a cold run and a warm one."""
+
+    name: str
+    # The warm run's own.
+    variables: Mapping[str, str] = field(default_factory=dict)
+    # That of a second model.
+    recipe: Path | None = None
+
+
+@dataclass(frozen=True)
+class Code:
+    """The user's files that a step can see."""
+
+    # The matrix's folder, which a step's working directory mirrors.
+    root: Path
+    recipe: Path | None
+    modules: tuple[Path, ...] = ()
+    files: tuple[Path, ...] = ()
+
+    @property
+    def scripts(self) -> list[Path]:
+        """Those that can import the modules beside them."""
+        return [path for path in (self.recipe, *self.modules) if path and path.suffix == ".py"]
+
+
+@dataclass(frozen=True)
+class Served:
+    """The model and the code that an environment runs."""
+
+    model: Model | None
+    code: Code
+    # In words, what should have come from its commit, and did not.
+    left_out: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    name: str
+    code: Code
+    formats: tuple[str, ...]
+    writers: tuple[Environment, ...]
+    readers: tuple[Environment, ...]
+    # Readers that were named exactly, and so are planned in either direction.
+    named_readers: frozenset[str]
+    rollback: bool
+    tolerance: Tolerance
+    timeout: float
+    seed: int
+    place: str
+    # Where the user's own model is, and what is found there once it has been fetched.
+    source: Source | None = None
+    model: Model | None = None
+    # By name. One that has none is under "".
+    inputs: Mapping[str, InputFile | Generated] = field(default_factory=dict)
+    expected: Source | None = None
+    # How to load and call the model: `tags`, `signature`, `outputs`, `cast` and `epoch`.
+    options: Mapping[str, str | int | list[str]] = field(default_factory=dict)
+    routes: tuple[Route, ...] = ()
+    # Why it is not run, and the verdict that its cells then have.
+    skip: str | None = None
+    skip_verdict: Verdict = Verdict.SKIPPED
+    # What its glob matched besides models.
+    passed_over: tuple[Path, ...] = ()
+    served: Mapping[Commit, Served] = field(default_factory=dict)
+    # False where nothing can say what is right, so that running is all that is tried.
+    has_reference: bool = True
+    # Let a GPU multiply float32 values with ten bits of each.
+    tf32: bool = False
+    scenarios: tuple[Scenario, ...] = ()
+    # The ranges under `writers: {stored: ...}`, and the writers that the store has in them.
+    stored: tuple[str, ...] = ()
+    stored_writers: tuple[Environment, ...] = ()
+
+    def served_in(self, environment: Environment) -> Served:
+        at_commit = environment.commit and self.served.get(environment.commit)
+        return at_commit or Served(self.model, self.code)
+
+    @property
+    def is_listed(self) -> bool:
+        """Until its model is fetched and the store has been asked, its cells are not all known."""
+        return bool(self.stored_writers or not self.stored) and bool(self.model or not self.source)
+
+    def could_have(self, pattern: str) -> bool:
+        """Whether a glob could match the id of one of its cells."""
+        start, own = re.split(r"[*?[]", pattern)[0], f"{self.name}/"
+        return start.startswith(own) or (start != pattern and own.startswith(start))
+
+    @property
+    def most_cells(self) -> int:
+        artifacts = len(self.scenarios or self.formats or [None]) * len(self.writers)
+        return (
+            (artifacts + len(self.stored_writers) or 1)
+            * (len(self.routes) or 1)
+            * len(self.readers)
+        )
+
+
+@dataclass(frozen=True)
+class Known:
+    """An accepted break."""
+
+    cells: tuple[str, ...]
+    verdict: Verdict
+    reason: str
+    place: str
+    message: str = ""
+    until: date | None = None
+
+    def names(self, cell_id: str) -> bool:
+        return any(fnmatchcase(cell_id, pattern) for pattern in self.cells)
+
+    def covers(self, cell_id: str, verdict: Verdict, message: str) -> bool:
+        return verdict == self.verdict and self.message in message and self.names(cell_id)
+
+    @property
+    def expired(self) -> bool:
+        return self.until is not None and self.until < date.today()
+
+
+@dataclass(frozen=True)
+class Matrix:
+    path: Path
+    environments: tuple[Environment, ...]
+    cases: tuple[Case, ...]
+    known: tuple[Known, ...]
+    # An s3:// URL, or a folder.
+    store: str | None = None

@@ -1,0 +1,253 @@
+"""Finds the release that breaks a cell.
+
+The likeliest package is searched first, with all else held at the good end. If anything else
+differs across the boundary that this finds, one more trial shows whether the package is to blame.
+If it is not, the other differences are halved until one is left, and that is searched in turn.
+"""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TypeVar
+
+from packaging.version import Version
+
+from crossload.catalogue import frameworks
+from crossload.core.matrix import Environment
+from crossload.core.results import Result
+from crossload.core.steps import Cell
+from crossload.core.verdicts import Verdict
+from crossload.diagnosis.cell_runner import Lab
+from crossload.diagnosis.trials import PYTHON, Place, trial
+from crossload.environments import platforms, releases
+from crossload.environments.pypi import PYTHONS
+from crossload.util.errors import CrossloadError, EnvError, UsageError
+
+T = TypeVar("T")
+
+
+class NothingToSearch(CrossloadError):
+    """The text says why."""
+
+
+@dataclass(frozen=True)
+class Tried:
+    # The versions that it was given.
+    pins: Mapping[str, Version]
+    # None if it was stepped over.
+    verdict: Verdict | None
+    message: str = ""
+    place: Place | None = None
+    # It shows which package is to blame, and is no part of the search among releases.
+    isolating: bool = False
+
+
+@dataclass(frozen=True)
+class Boundary:
+    package: str
+    # As the matrix spells it.
+    name: str
+    good: Tried
+    bad: Tried
+    # Those between the two, any of which may be the first to fail.
+    stepped_over: Sequence[Version] = ()
+    # Packages that cannot be changed apart from it.
+    companions: Sequence[str] = ()
+
+    @property
+    def versions(self) -> tuple[Version, Version]:
+        """The last good one and the first bad one."""
+        return _place(self.good).versions[self.package], _place(self.bad).versions[self.package]
+
+
+@dataclass
+class Bisection:
+    lab: Lab
+    # The cell's own result.
+    failed: Result
+    # Change the writer, and keep the reader.
+    of_writer: bool = False
+    exhaustive: bool = False
+    tried: list[Tried] = field(default_factory=list)
+
+    def run(self) -> Boundary:
+        good, bad = self._ends()
+        boundary, searched = None, set[str]()
+        while True:
+            suspects = [name for name in self._suspects(good, bad) if name not in searched]
+            if not suspects:
+                raise NothingToSearch(_no_package(good, bad))
+            if boundary:
+                good, bad, suspects = self._narrow(good, bad, suspects)
+            boundary = self._search(suspects[0], good, bad)
+            searched.add(boundary.package)
+            good, bad = boundary.good, boundary.bad
+            others = [n for n in _place(good).differences(_place(bad)) if n != boundary.package]
+            if not others and _place(good).runs_like(_place(bad)):
+                return boundary
+            back = {boundary.package: _place(good).versions[boundary.package]}
+            undone = self._try(_place(bad), _place(good), back, isolating=True)
+            if undone.verdict and not self._fails(undone):
+                moved = _place(undone).differences(_place(bad))
+                return replace(boundary, companions=[name for name in others if name in moved])
+            if not undone.verdict:
+                return replace(boundary, companions=others)
+            bad = undone
+
+    def _ends(self) -> tuple[Tried, Tried]:
+        lab, cell, failed = self.lab, self.lab.cell, self.failed
+        if not failed.verdict.is_failure:
+            raise NothingToSearch(
+                f"its verdict is {failed.verdict}, so there is nothing to search."
+            )
+        if self.of_writer and (cell.case.model or not cell.writer.runs):
+            raise UsageError(
+                f"{cell.case.name} is a file that you have, so no writer can change it."
+            )
+        if failed.control not in (None, Verdict.MATCH) and not self.of_writer:
+            raise NothingToSearch(
+                f"the control failed ({failed.control}): the model never worked, even in "
+                f"{cell.writer.name}, so there is nothing to search."
+            )
+        start = cell.reader if self.of_writer else lab.where_it_works()
+        if start is None or (own := lab.result(self._cell(start))).verdict is not Verdict.MATCH:
+            where = f"even if {start.name} writes and reads it" if start else "in any reader"
+            raise NothingToSearch(
+                f"the model does not work {where}, so there is nothing to search. "
+                "Add an environment in which it does."
+            )
+        end = cell.writer if self.of_writer else cell.reader
+        if cell.case.served_in(start) != cell.case.served_in(end):
+            self._require_the_same_files_to_work(start, end)
+        good, bad = (Place(environment, lab.lock(environment)) for environment in (start, end))
+        return Tried({}, own.verdict, "", good), Tried({}, failed.verdict, failed.message, bad)
+
+    def _require_the_same_files_to_work(self, start: Environment, end: Environment) -> None:
+        """With `ref`, the model or the code can differ too. Trials have the bad end's."""
+        crossed = replace(
+            start, name=f"{start.name}_as_{end.name}", variant_of=start.lock_name, commit=end.commit
+        )
+        if self.lab.result(self._cell(crossed)).verdict is not Verdict.MATCH:
+            raise NothingToSearch(
+                f"no release is to blame: the model and code of {end.name} fail with the packages "
+                f"of {start.name} too."
+            )
+
+    def _suspects(self, good: Tried, bad: Tried) -> list[str]:
+        """The likeliest first: one that the error names, the format's, and the environment's."""
+        entry, said = frameworks.FORMATS.get(self.lab.cell.format), self.failed.message
+        declared = [*_place(bad).environment.declared, *_place(good).environment.declared]
+
+        def doubt(name: str) -> tuple[bool, bool, int, bool, bool]:
+            module = next(iter(frameworks.framework(name).modules), name.replace("-", "_"))
+            missing = re.search(rf"No module named '{re.escape(module)}\b", said)
+            place = declared.index(name) if name in declared else len(declared)
+            is_own = entry is not None and entry.framework == name
+            return not missing, not is_own, place, name not in frameworks.FRAMEWORKS, name != PYTHON
+
+        return sorted(_place(good).differences(_place(bad)), key=doubt)
+
+    def _narrow(self, good: Tried, bad: Tried, names: list[str]) -> tuple[Tried, Tried, list[str]]:
+        """Which of these turns the good end bad, as they take the bad end's versions in order."""
+        base, other = _place(good), _place(bad)
+
+        def attempt(count: int) -> Tried:
+            pins = {name: other.versions[name] for name in names[:count]}
+            return self._try(base, other, pins, isolating=True)
+
+        good, bad = self._halve(good, list(range(1, len(names))), bad, attempt)
+        left = [name for name in names if name in _place(good).differences(_place(bad))]
+        return good, bad, left or names
+
+    def _search(self, package: str, good: Tried, bad: Tried) -> Boundary:
+        base, other = _place(good), _place(bad)
+        between = _releases(package, base, other, self.lab.project.locks.root)
+        yanked = [version for version, is_yanked in between.items() if is_yanked]
+        self.tried += [Tried({package: version}, None, "it is yanked") for version in yanked]
+        candidates = [version for version in between if version not in yanked]
+
+        def attempt(version: Version) -> Tried:
+            return self._try(base, other, {package: version})
+
+        if self.exhaustive:
+            every = [good, *(t for t in map(attempt, candidates) if t.verdict), bad]
+            first = next(place for place, one in enumerate(every) if self._fails(one))
+            good, bad = every[first - 1], every[first]
+        else:
+            good, bad = self._halve(good, candidates, bad, attempt)
+        low, high = sorted(_place(end).versions[package] for end in (good, bad))
+        over = [version for version in between if low < version < high]
+        return Boundary(package, other.spelling(package), good, bad, over)
+
+    def _halve(
+        self, good: Tried, between: list[T], bad: Tried, attempt: Callable[[T], Tried]
+    ) -> tuple[Tried, Tried]:
+        while between:
+            middle = len(between) // 2
+            tried = attempt(between[middle])
+            if tried.verdict is None:
+                between = between[:middle] + between[middle + 1 :]
+            elif self._fails(tried):
+                bad, between = tried, between[:middle]
+            else:
+                good, between = tried, between[middle + 1 :]
+        return good, bad
+
+    def _try(
+        self, base: Place, other: Place, pins: Mapping[str, Version], isolating: bool = False
+    ) -> Tried:
+        end = self.lab.cell.writer if self.of_writer else self.lab.cell.reader
+        environment = replace(trial(base, other, pins), commit=end.commit)
+        try:
+            with self.lab.passing(environment):
+                result = self.lab.result(self._cell(environment))
+            place = Place(environment, self.lab.lock(environment))
+            verdict = result.verdict if result.verdict.is_answer else None
+            tried = Tried(pins, verdict, result.message, place, isolating)
+        except EnvError as error:
+            tried = Tried(pins, None, f"it cannot be installed: {error}", None, isolating)
+        self.tried.append(tried)
+        return tried
+
+    def _cell(self, environment: Environment) -> Cell:
+        cell = self.lab.cell
+        if self.of_writer:
+            return self.lab.between(environment, cell.reader)
+        return self.lab.between(cell.writer, environment)
+
+    def _fails(self, tried: Tried) -> bool:
+        return tried.verdict is self.failed.verdict
+
+
+def _place(tried: Tried) -> Place:
+    assert tried.place
+    return tried.place
+
+
+def _no_package(good: Tried, bad: Tried) -> str:
+    one, other = _place(good), _place(bad)
+    if not one.runs_like(other):
+        return "no release is to blame, but the environments' devices, settings or variables."
+    if alone := sorted(one.versions.keys() ^ other.versions.keys()):
+        return f"no release is to blame. Only one side has: {', '.join(alone)}."
+    return "no release is to blame: the two sides have the same versions, in other builds."
+
+
+def _releases(package: str, base: Place, other: Place, root: Path) -> dict[Version, bool]:
+    """The final releases between the two, from `base` on, each with whether it is yanked."""
+    start, end = base.versions[package], other.versions[package]
+    entry = frameworks.framework(package)
+    if package == PYTHON:
+        found = dict.fromkeys(map(Version, PYTHONS), False)
+    elif not base.environment.needs_gpu and (
+        built := releases.on_conda(entry, platforms.current())
+    ):
+        found = dict.fromkeys(built, False)
+    else:
+        found = releases.on_pypi(package, base.indexes_with(other), root)
+    if not found:
+        raise NothingToSearch(f"the index lists no release of {package}, or cannot be reached.")
+    low, high = sorted(Version(version.public) for version in (start, end))
+    inside = (version for version in found if low < version < high and not version.is_prerelease)
+    return {version: found[version] for version in sorted(inside, reverse=end < start)}

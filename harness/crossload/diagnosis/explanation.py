@@ -1,0 +1,235 @@
+"""Looks into a mismatch: how steady the writer is, then the weights, and then layer by layer."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from crossload.comparison import row_measures
+from crossload.comparison.compare import Comparison, compare
+from crossload.core.matrix import Environment, Tolerance
+from crossload.core.results import Result
+from crossload.core.steps import Bundle, Fault, Outcomes, Part, Probe, Step
+from crossload.core.tensors import Tensor, open_folder
+from crossload.core.verdicts import Verdict
+from crossload.diagnosis.cell_runner import Lab
+from crossload.judging.judge import Judge
+
+_Tensors = Mapping[str, Tensor]
+_EXACT = Tolerance(0, 0)
+_RUNS: dict[str, list[tuple[Probe, int | None]]] = {
+    "repeated runs": [(Probe("again-1"), None), (Probe("again-2"), None)],
+    "seeds": [(Probe("seed-1", seed=1), None), (Probe("seed-2", seed=2), None)],
+    "thread counts": [(Probe("threads-2"), 2), (Probe("threads-4"), 4)],
+}
+# A reader's error that is this many times the model's own noise has another cause besides.
+_BEYOND_NOISE = 10
+
+
+@dataclass(frozen=True)
+class Layer:
+    name: str
+    # None where the shapes or dtypes differ.
+    max_abs: float | None
+    # Its largest value, where it is right.
+    scale: float
+    diverges: bool
+
+
+@dataclass(frozen=True)
+class Noise:
+    # None where the runs cannot be compared value by value.
+    max_abs: float | None
+    within_tolerance: bool
+
+
+@dataclass
+class Findings:
+    # Where the model is right, and so what the reader is held against.
+    reference: Environment | None = None
+    noise: dict[str, Noise] = field(default_factory=dict)
+    # The model differs from itself by enough to account for the mismatch.
+    is_noise: bool = False
+    # For each output that stands for classes: the rows that change theirs, and all rows.
+    predictions: dict[str, tuple[int, int]] = field(default_factory=dict)
+    # How many weights both sides have, and by how much each of those differs that does.
+    weights_compared: int = 0
+    weights: dict[str, float | None] = field(default_factory=dict)
+    layers: list[Layer] = field(default_factory=list)
+    # The outputs match once the layers are captured.
+    disappears: bool = False
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def is_deterministic(self) -> bool | None:
+        return all(noise.within_tolerance for noise in self.noise.values()) if self.noise else None
+
+    @property
+    def first_divergence(self) -> str | None:
+        return next((layer.name for layer in self.layers if layer.diverges), None)
+
+
+def examine(lab: Lab, result: Result) -> Findings:
+    cell, findings = lab.cell, Findings()
+    with lab.outcomes([cell]) as outcomes:
+        expected, actual = Judge(outcomes, ()).pair(cell)
+        findings.predictions = dict(_predictions(expected, actual))
+        if compare(_inferred(expected), _inferred(actual), cell.tolerance).matches:
+            findings.notes.append(
+                "inference agrees, and only resumed training differs: look at the optimizer's state"
+            )
+            return findings
+    if cell.cache:
+        return findings
+    findings.reference = (
+        cell.writer if cell.control and not cell.conversions else lab.where_it_works()
+    )
+    if findings.reference is None:
+        findings.notes.append("no environment runs this file rightly, so it has nothing to go by")
+        return findings
+    good = _step(lab.between(cell.writer, findings.reference).actual)
+    findings.noise = dict(_noise(lab, good))
+    errors = (noise.max_abs for noise in findings.noise.values() if not noise.within_tolerance)
+    findings.is_noise = any(e is None or (result.max_abs or 0) <= _BEYOND_NOISE * e for e in errors)
+    if findings.is_noise:
+        return findings
+    rebuilt = result.control is not Verdict.MATCH and findings.reference is cell.writer
+    if rebuilt and cell.case.model:
+        findings.notes.append("the writer does not match itself, so it has nothing to go by")
+    else:
+        _look_inside(lab, good, rebuilt, findings)
+    return findings
+
+
+def _noise(lab: Lab, read: Step) -> Iterator[tuple[str, Noise]]:
+    groups = {name: [_probing(read, *run) for run in runs] for name, runs in _RUNS.items()}
+    steps = [read, *(step for group in groups.values() for step in group)]
+    with lab.outcomes([lab.cell], steps) as outcomes:
+        own = _opened(outcomes, read, "outputs")
+        for name, group in groups.items() if own else []:
+            runs = filter(None, (_opened(outcomes, step, "outputs") for step in group))
+            if found := [compare(_inferred(own), run, lab.cell.tolerance) for run in runs]:
+                errors = [one.max_abs for one in found if one.max_abs is not None]
+                is_whole = not any(one.unlike for one in found) and errors
+                yield name, Noise(max(errors) if is_whole else None, all(o.matches for o in found))
+
+
+def _look_inside(lab: Lab, good: Step, rebuilt: bool, findings: Findings) -> None:
+    """In a second pass, since a framework does not fuse what it has to hand out."""
+    cell = lab.cell
+    right = _probing(good, Probe("layers-rebuilt" if rebuilt else "layers", True, rebuilt))
+    wrong = _probing(_step(cell.actual), Probe("layers", layers=True))
+    with lab.outcomes([cell], [right, wrong]) as outcomes:
+        for step in (right, wrong):
+            if isinstance(fault := outcomes[step].result, Fault):
+                findings.notes.append(
+                    f"the layers cannot be captured in {step.environment.name}: {fault.message}"
+                )
+                return
+        judge = Judge(outcomes, ())
+
+        def is_right(step: Step) -> bool:
+            expected, actual = judge.pair(replace(cell, actual=Part(step, "outputs")))
+            return compare(_inferred(expected), actual, cell.tolerance).matches
+
+        if not is_right(right):
+            why = "built anew" if rebuilt else "with its layers captured"
+            findings.notes.append(f"{why}, the model does not match in {good.environment.name}")
+            return
+        findings.disappears = is_right(wrong)
+        theirs, ours = (_opened(outcomes, step, "weights") for step in (right, wrong))
+        weights = compare(theirs, ours, _EXACT)
+        findings.weights_compared = len(weights.values) + len(weights.unlike)
+        findings.weights = dict.fromkeys(weights.unlike)
+        findings.weights |= {v.name: v.max_abs for v in weights.values if not v.passes}
+        layers = (_by_layer(_opened(outcomes, step, "layers")) for step in (right, wrong))
+        findings.layers = list(_layers(*layers, tolerance=cell.tolerance))
+    if not findings.layers:
+        findings.notes.append(
+            "no layer of the same name was captured on both sides. Keras, PyTorch modules, ONNX "
+            "Runtime, MXNet and scikit-learn have layers; TorchScript and SavedModels do not"
+        )
+
+
+def _layers(
+    right: Mapping[str, _Tensors], wrong: Mapping[str, _Tensors], *, tolerance: Tolerance
+) -> Iterator[Layer]:
+    plain = Tolerance(tolerance.rtol, tolerance.atol, least=tolerance.least)
+    for name in (name for name in right if name in wrong):
+        shared = [key for key in right[name] if key in wrong[name]]
+        expected, actual = ({key: side[name][key] for key in shared} for side in (right, wrong))
+        found = compare(expected, actual, plain)
+        scale = max((_scale(tensor) for tensor in expected.values()), default=0.0)
+        if shared:
+            yield Layer(
+                name, None if found.unlike else found.max_abs, scale, _diverges(found, scale)
+            )
+
+
+def _diverges(found: Comparison, scale: float) -> bool:
+    """Rounding in a hidden layer goes with its largest value, and not with each one."""
+    for values in (values for values in found.values if not values.passes):
+        finite = values.allowance and np.isfinite(values.atol_needed)
+        if not finite or not values.allowance or (values.max_abs or 0) > values.allowance.at(scale):
+            return True
+    return bool(found.unlike)
+
+
+def _scale(tensor: Tensor) -> float:
+    chunks = tensor.chunks() if tensor.stored.kind in "iufc" else ()
+    return max((float(abs(c[np.isfinite(c)]).max(initial=0)) for c in chunks), default=0.0)
+
+
+def _by_layer(tensors: _Tensors) -> dict[str, dict[str, Tensor]]:
+    layers: dict[str, dict[str, Tensor]] = {}
+    for key, tensor in tensors.items():
+        name, _, call = key.rpartition("\t")
+        layers.setdefault(name, {})[call] = tensor
+    return layers
+
+
+def _predictions(expected: _Tensors, actual: _Tensors) -> Iterator[tuple[str, tuple[int, int]]]:
+    """For scores over classes, for one probability a row, and for labels."""
+    for name, wanted in _inferred(expected).items():
+        got, kind, shape = actual.get(name), wanted.stored.kind, wanted.shape
+        if not got or (got.shape, got.dtype) != (shape, wanted.dtype) or not wanted.size:
+            continue
+        if kind == "f" and len(shape) in (2, 3) and shape[-1] > 1:
+            found = row_measures.top_k(wanted, got, 1)
+            yield name, (found.failed, found.rows)
+        elif shape and wanted.size == shape[0]:
+            pairs = list(zip(wanted.chunks(), got.chunks(), strict=True))
+            if kind != "f":
+                yield name, (sum(int((a != b).sum()) for a, b in pairs), wanted.size)
+            elif all(((a >= 0) & (a <= 1)).all() for a, _ in pairs):
+                yield (
+                    name,
+                    (sum(int(((a > 0.5) != (b > 0.5)).sum()) for a, b in pairs), wanted.size),
+                )
+
+
+def _probing(read: Step, probe: Probe, threads: int | None = None) -> Step:
+    environment = read.environment
+    if threads:
+        environment = replace(
+            environment,
+            name=f"{environment.name}-{probe.label}",
+            variant_of=environment.lock_name,
+            variables={**environment.variables, "OMP_NUM_THREADS": str(threads)},
+        )
+    address = f"{read.address}@{probe.label}"
+    return replace(read, environment=environment, address=address, probe=probe)
+
+
+def _step(part: Part) -> Step:
+    assert isinstance(part.source, Step)
+    return part.source
+
+
+def _opened(outcomes: Outcomes, step: Step, folder: str) -> _Tensors:
+    bundle = outcomes[step].result
+    return open_folder(bundle.folder / folder) if isinstance(bundle, Bundle) else {}
+
+
+def _inferred(outputs: _Tensors) -> _Tensors:
+    return {name: tensor for name, tensor in outputs.items() if not name.startswith("resume.")}

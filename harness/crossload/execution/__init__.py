@@ -1,0 +1,1 @@
+"""Brings steps to their outcomes, from the store or on workers."""

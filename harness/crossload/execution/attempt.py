@@ -1,0 +1,181 @@
+"""One visit to a worker: fill its folders, run the step, and read what happened."""
+
+import shutil
+import signal
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from crossload.catalogue.frameworks import converters
+from crossload.core.matrix import Record
+from crossload.core.steps import Action, Bundle, Evidence, Fault, Step
+from crossload.core.verdicts import Verdict
+from crossload.execution.collect import collect
+from crossload.execution.copies import NO_SPACE, Copies
+from crossload.execution.first_records import infer_how_to_load
+from crossload.execution.journal import Journal, read_journal
+from crossload.execution.snapshot import Snapshot
+from crossload.execution.worker_client import Ending, Worker
+from crossload.util.credentials import redact
+from crossload.util.errors import EnvError
+
+_LOG_CHARACTERS = 16_000
+_FULL_BYTES = 1 << 20
+_LOADING = ("start", "import", "load")
+# A lost worker may be a lost daemon, SIGKILL a lack of memory, and SIGBUS a full disk.
+_MACHINES_FAULT = (None, -signal.SIGKILL, -signal.SIGBUS)
+
+
+@dataclass(frozen=True)
+class Attempt:
+    # For each step that it settled, a fault or a folder that is ready to publish.
+    results: Mapping[Step, Fault | Path]
+    imports: Mapping[str, str | None]
+    log: str
+    seconds: float
+    evidence: Evidence = field(default_factory=Evidence)
+    # The identity of the runtime that it ran in, and the versions that its worker reported.
+    runtime: str = ""
+    inventory: Mapping[str, object] = field(default_factory=dict)
+
+
+def attempt(
+    steps: Sequence[Step],
+    needs: Mapping[str, Bundle],
+    snapshot: Snapshot,
+    worker: Worker,
+    copies: Copies,
+) -> Attempt:
+    """Run a read, a conversion, or the writes of one model in several formats.
+
+    If saving one format kills the process, only that format is settled.
+    """
+    first, mounts, view = steps[0], worker.mounts, worker.view
+    cwd = "elsewhere" if first.launch and first.launch.change == "moved-cwd" else "cwd"
+    with ExitStack() as afterwards:
+        afterwards.callback(worker.clear)
+        snapshot.stage(mounts.inbox / "code", mounts.temporary / cwd, view.inbox / "code")
+        for name, bundle in needs.items():
+            if name != "outputs":  # No worker ever sees the reference.
+                part, target = first.needs[name], mounts.inbox / name
+                afterwards.enter_context(copies.lent(bundle, part, target))
+        if first.is_decoy:
+            (mounts.inbox / "model").mkdir()
+        request = {
+            "action": first.action,
+            "formats": [step.format for step in steps],
+            "decoy": first.is_decoy,
+            "model": _how_to_load(first, needs),
+            "converted": first.takes_converted,
+            "resaved": first.takes_resaved,
+            **first.extras,
+            "converters": first.conversion and list(converters(first.format, first.conversion.to)),
+            "timed": first.timed,
+            "settings": first.settings,
+            "native": worker.is_users_own,
+            "contained": worker.is_contained,
+            "seed": first.case.seed,
+            "in": str(view.inbox),
+            "out": str(view.outbox),
+            **snapshot.request(view.inbox / "code", view.temporary / cwd),
+        }
+        started = time.monotonic()
+        ending = worker.run(request, first.case.timeout)
+        seconds = time.monotonic() - started
+        journal = read_journal(mounts.outbox / "journal")
+        _refuse_if_full(worker.folder, journal)
+        faults = _faults(steps, journal, ending)
+        results: dict[Step, Fault | Path] = dict(faults)
+        if journal.done and ending.status == 0:
+            results |= {step: collect(step, needs, worker) for step in steps if step not in faults}
+    elsewhere = () if worker.is_contained else journal.files
+    imports = snapshot.fingerprints([*map(snapshot.staged_name, journal.imports), *elsewhere])
+    evidence = journal.evidence(ending.log, worker.access.gpu)
+    log = redact(ending.log)[-_LOG_CHARACTERS:]
+    return Attempt(results, imports, log, seconds, evidence, inventory=worker.inventory)
+
+
+def label(steps: Sequence[Step]) -> str:
+    first = steps[0]
+    if first.action is Action.WRITE:
+        verb = "run" if first.case.model else "write"
+        return f"{verb} {first.case.name} in {first.environment.name}"
+    return f"{'run' if first.launch else first.action} {first.address}"
+
+
+def _how_to_load(step: Step, needs: Mapping[str, Bundle]) -> Mapping[str, object] | None:
+    """For the user's own model: its file's name, unless that is the format's, and its options."""
+    origin = step.origin
+    if origin is None or (step.launch and "model" not in step.needs):
+        return None
+    if isinstance(origin, Record):
+        how = infer_how_to_load(origin, step.case, needs) if origin.model is None else origin.model
+    else:
+        how = {"name": origin.path.name, **step.case.options}
+    if how and step.takes_resaved:
+        return None if how.get("uncertain") else {**how, "name": None}
+    return how or None
+
+
+def _refuse_if_full(folder: Path, journal: Journal) -> None:
+    """Some frameworks cut a file short and say nothing, and an artifact is kept for ever."""
+    said = any(NO_SPACE.search(raised.message) for raised in journal.errors.values())
+    if said or shutil.disk_usage(folder).free < _FULL_BYTES:
+        raise EnvError("the disk is full. Free some, as with `crossload clean`, and run it again.")
+
+
+def _faults(steps: Sequence[Step], journal: Journal, ending: Ending) -> dict[Step, Fault]:
+    writing = steps[0].action is Action.WRITE
+    if journal.unfit:
+        return _unfit(steps, journal.unfit)
+    found = {}
+    for phase, raised in journal.errors.items():
+        if writing:
+            verdict, start = Verdict.WRITE_ERROR, f"{phase} raised "
+        elif steps[0].action is Action.CONVERT:
+            verdict, start = Verdict.CONVERT_ERROR, f"{_name(steps[0])}: {phase} raised "
+        else:
+            verdict, start = Verdict.LOAD_ERROR if phase in _LOADING else Verdict.INFER_ERROR, ""
+        found[phase] = Fault(
+            verdict, start + raised.message, raised.transient, start + raised.quotable
+        )
+    if not journal.done or ending.status != 0:
+        verdict = Verdict.TIMEOUT if ending.timed_out else Verdict.CRASH
+        verdict = Verdict.WRITE_ERROR if writing else verdict
+        message = f"{_death(ending, steps[0].case.timeout)} during {journal.phase}"
+        message = f"{_name(steps[0])}: {message}" if steps[0].action is Action.CONVERT else message
+        transient = not ending.timed_out and ending.status in _MACHINES_FAULT
+        found[journal.phase] = Fault(verdict, message, transient)
+    saves = {f"save {step.format}": step for step in steps}
+    if common := [fault for phase, fault in found.items() if phase not in saves]:
+        return {step: found.get(phase, common[0]) for phase, step in saves.items()}
+    if steps[0].settings and steps[0].action is not Action.CONVERT and not journal.as_asked:
+        return _unfit(steps, "nothing shows that the model was run with its settings.")
+    return {saves[phase]: fault for phase, fault in found.items()}
+
+
+def _unfit(steps: Sequence[Step], why: str) -> dict[Step, Fault]:
+    """The model did not run where or how it was asked to, so its numbers say nothing."""
+    fault = Fault(Verdict.ENV_ERROR, f"{steps[0].environment.name}: {why}", transient=True)
+    return dict.fromkeys(steps, fault)
+
+
+def _name(step: Step) -> str:
+    target = step.conversion or step.resave
+    assert target
+    return f"{step.format} to {target.to}, in {step.environment.name}"
+
+
+def _death(ending: Ending, timeout: float) -> str:
+    if ending.timed_out:
+        return f"the process overran its {timeout:g} s"
+    if ending.status is None:
+        return "the worker died"
+    if ending.status >= 0:
+        return f"the process exited with status {ending.status}"
+    if ending.status == -signal.SIGKILL and ending.out_of_memory:
+        return "the process ran out of memory and was killed"
+    names = {member.value: member.name for member in signal.Signals}
+    return f"the process was killed by {names.get(-ending.status, f'signal {-ending.status}')}"

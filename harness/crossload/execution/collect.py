@@ -1,0 +1,73 @@
+"""Takes a step's files out of its worker's reach, within limits."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+
+from crossload.core.sources import DECODING
+from crossload.core.steps import Action, Bundle, Fault, Step
+from crossload.core.verdicts import Verdict
+from crossload.execution.copies import NO_SPACE, copy_part, copy_tree
+from crossload.execution.worker_client import Worker
+
+MAX_FILES = 100_000
+MAX_BYTES = 64 << 30
+
+
+def collect(step: Step, needs: Mapping[str, Bundle], worker: Worker) -> Fault | Path:
+    """A folder that is ready to publish."""
+    out, parts = worker.mounts.outbox, {"outputs": "outputs"}
+    staged = Path(tempfile.mkdtemp(dir=worker.folder), "bundle")
+    staged.mkdir()
+    if step.action is Action.WRITE:
+        parts |= {"inputs": "inputs", "model": f"models/{step.format}"}
+    elif step.action is Action.CONVERT:
+        parts = {"model": "model"} | ({} if step.resave else {"feed": "feed"})
+    elif step.probe and step.probe.layers:
+        parts |= {"layers": "layers", "weights": "weights"}
+    elif step.launch and step.launch.cached and "cache" not in needs:
+        parts |= {"cache": "cache"}
+    # These are kept as they were given, whatever the step did to its copy.
+    kept = {Action.WRITE: needs, Action.CONVERT: needs.keys() - parts, Action.READ: ()}
+    for name in kept[step.action]:
+        copy_part(needs[name], step.needs[name], staged / name)
+        parts.pop(name, None)
+    # Readers decode the inputs as the writer came to.
+    decoding = out / DECODING
+    is_plain = decoding.is_file() and not decoding.is_symlink()
+    if step.action is Action.WRITE and "inputs" in needs and is_plain:
+        shutil.copyfile(decoding, staged / "inputs" / DECODING)
+    for name, source in parts.items():
+        if not (out / source).is_dir() or (out / source).resolve() != out.resolve() / source:
+            return unusable(step, f"its {name} folder is gone, or is a link")
+        try:
+            if excess := _excess(out / source):
+                return unusable(step, f"its {name} folder holds over the limit of {excess}")
+            if name == "model" or step.action is not Action.WRITE:
+                (out / source).rename(staged / name)
+            else:  # Each format's artifact gets a copy.
+                copy_tree(out / source, staged / name, symlinks=True)
+        except OSError as error:
+            if NO_SPACE.search(str(error)):
+                raise
+            return unusable(step, str(error))
+    return staged
+
+
+def unusable(step: Step, why: str) -> Fault:
+    verdict = {Action.WRITE: Verdict.WRITE_ERROR, Action.CONVERT: Verdict.CONVERT_ERROR}.get(
+        step.action, Verdict.INFER_ERROR
+    )
+    return Fault(verdict, f"the step's files cannot be stored: {why}.", transient=True)
+
+
+def _excess(folder: Path) -> str | None:
+    """A sparse file takes no time to make, and would take hours to copy or hash."""
+    count = size = 0
+    for parent, folders, files in os.walk(folder):
+        if (count := count + len(folders) + len(files)) > MAX_FILES:
+            return f"{MAX_FILES:,} files"
+        size += sum(os.lstat(os.path.join(parent, name)).st_size for name in files)
+    return f"{MAX_BYTES >> 30} GiB" if size > MAX_BYTES else None

@@ -1,0 +1,227 @@
+"""The host's end of a worker: starts it, checks it against its lock, and asks it for steps."""
+
+import json
+import os
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from packaging.requirements import Requirement
+
+from crossload.catalogue.frameworks import MODULES
+from crossload.core.matrix import Environment
+from crossload.environments.install import Locked
+from crossload.environments.requirements import pin
+from crossload.environments.versions import discrepancies
+from crossload.runtimes.base import Access, Mounts, Process, Runtime
+from crossload.util.errors import EnvError
+from crossload.util.folders import empty
+
+PACKAGE = "crossload_worker"
+_IMPORT_SECONDS = 600
+# How long past a step's timeout its worker may take to say so.
+_GRACE_SECONDS = 30
+_MAX_REPLY = 8 << 20
+_NO_REPLY = (
+    OSError,
+    EOFError,
+    ValueError,
+    KeyError,
+    TypeError,
+    AttributeError,
+    OverflowError,
+    RecursionError,
+)
+_THREADS = (
+    "OMP_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "TF_NUM_INTRAOP_THREADS",
+    "TF_NUM_INTEROP_THREADS",
+)
+# Some machines set these because old OpenBLAS builds misjudge their processor.
+_FROM_HOST = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
+_ON_GPU = {
+    # cuBLAS and cuDNN obey this whatever a framework asks. A step with `tf32` unsets it.
+    "NVIDIA_TF32_OVERRIDE": "0",
+    # Otherwise TensorFlow takes all of the memory, and MXNet picks kernels by timing them.
+    "TF_FORCE_GPU_ALLOW_GROWTH": "true",
+    "MXNET_CUDNN_AUTOTUNE_DEFAULT": "0",
+}
+
+
+@cache
+def source() -> dict[str, bytes]:
+    """The worker's files. They are mounted, so that a new crossload never rebuilds an image."""
+    spec = find_spec(PACKAGE)
+    assert spec
+    assert spec.origin
+    root = Path(spec.origin).parent
+    return {path.relative_to(root).as_posix(): path.read_bytes() for path in root.rglob("*.py")}
+
+
+def host_variables() -> dict[str, str]:
+    return {name: os.environ[name] for name in _FROM_HOST if name in os.environ}
+
+
+def variables(environment: Environment) -> dict[str, str]:
+    """All that a worker's environment holds, but for its paths."""
+    return {
+        # Parallelism is more workers, and a fixed count keeps sums in one order.
+        **dict.fromkeys(_THREADS, environment.variables.get("OMP_NUM_THREADS", "1")),
+        **host_variables(),
+        **(_ON_GPU if environment.needs_gpu else {"CUDA_VISIBLE_DEVICES": "-1"}),
+        # A model must load from its own files, in the local runtime too.
+        "HF_HUB_OFFLINE": "1",
+        "LC_ALL": "C.UTF-8",
+        "MLFLOW_DISABLE_TELEMETRY": "true",
+        "ORT_DISABLE_TELEMETRY": "1",
+        "PYTHONHASHSEED": "0",
+        "TF_CPP_MIN_LOG_LEVEL": "1",
+        "TZ": "UTC",
+        "USER": "crossload",
+        **environment.variables,
+    }
+
+
+@dataclass(frozen=True)
+class Ending:
+    """How a step's process ended."""
+
+    # Its exit status, or minus its signal. None if it overran or took the worker with it.
+    status: int | None
+    log: str
+    timed_out: bool = False
+    out_of_memory: bool = False
+
+
+def parse_ending(reply: Any) -> Ending:
+    status = None if reply["status"] is None else int(reply["status"])
+    return Ending(status, str(reply["log"]), status is None, bool(reply["out_of_memory"]))
+
+
+class Worker:
+    def __init__(self, runtime: Runtime, locked: Locked, folder: Path, access: Access) -> None:
+        self.locked = locked
+        self.access = access
+        self.folder = folder
+        self.mounts = Mounts(folder / "worker", folder / "in", folder / "out", folder / "tmp")
+        self.view = runtime.view(self.mounts)
+        # What it reported: Python's version and every package's.
+        self.inventory: Mapping[str, Any] = {}
+        # Where it imports from, and its Python's own file.
+        self.paths: list[str] = []
+        self._runtime = runtime
+        self._process: Process | None = None
+        self._unread = b""
+
+    @property
+    def alive(self) -> bool:
+        return self._process is not None
+
+    @property
+    def is_users_own(self) -> bool:
+        """An interpreter on this machine, which can load libraries from anywhere on it."""
+        return self.locked.environment.exists and not self.locked.environment.image
+
+    @property
+    def is_contained(self) -> bool:
+        """It sees no file of the machine but those that it is given."""
+        return self._runtime.name == "docker"
+
+    def start(self) -> None:
+        for path in self.mounts.every:
+            path.mkdir(parents=True)
+        for name, content in source().items():
+            (self.mounts.worker / PACKAGE / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.mounts.worker / PACKAGE / name).write_bytes(content)
+        environment = self.locked.environment
+        asked = [*environment.declared, *(pin(Requirement(r))[0] for r in environment.companions)]
+        frameworks = [name for name in asked if name in self.locked.lock.versions]
+        preload = [module for name in frameworks for module in MODULES.get(name, ())]
+        libraries = ["libgomp.so.1"] if "libgomp" in environment.conda else []
+        settings = json.dumps(
+            {
+                "preload": [*preload, "numpy"],
+                "libraries": libraries,
+                "contained": self.is_contained,
+            }
+        )
+        temporary = str(self.view.temporary)
+        paths = {"HOME": temporary, "TMPDIR": temporary, "PYTHONPATH": str(self.view.worker)}
+        if environment.exists and "PYTHONPATH" in environment.variables:
+            paths["PYTHONPATH"] += ":" + environment.variables["PYTHONPATH"]
+        arguments = ["-u", "-m", PACKAGE, settings]
+        self._process = self._runtime.start(
+            self.locked, self.mounts, arguments, variables(environment) | paths, self.access
+        )
+        try:
+            self._greet(self._reply(_IMPORT_SECONDS))
+        except EnvError:
+            self.stop()
+            raise
+        except _NO_REPLY as error:
+            why = "it hung" if isinstance(error, TimeoutError) else "it died"
+            raise EnvError(f"the worker did not start: {why}.\n{self.stop()}".strip()) from error
+
+    def run(self, request: Mapping[str, object], timeout: float) -> Ending:
+        """Run one step. When this returns, none of the step's processes is left."""
+        process = self._process
+        assert process
+        try:
+            process.deliver()
+            try:
+                process.send(json.dumps({**request, "timeout": timeout}).encode() + b"\n")
+                ending = parse_ending(self._reply(timeout + _GRACE_SECONDS))
+            except ConnectionError as error:
+                raise EnvError(f"its worker was lost: {error}") from error
+            except _NO_REPLY as error:
+                process.collect()
+                return Ending(None, self.stop(), timed_out=isinstance(error, TimeoutError))
+            process.collect()
+        except EnvError:
+            self.stop()
+            raise
+        return ending
+
+    def clear(self) -> None:
+        for path in self.mounts.of_a_step:
+            empty(path)
+
+    def stop(self) -> str:
+        """End it, and give the end of what it printed."""
+        process, self._process = self._process, None
+        return process.stop() if process else ""
+
+    def _greet(self, hello: Mapping[str, Any]) -> None:
+        if "error" in hello:
+            raise EnvError(
+                f"the framework does not import: {hello['error']}\n{hello['log']}".strip()
+            )
+        python, packages, modules = hello["python"], hello["packages"], hello["modules"]
+        texts = (python, *packages.values(), *modules.values(), *hello["paths"])
+        if not all(isinstance(text, str) for text in texts):
+            raise TypeError
+        wrong = discrepancies(self.locked.lock, python, packages, modules)
+        if wrong and not self.locked.environment.exists:
+            raise EnvError(
+                f"the environment is not what its lock says: {'; '.join(wrong)}.\n"
+                f"Remove {self._runtime.location(self.locked)}, and it will be built again."
+            )
+        self.inventory = {"python": python, "packages": packages}
+        self.paths = [path for path in hello["paths"] if path != str(self.view.worker)]
+
+    def _reply(self, timeout: float) -> Any:
+        deadline = time.monotonic() + timeout
+        while b"\n" not in self._unread:
+            process = self._process
+            data = process.receive(max(0, deadline - time.monotonic())) if process else b""
+            if not data or len(self._unread) > _MAX_REPLY:
+                raise EOFError
+            self._unread += data
+        line, _, self._unread = self._unread.partition(b"\n")
+        return json.loads(line)

@@ -1,0 +1,303 @@
+"""Gives each cell its one verdict. Tolerances and `known` are applied here, anew on every run."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
+
+from crossload.comparison import reference
+from crossload.comparison.compare import compare
+from crossload.comparison.describe import describe, differences, leniency, measure
+from crossload.core.matrix import EXPECTED, Known, Tolerance
+from crossload.core.results import Result
+from crossload.core.sources import Generated
+from crossload.core.steps import Bundle, CacheRule, Cell, Fault, Outcomes, Part
+from crossload.core.tensors import UNNAMED, Tensor, open_folder
+from crossload.core.verdicts import Verdict
+from crossload.execution.keys import worker_hash
+from crossload.judging import cache_checks
+from crossload.judging.waivers import waive
+from crossload.util.errors import UnreadableError
+from crossload.util.yaml_nodes import nearest
+
+
+@dataclass(frozen=True)
+class _Reference:
+    outputs: Mapping[str, Tensor]
+    weakness: str | None
+    # Why the empty-folder check gave no answer, so that no match can be trusted.
+    doubt: Fault | None
+    # Another crossload recorded it, whose adapters may have given other outputs than today's.
+    is_outdated: bool
+
+
+class Judge:
+    def __init__(self, outcomes: Outcomes, known: Sequence[Known]) -> None:
+        self._outcomes = outcomes
+        self._known = known
+        self._references: dict[object, _Reference | Fault] = {}
+        self._reads: dict[Part, Result] = {}
+
+    def result(self, cell: Cell) -> Result:
+        if cell.case.skip:
+            return self._waive(Result(cell, cell.case.skip_verdict, cell.case.skip))
+        result = self._cached(cell, cell.cache) if cell.cache else self._read(cell)
+        result = replace(result, cell=cell, synthetic=self._is_synthetic(cell))
+        return self._waive(replace(result, control=self.control(cell)))
+
+    def control(self, cell: Cell) -> Verdict | None:
+        if cell.writer.record:
+            return cell.writer.record.control
+        own = cell.control and _control(cell, cell.control)
+        # Without a sound artifact there was no control.
+        is_sound = own and isinstance(self._reference(own), _Reference)
+        return self._read(own).verdict if own and is_sound else None
+
+    def conversion(self, cell: Cell) -> Result | None:
+        """The cell's result if that is decided before its reader runs."""
+        outcome = self._outcomes[cell.conversions[-1]]
+        if not isinstance(fault := outcome.result, Fault):
+            return None
+        return self._waive(Result(cell, fault.verdict, fault.message, log=outcome.log))
+
+    def artifact(self, cell: Cell) -> Result | None:
+        """The cell's result if that is decided before any reader runs."""
+        if cell.cache:
+            cold = self._read(_cold(cell, cell.cache))
+            return None if cold.verdict is Verdict.MATCH else self._waive(replace(cold, cell=cell))
+        found = self._reference(cell)
+        if isinstance(found, Fault):
+            return self._waive(self._unwritten(cell, found))
+        if found.doubt:
+            return self._waive(Result(cell, found.doubt.verdict, found.doubt.message))
+        return None
+
+    def pair(self, cell: Cell) -> tuple[Mapping[str, Tensor], Mapping[str, Tensor]]:
+        """The expected and the actual outputs, as they are compared. Both must be there."""
+        expected, bundle = self._reference(cell), self._outcomes[cell.actual.source].result
+        assert isinstance(expected, _Reference)
+        assert isinstance(bundle, Bundle)
+        outputs = open_folder(bundle.folder / cell.actual.folder)
+        wanted = _paired(cell, expected.outputs, outputs)
+        wanted = expected.outputs if isinstance(wanted, Fault) else wanted
+        return wanted, _renamed(cell, wanted, outputs)
+
+    def _cached(self, cell: Cell, rule: CacheRule) -> Result:
+        cold = self._read(_cold(cell, rule))
+        warm = self._read(cell)
+        if rule.altered and warm.verdict is Verdict.MATCH:
+            unchanged = self._judge(replace(cell, expected=rule.baseline))
+            if unchanged.verdict is Verdict.MATCH:
+                said = "the change makes no difference to the outputs, so a stale hit would match."
+                return replace(warm, verdict=Verdict.WRITE_ERROR, message=said, weak=False)
+        return cache_checks.judged(cold, warm, rule, self._outcomes)
+
+    def _is_synthetic(self, cell: Cell) -> bool:
+        if given := cell.case.inputs.values():
+            return all(isinstance(one, Generated) for one in given)
+        sources = (cell.expected.source, *cell.conversions, cell.actual.source)
+        return any(self._outcomes[source].evidence.synthetic for source in sources)
+
+    def _waive(self, result: Result) -> Result:
+        return waive(result, self._known)
+
+    def _read(self, cell: Cell) -> Result:
+        if cell.actual not in self._reads:
+            self._reads[cell.actual] = self._judge(cell)
+        return self._reads[cell.actual]
+
+    def _judge(self, cell: Cell) -> Result:
+        if reason := cell.reader.unavailable:
+            return Result(cell, Verdict.SKIPPED, reason)
+        outcome = self._outcomes[cell.actual.source]
+        if isinstance(outcome.result, Fault) and outcome.result.verdict is Verdict.SKIPPED:
+            return Result(cell, Verdict.SKIPPED, outcome.result.message)
+        expected = self._reference(cell) if cell.case.has_reference else None
+        if isinstance(expected, Fault):
+            return self._unwritten(cell, expected)
+        warned = (self._outcomes[step].evidence.warnings for step in cell.conversions)
+        ran = Result(
+            cell,
+            Verdict.MISMATCH,
+            cached=outcome.cached,
+            seconds=outcome.seconds,
+            log=outcome.log,
+            warnings=tuple(dict.fromkeys(chain(*warned, outcome.evidence.warnings))),
+            backend=outcome.evidence.backend,
+            device=outcome.evidence.device,
+        )
+        if isinstance(outcome.result, Fault):
+            fault = outcome.result
+            return replace(
+                ran, verdict=fault.verdict, message=fault.message, quotable=fault.quotable
+            )
+        if expected is None:
+            said = "it ran, and there is no reference to hold its outputs to"
+            return replace(ran, verdict=Verdict.SKIPPED, message=said)
+        try:
+            outputs = open_folder(outcome.result.folder / cell.actual.folder)
+            trace = outcome.evidence.trace
+            result = _compared(ran, expected, outputs, trace.weaknesses if trace else ())
+        except UnreadableError as error:
+            return replace(ran, verdict=Verdict.INFER_ERROR, message=str(error))
+        if result.verdict is Verdict.MISMATCH and expected.is_outdated:
+            return self._against_an_outdated_reference(
+                result, expected.outputs.keys() != outputs.keys()
+            )
+        return result
+
+    def _against_an_outdated_reference(self, result: Result, is_renamed: bool) -> Result:
+        """The model is not blamed for a change in crossload."""
+        cell = result.cell
+        if self._outcomes[cell.actual.source].worker != worker_hash():
+            return result
+        if cell.control and cell.control != cell.actual:
+            is_current = self._outcomes[cell.control.source].worker == worker_hash()
+            if is_current and self.control(cell) is not Verdict.WRITE_ERROR:
+                return result
+        how = "Run `crossload write`" if cell.case.model else "Delete the artifact"
+        said = f"another release of crossload recorded the reference. {how} to record it anew."
+        if is_renamed and not cell.conversions:
+            return Result(
+                cell, Verdict.WRITE_ERROR, f"its outputs have other names now, and {said}"
+            )
+        return replace(result, message=f"{result.message}\nthe cause may be that {said}")
+
+    def _unwritten(self, cell: Cell, fault: Fault) -> Result:
+        written = self._outcomes[cell.expected.source]
+        result = Result(cell, fault.verdict, fault.message, quotable=fault.quotable)
+        return replace(
+            result, cached=written.cached, log=written.log, warnings=written.evidence.warnings
+        )
+
+    def _reference(self, cell: Cell) -> _Reference | Fault:
+        key = cell.expected, cell.decoy, cell.tolerance, cell.is_converted
+        if key not in self._references:
+            try:
+                self._references[key] = self._examine(cell)
+            except UnreadableError as error:
+                self._references[key] = Fault(Verdict.WRITE_ERROR, str(error))
+        return self._references[key]
+
+    def _examine(self, cell: Cell) -> _Reference | Fault:
+        written, tolerance = self._outcomes[cell.expected.source].result, cell.tolerance
+        if isinstance(written, Fault) and cell.cache and written.verdict.is_failure:
+            said = f"it fails with no cache: {written.message}"
+            return Fault(Verdict.WRITE_ERROR, said, quotable=written.quotable)
+        if isinstance(written, Fault):
+            return written
+        outputs = open_folder(written.folder / cell.expected.folder)
+        compared = outputs
+        if cell.is_converted:  # It cannot go on training, and gives no data frames.
+            inferred = {n: t for n, t in outputs.items() if not n.startswith("resume.")}
+            compared = {n: replace(t, frame=None, marks=None) for n, t in inferred.items()}
+        if defect := reference.defect(compared) or reference.unmeasurable(compared, tolerance):
+            return Fault(Verdict.WRITE_ERROR, defect)
+        if UNNAMED not in outputs and (fault := _misspelled(tolerance, outputs)):
+            return fault
+        doubt = None
+        decoy = self._outcomes[cell.decoy.source].result if cell.decoy else None
+        if isinstance(decoy, Bundle):
+            blind = open_folder(decoy.folder / "outputs")
+            wanted = _paired(cell, outputs, blind)
+            if (
+                not isinstance(wanted, Fault)
+                and compare(wanted, blind, _strict(cell.case.tolerance)).matches
+            ):
+                return Fault(
+                    Verdict.WRITE_ERROR,
+                    "the recipe matches even when load() is given an empty folder, so it does not "
+                    "test the saved files. Make load() read them, and infer() use the model.",
+                )
+        elif decoy and decoy.transient:
+            said = f"the check of load() on an empty folder gave no answer: {decoy.message}"
+            doubt = Fault(Verdict.ENV_ERROR, said)
+        is_outdated = self._outcomes[cell.expected.source].worker not in (None, worker_hash())
+        return _Reference(compared, reference.weakness(compared, tolerance), doubt, is_outdated)
+
+
+def _control(cell: Cell, control: Part) -> Cell:
+    tolerance = cell.case.tolerance
+    return replace(cell, reader=cell.writer, actual=control, tolerance=tolerance, conversions=())
+
+
+def _cold(cell: Cell, rule: CacheRule) -> Cell:
+    return replace(
+        cell, reader=cell.writer, expected=rule.baseline, actual=Part(rule.cold, "outputs")
+    )
+
+
+def _strict(tolerance: Tolerance) -> Tolerance:
+    """For the empty-folder check, which a model of noise would pass on its shapes."""
+    outputs = {name: _strict(own) for name, own in tolerance.outputs.items()}
+    return Tolerance(tolerance.rtol, tolerance.atol, outputs)
+
+
+def _compared(
+    ran: Result, expected: _Reference, outputs: Mapping[str, Tensor], weaknesses: Sequence[str]
+) -> Result:
+    wanted = _paired(ran.cell, expected.outputs, outputs)
+    if isinstance(wanted, Fault):
+        return replace(ran, verdict=wanted.verdict, message=wanted.message)
+    outputs = _renamed(ran.cell, wanted, outputs)
+    comparison = compare(wanted, outputs, ran.cell.tolerance)
+    measures = {values.name: measure(values) for values in comparison.values}
+    ran = replace(ran, max_abs=comparison.max_abs, measures=measures, errors=comparison.spread)
+    unrecorded = (
+        n for n in wanted if wanted[n].marks is None and n in outputs and outputs[n].marks
+    )
+    ran = replace(ran, unlabelled=tuple(unrecorded))
+    if not comparison.matches:
+        said = describe(comparison)
+        if ran.cell.is_converted and comparison.missing and comparison.extra:
+            said += "\nif these are the same tensors, pair them under the conversion's `outputs`"
+        quotable = describe(comparison, with_values=False)
+        return replace(ran, message=said, quotable=quotable, differences=differences(comparison))
+    if expected.doubt:
+        return Result(ran.cell, expected.doubt.verdict, expected.doubt.message, log=ran.log)
+    why = next(iter(weaknesses), None) or expected.weakness
+    why = why or reference.faintness(comparison, outputs, ran.cell.tolerance)
+    lines = [f"weak: {why}, so a wrong model could match too"] if why else []
+    message = "\n".join([*lines, *leniency(comparison)])
+    return replace(ran, verdict=Verdict.MATCH, message=message, weak=bool(why))
+
+
+def _renamed(
+    cell: Cell, expected: Mapping[str, Tensor], actual: Mapping[str, Tensor]
+) -> Mapping[str, Tensor]:
+    if cell.conversions and len(expected) == len(actual) == 1:  # There is no choice to make.
+        return dict(zip(expected, actual.values(), strict=True))
+    return actual
+
+
+def _paired(
+    cell: Cell, expected: Mapping[str, Tensor], actual: Mapping[str, Tensor]
+) -> Mapping[str, Tensor] | Fault:
+    """Golden outputs, with what a .npy file cannot hold: a name, and the dtype bfloat16."""
+    if cell.writer is not EXPECTED and UNNAMED not in expected:
+        return expected
+    if UNNAMED in expected and actual:
+        if len(actual) > 1:
+            return Fault(
+                Verdict.WRITE_ERROR,
+                f"the golden file holds one unnamed array, and the model has {len(actual)} "
+                f"outputs: {', '.join(list(actual)[:10])}.\n"
+                "Save them in a .npz file under these names, or choose one with `outputs`.",
+            )
+        expected = dict.fromkeys(actual, expected[UNNAMED])
+        if fault := _misspelled(cell.tolerance, expected):
+            return fault
+        if defect := reference.unmeasurable(expected, cell.tolerance):
+            return Fault(Verdict.WRITE_ERROR, defect)
+    narrow = {name for name, tensor in actual.items() if tensor.dtype == "bfloat16"}
+    return {
+        name: replace(t, dtype="bfloat16") if name in narrow and t.dtype == "float32" else t
+        for name, t in expected.items()
+    }
+
+
+def _misspelled(tolerance: Tolerance, outputs: Mapping[str, Tensor]) -> Fault | None:
+    for name in [] if tolerance.shared else tolerance.outputs:
+        if name not in outputs:
+            said = f"`tolerance` names the output `{name}`, which the model does not have."
+            return Fault(Verdict.WRITE_ERROR, f"{said} {nearest(name, outputs)}")
+    return None

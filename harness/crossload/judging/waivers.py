@@ -1,0 +1,51 @@
+"""Applies the entries under `known` to results."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from crossload.core.matrix import Known, Matrix
+from crossload.core.results import Result
+from crossload.core.steps import Cell
+from crossload.core.verdicts import Verdict
+
+
+def waive(result: Result, known: Sequence[Known]) -> Result:
+    """A mismatch is waived only when each output that differs is covered by some entry."""
+    entries = [e for e in known if e.covers(result.cell.id, result.verdict, result.message)]
+    current = [entry for entry in entries if not entry.expired]
+    uncovered = set(result.differences).difference(*(_outputs(e, result) for e in current))
+    if current and not uncovered:
+        return replace(result, waiver=current[0], lapsed=None, uncovered=())
+    lapsed = next((entry for entry in entries if entry.expired), None)
+    names = tuple(name for name in result.differences if name in uncovered) if current else ()
+    return replace(result, waiver=None, lapsed=lapsed, uncovered=names)
+
+
+def _outputs(entry: Known, result: Result) -> set[str]:
+    """Those that its message names. If it names none, those whose difference it is a part of."""
+    if not entry.message:
+        return set(result.differences)
+
+    def is_named(name: str) -> bool:
+        return bool(re.search(rf"(?<![\w.]){re.escape(name)}(?![\w.])", entry.message))
+
+    named = set(filter(is_named, [*result.measures, *result.differences]))
+    # `index of scores` does not name `scores`.
+    named -= {name.partition(" of ")[2] for name in named}
+    return named or {name for name, said in result.differences.items() if entry.message in said}
+
+
+def find_obsolete(
+    matrix: Matrix, planned: Sequence[Cell], results: Sequence[Result]
+) -> list[Known]:
+    """The entries whose cells all ran and matched. A run of only some of them proves nothing."""
+    unlisted = [case for case in matrix.cases if not case.is_listed]
+    matched = {result.cell.id for result in results if result.verdict is Verdict.MATCH}
+    others = [cell.id for cell in planned if cell.id not in matched]
+    return [
+        entry
+        for entry in matrix.known
+        if not any(map(entry.names, others))
+        if not any(case.could_have(pattern) for case in unlisted for pattern in entry.cells)
+    ]

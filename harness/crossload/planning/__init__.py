@@ -1,0 +1,1 @@
+"""Turns a matrix into cells and their steps. It runs nothing."""

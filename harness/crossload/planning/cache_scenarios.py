@@ -1,0 +1,116 @@
+"""Plans a compile cache's cells: a cold run, a warm one, and for each a run with no cache."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from crossload.core.matrix import Case, Environment, Scenario
+from crossload.core.steps import Action, CacheRule, Cell, Direction, Launch, Lookup, Part, Step
+from crossload.core.tolerances import COMPILE_CACHE, at_least
+from crossload.util.hashing import hash_value
+
+
+@dataclass(frozen=True)
+class Kind:
+    warm: Lookup
+    # The setting that it cannot do without.
+    needs: str | None = None
+    # The warm run must give other numbers than the cold one.
+    alters: bool = False
+    # Two recipes run in one process.
+    both: bool = False
+
+
+PLAIN = "warm"
+KINDS = {
+    PLAIN: Kind(Lookup.HIT),
+    "loaded-weights": Kind(Lookup.HIT),
+    "moved-cwd": Kind(Lookup.HIT),
+    "new-weights": Kind(Lookup.EITHER, alters=True),
+    "new-shape": Kind(Lookup.EITHER, alters=True),
+    "new-constant": Kind(Lookup.EITHER, "variables", alters=True),
+    "other-model": Kind(Lookup.MISS, "recipe", alters=True),
+    "two-models": Kind(Lookup.HIT, "recipe", both=True),
+    "swapped-models": Kind(Lookup.EITHER, "recipe", both=True),
+    "truncated": Kind(Lookup.MISS),
+    "parameter-server": Kind(Lookup.HIT),
+}
+
+
+class Scenarios:
+    """Those of one case. Runs that they have in common are planned once."""
+
+    def __init__(self, case: Case, supplied: Mapping[str, Part]) -> None:
+        self._case = case
+        self._supplied = supplied
+        self._steps: dict[object, Step] = {}
+
+    def cell(
+        self, scenario: Scenario, writer: Environment, reader: Environment, direction: Direction
+    ) -> Cell:
+        case, kind, label = self._case, KINDS[scenario.name], f"cache.{scenario.name}"
+        first, second = self._launches(scenario)
+        given = self._saved(writer) if scenario.name == "loaded-weights" else self._supplied
+        cold = self._shared(writer, replace(first, cached=True), given)
+        baseline = Part(self._shared(writer, first, given), "outputs")
+        if given is not self._supplied:  # The model in memory also shows weights that were lost.
+            baseline = replace(given["model"], folder="outputs")
+        if second.code.recipe != case.code.recipe:
+            given = {}
+
+        # Where it runs, and what the cache holds, make no difference to the right numbers.
+        plain = replace(second, change=second.change if kind.alters else "")
+        plain = replace(plain, order=first.order)
+        same = reader is writer and plain == first
+        expected = baseline if same else Part(self._shared(reader, plain, given), "outputs")
+        address = f"{case.name}/{label}/{writer.name}/{reader.name}"
+        needs = {**given, "cache": Part(cold, "cache")}
+        warm = self._step(reader, address, needs, replace(second, cached=True))
+        lookup = kind.warm if reader is writer else Lookup.EITHER
+        return Cell(
+            *(case, label, writer, reader, direction, expected, Part(warm, "outputs")),
+            control=None,
+            decoy=None,
+            tolerance=at_least(case.tolerance, COMPILE_CACHE),
+            cache=CacheRule(cold, baseline, lookup, kind.alters),
+        )
+
+    def _launches(self, scenario: Scenario) -> tuple[Launch, Launch]:
+        """The cold run and the warm one, but for their cache."""
+        code, variables = self._case.code, tuple(scenario.variables.items())
+        first = Launch(code)
+        if scenario.name == "parameter-server":
+            first = Launch(code, variables=variables, distributed=True)
+        elif scenario.recipe and code.recipe and KINDS[scenario.name].both:
+            both = replace(code, modules=(*code.modules, scenario.recipe))
+            first = Launch(both, order=(code.recipe.stem, scenario.recipe.stem))
+        second = replace(first, variables=variables)
+        match scenario.name:
+            case "other-model":
+                return first, replace(second, code=replace(code, recipe=scenario.recipe))
+            case "swapped-models":
+                return first, replace(second, order=first.order[::-1])
+            case "moved-cwd" | "new-weights" | "new-shape" | "truncated":
+                return first, replace(second, change=scenario.name)
+        return first, second
+
+    def _saved(self, writer: Environment) -> Mapping[str, Part]:
+        if self._supplied:
+            return self._supplied
+        case, format_name = self._case, self._case.formats[0]
+        address = f"{case.name}/{format_name}/{writer.name}"
+        write = Step(Action.WRITE, writer, case, format_name, address)
+        write = self._steps.setdefault(address, write)
+        return {folder: Part(write, folder) for folder in ("model", "inputs")}
+
+    def _shared(self, environment: Environment, launch: Launch, needs: Mapping[str, Part]) -> Step:
+        recipe = launch.code.recipe and launch.code.recipe.name
+        role, detail = "cold" if launch.cached else "uncached", [launch.request, recipe, *needs]
+        address = f"{self._case.name}/cache/{environment.name}/@{role}-{hash_value(detail)[:6]}"
+        step = self._step(environment, address, needs, launch)
+        return self._steps.setdefault((address, launch), step)
+
+    def _step(
+        self, environment: Environment, address: str, needs: Mapping[str, Part], launch: Launch
+    ) -> Step:
+        case = self._case
+        return Step(Action.READ, environment, case, case.formats[0], address, needs, launch=launch)

@@ -1,0 +1,283 @@
+"""Turns a matrix into cells, and picks those that the command line asks for."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from functools import partial
+from itertools import product
+
+from packaging.version import Version
+
+from crossload.catalogue.frameworks import FORMATS
+from crossload.core.matrix import CUSTOM, EXPECTED, MAX_CELLS, Case, Environment, Matrix
+from crossload.core.steps import Action, Cell, Direction, Part, Step, Supply, with_own_model
+from crossload.core.tolerances import between
+from crossload.environments.lock import Lock
+from crossload.environments.versions import parse_version
+from crossload.planning.cache_scenarios import PLAIN, Scenarios
+from crossload.planning.conversions import convert
+from crossload.util.errors import UsageError
+from crossload.util.yaml_nodes import nearest
+
+_DECOY = "@empty-folder"
+
+
+def plan(matrix: Matrix) -> list[Cell]:
+    # Again, now that the store has said which writers it has.
+    most = sum(case.most_cells for case in matrix.cases)
+    if most > MAX_CELLS:
+        raise UsageError(f"{matrix.path.name} pairs up {most:,} cells; the limit is {MAX_CELLS:,}.")
+    cells = []
+    for case in matrix.cases:
+        own = cells_of(case)
+        if case.is_listed and not any(cell.reader in case.readers for cell in own):
+            raise UsageError(
+                f"{case.place}: case `{case.name}` has no reader, as all are older than its "
+                "writers.\nAdd `rollback: true`, or name a reader exactly."
+            )
+        cells += own
+    ids = [cell.id for cell in cells]
+    complete = all(case.is_listed for case in matrix.cases)
+    for known in matrix.known if complete else ():
+        for pattern in known.cells:
+            if not any(fnmatchcase(cell_id, pattern) for cell_id in ids):
+                hint = nearest(pattern, ids)
+                raise UsageError(f"{known.place}: `{pattern}` matches no cell. {hint}")
+    return cells
+
+
+def cells_of(case: Case) -> list[Cell]:
+    if case.source and not case.model:  # It was not selected, and so not fetched.
+        return []
+    return list(_cache_cells(case) if case.scenarios else _cells(case))
+
+
+def with_locked_directions(cells: Sequence[Cell], locks: Mapping[Environment, Lock]) -> list[Cell]:
+    """Where the matrix pins no version, the locks tell an upgrade from a rollback."""
+    return [
+        replace(cell, direction=_direction(cell.format, cell.writer, cell.reader, locks))
+        if cell.direction is Direction.CROSS and not cell.conversions
+        else cell
+        for cell in cells
+    ]
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Globs. A cell must match one of each kind that is given."""
+
+    case: Sequence[str] = ()
+    writer: Sequence[str] = ()
+    reader: Sequence[str] = ()
+    cell: Sequence[str] = ()
+    converter: Sequence[str] = ()
+
+    def may_select(self, case: Case) -> bool:
+        """As far as that can be told before its files are fetched."""
+
+        def matches(patterns: Sequence[str], names: Iterable[str]) -> bool:
+            return not patterns or any(fnmatchcase(n, p) for n in names for p in patterns)
+
+        def names_of(environments: Iterable[Environment]) -> Iterator[str]:
+            return (name for e in environments for name in (e.name, e.family or e.name))
+
+        return (
+            matches(self.case, [case.name])
+            and (not self.cell or any(map(case.could_have, self.cell)))
+            and matches(self.reader, names_of((*case.writers, *case.readers)))
+            and (bool(case.stored) or matches(self.writer, names_of((*case.writers, EXPECTED))))
+        )
+
+    def require_cases(self, cases: Sequence[Case]) -> None:
+        names = [case.name for case in cases]
+        for pattern in self.case:
+            if not any(fnmatchcase(name, pattern) for name in names):
+                raise UsageError(f"--case {pattern} matches nothing. {nearest(pattern, names)}")
+
+    def apply(self, cells: Sequence[Cell]) -> list[Cell]:
+        chosen = list(cells)
+        for kind, patterns in vars(self).items():
+            if not patterns:
+                continue
+            names = dict.fromkeys(name for cell in cells for name in _names(cell, kind))
+            matching = set[str]()
+            for pattern in patterns:
+                if not (found := [name for name in names if fnmatchcase(name, pattern)]):
+                    raise UsageError(
+                        f"--{kind} {pattern} matches nothing. {nearest(pattern, names)}"
+                    )
+                matching.update(found)
+            chosen = [cell for cell in chosen if matching.intersection(_names(cell, kind))]
+        if not chosen:
+            raise UsageError(
+                "No cell matches all of the selectors. `crossload plan` lists the cells."
+            )
+        return chosen
+
+
+def _names(cell: Cell, kind: str) -> list[str]:
+    if kind in ("case", "cell"):
+        return [cell.id if kind == "cell" else cell.case.name]
+    converters = [step.environment for step in cell.conversions]
+    found = {"writer": [cell.writer], "reader": [cell.reader], "converter": converters}[kind]
+    return [name for e in found for name in (e.name, e.family or e.name)]
+
+
+def _cells(case: Case) -> Iterator[Cell]:
+    for format_name, writer in product(case.formats, case.writers):
+        yield from cells_of_writer(case, format_name, writer)
+    yield from _golden_cells(case)
+
+
+def _cache_cells(case: Case) -> Iterator[Cell]:
+    """Each scenario runs in each writer. Readers meet the cache of the plain one."""
+    scenarios = Scenarios(case, _supplied(case))
+    for scenario, writer in product(case.scenarios, case.writers):
+        others = case.readers if scenario.name == PLAIN else ()
+        for reader in dict.fromkeys([*(() if writer in others else [writer]), *others]):
+            direction = _direction(CUSTOM, writer, reader, {})
+            if _is_planned(case, reader, direction):
+                yield scenarios.cell(scenario, writer, reader, direction)
+
+
+def _is_planned(case: Case, reader: Environment, direction: Direction) -> bool:
+    return direction is not Direction.ROLLBACK or case.rollback or reader.name in case.named_readers
+
+
+def cells_of_writer(case: Case, format_name: str, writer: Environment) -> Iterator[Cell]:
+    """Every cell of one artifact, and of what it is converted to."""
+    address = f"{case.name}/{format_name}/{writer.name}"
+    saved, given = format_name, _supplied(case)
+    if case.model:
+        saved, given = with_own_model(case, writer, format_name, given)
+    write = Step(Action.WRITE, writer, case, saved, address, given)
+    written = {folder: Part(write, folder) for folder in ("model", "inputs", "outputs")}
+
+    def read(reader: Environment, slot: str, *folders: str) -> Part:
+        own_format, parts = with_own_model(case, reader, format_name, written)
+        needs = {folder: parts[folder] for folder in folders}
+        step = Step(Action.READ, reader, case, own_format, f"{address}/{slot}", needs)
+        return Part(step, "outputs")
+
+    readers = () if case.routes else case.readers
+    control = decoy = None
+    loads = case.model or _can_load(writer, format_name) or writer in readers
+    if loads and not (case.skip and case.routes):
+        control = read(writer, writer.name, "model", "inputs")
+        decoy = read(writer, _DECOY, "inputs") if case.code.recipe else None
+    cell = partial(
+        Cell, case, writer=writer, expected=written["outputs"], control=control, decoy=decoy
+    )
+    unlisted = [writer] if control and writer not in readers else []
+    for reader in (*unlisted, *readers):
+        direction = _direction(format_name, writer, reader, {})
+        if _is_planned(case, reader, direction):
+            own = control if reader is writer else None
+            actual = own or read(reader, reader.name, "model", "inputs")
+            yield cell(
+                format_name,
+                reader=reader,
+                direction=direction,
+                actual=actual,
+                tolerance=between(case.tolerance, writer, reader),
+            )
+    yield from _converted_cells(cell, case, format_name, writer, written)
+
+
+def _converted_cells(
+    cell: Callable[..., Cell],
+    case: Case,
+    format_name: str,
+    writer: Environment,
+    given: Mapping[str, Part],
+) -> Iterator[Cell]:
+    for converted, reader in product(convert(case, format_name, writer, given), case.readers):
+        places = {writer, reader, *(step.environment for step in converted.steps)}
+        yield cell(
+            converted.format,
+            reader=reader,
+            direction=Direction.SAME if len(places) == 1 else Direction.CROSS,
+            actual=Part(converted.read_in(reader), "outputs"),
+            tolerance=between(converted.tolerance, writer, reader),
+            conversions=converted.steps,
+        )
+
+
+def _golden_cells(case: Case) -> Iterator[Cell]:
+    if case.model and (case.expected or not case.has_reference):
+        given = {**_supplied(case), "outputs": Part(Supply(case, "outputs"), "outputs")}
+        yield from _cells_of_files(case, case.model.format, EXPECTED, given)
+    for writer in case.stored_writers:
+        assert writer.record
+        artifact = Supply(case, "", writer.record)
+        given = {folder: Part(artifact, folder) for folder in ("model", "inputs", "outputs")}
+        yield from _cells_of_files(case, writer.record.format, writer, given)
+
+
+def _cells_of_files(
+    case: Case, format_name: str, writer: Environment, given: Mapping[str, Part]
+) -> Iterator[Cell]:
+    """Those of a writer that does not run here, and so has no control."""
+    cell = partial(Cell, case, writer=writer, expected=given["outputs"], control=None, decoy=None)
+    yield from _converted_cells(cell, case, format_name, writer, given)
+    for reader in () if case.routes else case.readers:
+        own_format, parts = with_own_model(case, reader, format_name, given)
+        needs = {name: part for name, part in parts.items() if name != "outputs"}
+        without_model = {name: part for name, part in needs.items() if name != "model"}
+        address = f"{case.name}/{format_name}/{writer.name}/{reader.name}"
+        read = Step(Action.READ, reader, case, own_format, address, needs)
+        blind = replace(read, address=address + _DECOY, needs=without_model)
+        direction = (
+            _direction(format_name, writer, reader, {}) if writer.record else Direction.CROSS
+        )
+        if _is_planned(case, reader, direction):
+            yield cell(
+                format_name,
+                reader=reader,
+                direction=direction,
+                actual=Part(read, "outputs"),
+                decoy=Part(blind, "outputs") if case.code.recipe else None,
+                tolerance=between(case.tolerance, writer, reader),
+            )
+
+
+def _supplied(case: Case) -> Mapping[str, Part]:
+    given = {}
+    if case.model:
+        given["model"] = Part(Supply(case, "model", model=case.model), "model")
+    if case.inputs:
+        given["inputs"] = Part(Supply(case, "inputs"), "inputs")
+    return given
+
+
+def _can_load(writer: Environment, format_name: str) -> bool:
+    entry = FORMATS.get(format_name)
+    return entry is None or not entry.portable or entry.framework in writer.declared
+
+
+def _direction(
+    format_name: str, writer: Environment, reader: Environment, locks: Mapping[Environment, Lock]
+) -> Direction:
+    if writer is reader:
+        return Direction.SAME
+
+    # Where the format has no framework, or neither side names it, the first package counts.
+    framework = FORMATS[format_name].framework if format_name in FORMATS else None
+    named = (
+        e.declared.keys() | (locks[e].versions if e in locks else ()) for e in (writer, reader)
+    )
+    framework = framework if any(framework in names for names in named) else None
+
+    def measure(environment: Environment) -> tuple[str, Version | None]:
+        # One that exists already names nothing, so the other side does.
+        names = (
+            {**writer.declared, **reader.declared} if environment.exists else environment.declared
+        )
+        name = framework or next(iter(names), "")
+        locked = locks[environment].versions.get(name) if environment in locks else None
+        return name, environment.declared.get(name) or parse_version(locked or "")
+
+    (project, old), (other, new) = measure(writer), measure(reader)
+    if project != other or old is None or new is None or old == new:
+        return Direction.CROSS
+    return Direction.UPGRADE if old < new else Direction.ROLLBACK

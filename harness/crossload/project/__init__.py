@@ -1,0 +1,1 @@
+"""Joins the stages below into a run of one project."""

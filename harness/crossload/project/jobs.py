@@ -1,0 +1,67 @@
+"""Splits a plan into CI jobs, and gives it the hash that their results must share."""
+
+import shlex
+from collections import Counter
+from pathlib import Path
+
+from crossload.core.matrix import Case
+from crossload.core.sources import InputFile
+from crossload.environments.local_packages import hash_local
+from crossload.execution.snapshot import snapshots
+from crossload.project.project import Project
+from crossload.util.folders import downloads_folder, visible_files
+from crossload.util.hash_cache import remembered_hashes
+from crossload.util.hashing import hash_file, hash_value
+
+
+def split(project: Project, side: str) -> list[dict[str, object]]:
+    """One job for each reader, or for each writer."""
+    options, cells = project.options, project.selected
+    counts = Counter(getattr(cell, side).name for cell in cells)
+    chosen = {kind: globs for kind, globs in vars(options.selection).items() if kind != side}
+    common = [*project.flags(), *(f"--{kind}={g}" for kind in chosen for g in chosen[kind])]
+    common += ["--run-id", options.run_id] if options.run_id else []
+    common += ["--locked"] * options.locked + ["--require-gpu"] * options.gpus.required
+    on_gpu = {getattr(c, side).name for c in cells if c.writer.needs_gpu or c.reader.needs_gpu}
+    return [
+        {
+            "name": name,
+            "cells": count,
+            "gpu": name in on_gpu,
+            "command": shlex.join(
+                ["crossload", "run", *common, f"--{side}", name, "--reports", f"reports/{name}"]
+            ),
+        }
+        for name, count in counts.items()
+    ]
+
+
+def hash_plan(project: Project) -> str:
+    """The same on every machine that has this checkout, whatever it has locked or built."""
+    matrix = project.matrix
+    asked = {
+        e.lock_name: [project.locks.request(e), *map(hash_local, e.paths)]
+        for e in matrix.environments
+    }
+    codes = [case.code for case in matrix.cases]
+    whole = {code: snapshot.whole for code, snapshot in snapshots(set(codes)).items()}
+    files = {case.name: [whole[case.code], *map(_content, _own(case))] for case in matrix.cases}
+    commits = sorted({e.commit.id for e in matrix.environments if e.commit})
+    return hash_value([project.options.run_id, hash_file(matrix.path), asked, files, *commits])
+
+
+def _own(case: Case) -> list[Path]:
+    """Its local files besides its code. A download has its hash in the matrix."""
+    given = (one.source for one in case.inputs.values() if isinstance(one, InputFile))
+    origins = [source.origin for source in (*given, case.expected) if source]
+    if case.source and not case.skip:
+        origins.append(case.source.origin)
+        # One that is unpacked or downloaded is at hand only in the jobs that select it.
+        if case.model and not case.model.path.is_relative_to(downloads_folder() / "sources"):
+            origins += [case.model.path, *case.model.beside]
+    origins += [scenario.recipe for scenario in case.scenarios if scenario.recipe]
+    return [origin for origin in dict.fromkeys(origins) if isinstance(origin, Path)]
+
+
+def _content(path: Path) -> list[str]:
+    return list(remembered_hashes(visible_files(path), str(path)).values())

@@ -1,0 +1,67 @@
+"""`--publish`: puts the artifacts of a run in the team's store, each with its control's verdict."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from crossload.catalogue.frameworks import FORMATS
+from crossload.core.matrix import Record
+from crossload.core.sources import Model
+from crossload.core.steps import Action, Bundle, Cell, Outcomes, Step
+from crossload.judging.judge import Judge
+from crossload.project.project import Project
+from crossload.store.manifest import Manifest
+from crossload.util.errors import UnreadableError, UsageError
+from crossload.util.progress import Progress
+
+
+def require_store(project: Project) -> None:
+    if project.options.publish and not project.published:
+        raise UsageError("--publish needs a store. Add `store:` to the matrix, or give --store.")
+
+
+def publish_artifacts(project: Project, cells: Sequence[Cell], outcomes: Outcomes) -> None:
+    """One that is useless as a reference is left out, and so is one whose control has no answer."""
+    assert project.published
+    judge, locks, new = Judge(outcomes, ()), project.current_locks(), 0
+    writes = {
+        step: cell
+        for cell in cells
+        if isinstance(step := cell.expected.source, Step) and step.action is Action.WRITE
+        if not cell.cache
+    }
+    sound = 0
+    with Progress() as progress:
+        for step, cell in writes.items():
+            bundle, control = outcomes[step].result, judge.control(cell)
+            if (
+                not isinstance(bundle, Bundle)
+                or judge.artifact(cell)
+                or (control and not control.is_answer)
+            ):
+                continue
+            versions, entry = locks[cell.writer].versions, FORMATS.get(step.format)
+            names = (entry and entry.framework, *cell.writer.declared)
+            record = Record(cell.case.name, step.format, cell.writer.name, bundle.folder.name)
+            record = replace(
+                record,
+                files=bundle.files,
+                control=control,
+                model=_how_to_load(step),
+                package=next((name for name in names if name and name in versions), ""),
+                versions={name: version for name, version in versions.items() if version},
+            )
+            manifest = Manifest.read(bundle.folder)
+            provenance = {"created": manifest.created, "seed": cell.case.seed, "key": manifest.key}
+            with progress.doing(f"publish {step.address}"):
+                try:
+                    new += project.published.publish(record, bundle.folder, provenance)
+                except UnreadableError as error:
+                    raise UnreadableError(f"Cannot publish {step.address}: {error}") from error
+            sound += 1
+        there = f"{sound} of {len(writes)} artifacts are in {project.bucket}"
+        progress.say(f"{there}; {new} of them are new.")
+
+
+def _how_to_load(step: Step) -> dict[str, object]:
+    model = step.origin
+    return {"name": model.path.name, **step.case.options} if isinstance(model, Model) else {}

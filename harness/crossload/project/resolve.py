@@ -1,0 +1,158 @@
+"""Completes a matrix with what only its files can say: each model's format, and what it takes."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache, partial
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from crossload.catalogue.frameworks import FORMATS, framework
+from crossload.config.environments import with_companions
+from crossload.core.matrix import CUSTOM, Case, Code, Commit, Conversion, Environment, Matrix
+from crossload.core.recipes import definitions
+from crossload.core.sources import Download, InputFile, Model, Source
+from crossload.environments.commits import Checkout
+from crossload.sources.archives import is_archive
+from crossload.sources.fetch import fetch, refuse_pointers
+from crossload.sources.inputs.kinds import kind_by_name, kind_of, refuse_unusable
+from crossload.sources.models.recognise import recognise
+from crossload.sources.served import find_served
+from crossload.util.errors import CrossloadError, UnreadableError
+from crossload.util.progress import Progress
+
+
+def resolve(matrix: Matrix, progress: Progress, wanted: Callable[[Case], bool]) -> Matrix:
+    """Of a case that is not `wanted`, no model is fetched, and no fault in a file is raised.
+
+    What the environments are given does not depend on that.
+    """
+    checkout = cache(Checkout)
+    cases = [
+        _with_served(case, checkout, progress)
+        if wanted(case)
+        else _as_far_as_at_hand(case, progress)
+        for case in matrix.cases
+    ]
+    # A table reaches a model as a data frame.
+    fed_tables = {e.lock_name for c in cases if _has_table(c, progress, wanted(c)) for e in _fed(c)}
+    compiling = {e.lock_name for c in cases if c.scenarios for e in (*c.writers, *c.readers)}
+
+    @cache
+    def completed(environment: Environment) -> Environment:
+        if environment.lock_name in fed_tables:
+            environment = with_companions(environment, ["pandas"])
+        if environment.exists:
+            return with_companions(environment, _frameworks_of(environment, cases))
+        return _with_compiler(environment) if environment.lock_name in compiling else environment
+
+    def updated(environments: tuple[Environment, ...]) -> tuple[Environment, ...]:
+        return tuple(map(completed, environments))
+
+    @cache  # Routes share their conversions, and must go on doing so.
+    def moved(step: Conversion) -> Conversion:
+        return replace(step, environment=step.environment and completed(step.environment))
+
+    resolved = [
+        replace(
+            case,
+            writers=updated(case.writers),
+            readers=updated(case.readers),
+            routes=tuple(tuple(map(moved, route)) for route in case.routes),
+        )
+        for case in cases
+    ]
+    return replace(matrix, environments=updated(matrix.environments), cases=tuple(resolved))
+
+
+def _frameworks_of(environment: Environment, cases: list[Case]) -> Iterator[str]:
+    """Those of the formats that it is given. Its workers import the ones that it has."""
+    for case in cases:
+        own = environment in case.writers or (environment in case.readers and not case.routes)
+        converted = [route[-1].to for route in case.routes if environment in case.readers]
+        for name in (*(case.formats if own else ()), *converted):
+            yield from filter(None, [name in FORMATS and FORMATS[name].framework])
+
+
+def _with_compiler(environment: Environment) -> Environment:
+    wanted = (spec for name in environment.declared for spec in framework(name).compiler)
+    added = [spec for spec in wanted if spec not in environment.declared]
+    return replace(environment, conda=tuple(dict.fromkeys([*environment.conda, *added])))
+
+
+def _fed(case: Case) -> list[Environment]:
+    """Those that are given the inputs as they are. A converted model gets them as arrays."""
+    converters = [route[0].environment for route in case.routes]
+    return [*case.writers, *filter(None, converters or case.readers)]
+
+
+def _with_model(case: Case, progress: Progress) -> Case:
+    if case.source is None:
+        return case
+    if case.skip:  # Its file may be out of reach.
+        model = Model(next(iter(case.formats), CUSTOM), Path())
+        return replace(case, model=model, formats=(model.format,))
+    with case.source.reading():
+        options = {key: value for key, value in case.options.items() if key != "epoch"}
+        model = _identify(case, progress, case.source, case.code)
+        entry = FORMATS.get(model.format)
+        for key in case.options:
+            if key not in ("outputs", "cast") and (
+                model.format == CUSTOM or (entry and key not in entry.options)
+            ):
+                raise UnreadableError(
+                    f"`{key}` means nothing to a model in the format {model.format}."
+                )
+    return replace(case, model=model, formats=(model.format,), options=options)
+
+
+def _identify(case: Case, progress: Progress, source: Source, code: Code) -> Model:
+    named, epoch = next(iter(case.formats), None), case.options.get("epoch")
+    if code.recipe != case.code.recipe and named in (None, CUSTOM):  # That of a commit.
+        named = CUSTOM if code.recipe and "load" in definitions(code.recipe) else None
+    model = recognise(fetch(source, progress), named, None if epoch is None else int(str(epoch)))
+    for file in (model.path, *model.beside):
+        refuse_pointers(file)
+    return model
+
+
+def _with_served(case: Case, checkout: Callable[[Commit], Checkout], progress: Progress) -> Case:
+    """With its model, and with what each commit that it runs at has in the working tree's place."""
+    identify, case = partial(_identify, case, progress), _with_model(case, progress)
+    converters = (step.environment for route in case.routes for step in route)
+    environments = filter(None, (*case.writers, *case.readers, *converters))
+    commits = {environment.commit for environment in environments if environment.commit}
+    if case.skip or not commits:
+        return case
+    with Source(Path(), case.place).reading():
+        return replace(case, served={c: find_served(case, checkout(c), identify) for c in commits})
+
+
+def _as_far_as_at_hand(case: Case, progress: Progress) -> Case:
+    """Its cells are planned if that takes no download, so that waivers are still checked."""
+    origin = case.source and case.source.origin
+    with suppress(CrossloadError, OSError):
+        is_local = isinstance(origin, Path) and not (origin.is_file() and is_archive(origin))
+        if is_local or case.skip:
+            return _with_model(case, progress)
+    return case
+
+
+def _has_table(case: Case, progress: Progress, is_wanted: bool) -> bool:
+    files = {name: one.source for name, one in case.inputs.items() if isinstance(one, InputFile)}
+    if is_wanted:
+        paths = {}
+        for name, source in files.items():
+            with source.reading():
+                paths[name] = fetch(source, progress)
+                refuse_unusable(paths[name])
+        return "" in paths and kind_of(paths[""]).is_table
+    if "" not in files:
+        return False
+    origin = files[""].origin
+    name = urlsplit(origin.url).path if isinstance(origin, Download) else origin.name
+    by_name = kind_by_name(files[""].inner or name)
+    if not (by_name and isinstance(origin, Download)):
+        with suppress(CrossloadError, OSError):
+            return kind_of(fetch(files[""], progress)).is_table
+    return bool(by_name and by_name.is_table)

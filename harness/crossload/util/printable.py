@@ -1,0 +1,14 @@
+"""Makes what a framework printed safe for XML and for a terminal, and fit to be shared."""
+
+import re
+
+from crossload.util.credentials import redact
+
+_ESCAPES = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(\x07|\x1b\\)|[@-Z\\-_])")
+# What XML cannot hold, and what a terminal would act on.
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+
+
+def printable(text: str) -> str:
+    text = re.sub(r"\r\n?", "\n", _ESCAPES.sub("", text))
+    return redact(_UNPRINTABLE.sub("\N{REPLACEMENT CHARACTER}", text))
