@@ -135,8 +135,9 @@ def catalogue(session: nox.Session) -> None:
 
 @nox.session(default=False, reuse_venv=True)
 def lint(session: nox.Session) -> None:
-    """ruff on everything, and strict mypy on the source."""
+    """ruff on everything, strict mypy on the source, and the order of the layers."""
     _install(session, "lint")
     session.run("ruff", "check", ".")
     session.run("ruff", "format", "--check", ".")
     session.run("mypy")
+    session.run("lint-imports", "--no-cache")

@@ -12,7 +12,7 @@ import docker
 import numpy as np
 
 from built import locked
-from crossload.execution.worker_client import variables
+from crossload.execution.worker_client import all_variables
 from crossload.runtimes.base_image import find_base
 from crossload.runtimes.image import find_image
 from crossload.runtimes.layers import PREFIX
@@ -54,7 +54,7 @@ def measure(folder: Path) -> Iterator[str]:
             image,
             [f"{PREFIX}/bin/python", "-c", READ, *names],
             volumes=[f"{models}:/models:ro", f"{out}:/out"],
-            environment=variables(environment.environment) | {"HOME": "/tmp"},
+            environment=all_variables(environment.environment) | {"HOME": "/tmp"},
             user=os.getuid(),
             network_mode="none",
             remove=True,

@@ -14,7 +14,7 @@ from pathlib import Path
 import docker
 
 from built import locked
-from crossload.environments.install import Locked
+from crossload.environments.install import LockedEnvironment
 from crossload.runtimes.base_image import find_base
 from crossload.runtimes.image import find_image, first_layer
 from crossload.runtimes.layers import PREFIX
@@ -45,7 +45,7 @@ def measure(folder: Path) -> Iterator[str]:
     def own_images() -> list[str]:
         return [str(find_image(client, one, base)) for one in environments]
 
-    def build(one: Locked, target: str | None = None) -> str:
+    def build(one: LockedEnvironment, target: str | None = None) -> str:
         index = {name: os.environ[name] for name in ["PIP_INDEX_URL"] if name in os.environ}
         context = _context(folder / one.environment.name, one, first_layer(one, base))
         image, _ = client.images.build(
@@ -68,7 +68,7 @@ def measure(folder: Path) -> Iterator[str]:
     yield f"{own_size / pip_size:.2f}x the disk ({own_size >> 20} MiB against {pip_size >> 20})"
 
 
-def _context(folder: Path, one: Locked, parent: str) -> Path:
+def _context(folder: Path, one: LockedEnvironment, parent: str) -> Path:
     folder.mkdir(exist_ok=True)
     (folder / "Dockerfile").write_text(DOCKERFILE.format(parent=parent, prefix=PREFIX))
     pins = (f"{package.name}=={package.version}\n" for package in one.lock.pypi)

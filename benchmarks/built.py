@@ -1,12 +1,12 @@
 """The default matrix's environments, as a baseline needs to know them."""
 
-from crossload.environments.install import Locked
-from crossload.project.options import Options
-from crossload.project.project import Project
+from crossload.environments.install import LockedEnvironment
+from crossload.project.options import ProjectOptions
+from crossload.project.project import load_project
 from timing import ROOT
 
 
-def locked(*names: str) -> list[Locked]:
-    project = Project(Options(ROOT / "matrix.yaml"))
+def locked(*names: str) -> list[LockedEnvironment]:
+    project = load_project(ProjectOptions(ROOT / "matrix.yaml"))
     wanted = [e for e in project.matrix.environments if e.name in names]
-    return [Locked(e, lock, ROOT) for e in wanted if (lock := project.locks.current(e))]
+    return [LockedEnvironment(e, lock, ROOT) for e in wanted if (lock := project.locks.current(e))]

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from crossload import config
-from crossload.environments.locks import Locks
-from crossload.sources.models.provenance import provenance
+from crossload.environments.locks import LockStore
+from crossload.sources.models.provenance import read_provenance
 from crossload.sources.models.recognise import recognise
 from support import Project
 
@@ -65,7 +65,7 @@ class Saved:
 
     def recorded(self, name):
         """What the host reads from a model of the packages that wrote it."""
-        return provenance(recognise(self.project.root / "models" / name)).requested
+        return read_provenance(recognise(self.project.root / "models" / name)).requested
 
 
 def save(project, script, old, new, **others):
@@ -83,7 +83,7 @@ def save(project, script, old, new, **others):
     assert built.status == 0, built
     environment = config.load(file).environments[0]
     cache = Path(saved.project.variables["CROSSLOAD_CACHE"])
-    programs = cache / "environments" / Locks(root).current(environment).digest[:16] / "bin"
+    programs = cache / "environments" / LockStore(root).current(environment).digest[:16] / "bin"
     variables = {"PATH": f"{programs}:/usr/bin:/bin", "HOME": root, "OMP_NUM_THREADS": "1"}
     subprocess.run(
         [programs / "python", "train.py"],

@@ -11,6 +11,7 @@ from pathlib import Path
 import nox
 
 from crossload import cli, config
+from crossload.config.listed import UnresolvedError
 from crossload.planning.plan import plan
 from crossload.util.errors import CrossloadError
 
@@ -26,11 +27,13 @@ def matrix(session: nox.Session) -> None:
 def call(session: nox.Session, *arguments: str) -> None:
     """Run crossload with these arguments and the session's own. If it fails, so does that."""
     # nox shows every library's debug records, which can hold whole URLs.
-    logging.disable(logging.INFO)
+    root = logging.getLogger()
+    level = root.level
+    root.setLevel(logging.WARNING)
     try:
         status = cli.main([*arguments, *session.posargs])
     finally:
-        logging.disable(logging.NOTSET)
+        root.setLevel(level)
     if status:
         session.error(f"crossload exited with status {status}")
 
@@ -51,12 +54,26 @@ def _add_stage(stage: str, summary: str, flags: dict[str, str]) -> None:
     nox.session(name=stage, venv_backend="none", default=False)(each(run))
 
 
+def _add_whole_stage(stage: str) -> None:
+    """Until `{last: N}` is locked, the environments have no names to make sessions of."""
+
+    def run(session: nox.Session) -> None:
+        """This stage, in every environment."""
+        call(session, stage)
+
+    nox.session(name=stage, venv_backend="none", default=False)(run)
+
+
 def _add_stages() -> None:
     try:
         loaded = config.load(Path("matrix.yaml"))
         # A model's format is left open, as finding it could mean a download for `nox --list`.
         recipes = tuple(case for case in loaded.cases if not case.source)
         cells = plan(replace(loaded, cases=recipes, known=()))
+    except UnresolvedError:
+        for stage in ("build", "write", "convert", "read"):
+            _add_whole_stage(stage)
+        return
     except CrossloadError:
         return  # `nox -s matrix` reports it. The noxfile's other sessions must still work.
     writers = {cell.writer.name: "--writer" for cell in cells}

@@ -4,6 +4,7 @@ import json
 import math
 import re
 import shutil
+from pathlib import Path
 
 import pytest
 import yaml
@@ -36,10 +37,10 @@ def boundary(found):
 def is_logarithmic(run, package, low, high):
     """Both ends count as built, whether or not they were already."""
     ends = sorted(map(releases.parse_version, (low, high)))
-    count = sum(
-        ends[0] <= v <= ends[1] for v in releases.on_pypi(package, []) if not v.is_prerelease
-    )
+    listed = releases.on_pypi(package, [], Path())
+    count = sum(ends[0] <= v <= ends[1] for v in listed if not v.is_prerelease)
     trials = set(re.findall(r"(?:read|write) \S*?([^/ ]+_[0-9a-f]{6})", run.stderr))
+    assert trials or count <= 2
     return len(trials) + 2 <= math.ceil(math.log2(count)) + 2
 
 

@@ -82,7 +82,9 @@ def test_recorded_versions(first, second):
     assert second.recorded("served") == ["tensorflow==2.18.1"]
     assert second.recorded("keras-archive.keras") == second.recorded("keras-hdf5.h5")
     run = second.project("check", "models/keras-archive.keras", "--to", "tensorflow==2.20.0")
-    assert run.status == 0, run
+    # The archive records Keras's version, and not TensorFlow's.
+    assert (run.status, run.moved["verdict"]) == (3, "match")
+    assert "tensorflow" in run.moved["scope"]["guessed"]
 
 
 def test_keras_2(save):

@@ -11,9 +11,10 @@ import sys
 import pytest
 
 from crossload.execution.scheduler import Reuse
-from crossload.project.options import Options
-from crossload.project.project import Project
-from crossload.project.run import judged
+from crossload.project.options import ProjectOptions, RunOptions
+from crossload.project.project import load_project
+from crossload.project.run import run_cells
+from crossload.project.step_runner import StepRunner
 from crossload.runtimes.gpus import Gpus
 from support import ROOT
 
@@ -53,7 +54,8 @@ def run(project, monkeypatch):
             cases: {{{cases}}}
             """,
         )
-        report = judged(Project(Options(file, jobs=2)), Reuse.ANYWHERE, Reuse.HERE)
+        runner = StepRunner(load_project(ProjectOptions(file)), RunOptions(jobs=2))
+        report = run_cells(runner, Reuse.ANYWHERE, Reuse.HERE)
         print(*(f"{r.cell.id}: {r.verdict} {r.message}\n{r.log}" for r in report.results), sep="\n")
         return [result for result in report.results if result.cell.reader.needs_gpu]
 

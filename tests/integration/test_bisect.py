@@ -77,14 +77,16 @@ def between(new_project, index):
     """A project whose `old` and `new` have these versions of frame, helper and other."""
 
     def between(old, new, code=RECIPE, runtime="local", more=""):
-        def stanza(name, versions, more=""):
+        def environment_entry(name, versions, more=""):
             pins = zip(
                 ("frame", "helper", "other"), [*versions.split(), "1.0", "1.0"], strict=False
             )
             packages = ", ".join(f"crossload-test-{package}=={v}" for package, v in pins)
             return f"  {name}: {{python: 3.11, packages: [{packages}, numpy==2.2.6], {more}}}\n"
 
-        head = f"environments:\n{stanza('old', old)}{stanza('new', new, more)}"
+        head = (
+            f"environments:\n{environment_entry('old', old)}{environment_entry('new', new, more)}"
+        )
         head += "defaults: {writers: old, readers: new}\n"
         code = code.replace(
             "import frame, helper",

@@ -6,7 +6,7 @@ import pytest
 from packaging.version import Version
 
 from crossload import config
-from crossload.environments.locks import Locks
+from crossload.environments.locks import LockStore
 
 
 @pytest.fixture
@@ -17,7 +17,7 @@ def lock(new_project):
         project.cases({"a": ""}, {"a": "writers: e, readers: e"}, environments=environments)
         assert (run := project("lock")).status == 0, run
         (environment,) = config.load(project.root / "matrix.yaml").environments
-        return Locks(project.root).current(environment)
+        return LockStore(project.root).current(environment)
 
     return lock
 

@@ -5,11 +5,12 @@ from pathlib import Path
 import pytest
 
 from crossload import config
-from crossload.core.steps import Supply
+from crossload.core.steps import UserFiles
 from crossload.sources.supply import supply_all
 from crossload.util.progress import Progress
-from crossload_worker import decoding, scope
-from crossload_worker.journal import Journal
+from crossload_worker.base import scope
+from crossload_worker.base.journal import Journal
+from crossload_worker.steps.decoding import decoder as decoding
 
 
 @pytest.fixture
@@ -34,7 +35,7 @@ def decoder(project, model_cases):
     def decoder(value, more=""):
         (case,) = model_cases(f"model: model.bin, inputs: {value}, {more}")
         work = Path(tempfile.mkdtemp(dir=project.root))
-        (bundle,) = supply_all([Supply(case, "inputs")], work, Progress())
+        (bundle,) = supply_all([UserFiles(case, "inputs")], work, Progress())
         scope.left_out.clear()
         folder = str(bundle.folder / "inputs")
         made = decoding.Decoder(folder, Journal(str(work / "journal")), "the writer")

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from crossload.core.tensors import open_folder
-from crossload_worker import arrays, noise
+from crossload_worker.sdk import arrays, noise
 
 ONE = np.ones(2)
 

@@ -11,8 +11,8 @@ from crossload.environments.versions import discrepancies
 from crossload.util import network
 from crossload.util.credentials import redact
 from crossload.util.errors import UsageError
-from crossload.util.hash_cache import remembered_hashes
-from crossload_worker import inventory
+from crossload.util.hash_cache import cached_file_hashes
+from crossload_worker.base import inventory
 
 LOCK = Lock(
     "linux-64",
@@ -122,7 +122,7 @@ def test_a_projects_hash_covers_a_package_named_artifacts_but_not_crossloads_fol
 @pytest.mark.parametrize("damage", ["[]", "null", '{"a": 1}', "{"])
 def test_a_damaged_record_of_hashes_is_made_anew(project, monkeypatch, damage):
     monkeypatch.setenv("CROSSLOAD_CACHE", str(project.root / "cache"))
-    right = remembered_hashes([Path(__file__)], "tests")
+    right = cached_file_hashes([Path(__file__)], "tests")
     (record,) = project.root.glob("cache/hashes/*")
     record.write_text(damage)
-    assert remembered_hashes([Path(__file__)], "tests") == right
+    assert cached_file_hashes([Path(__file__)], "tests") == right

@@ -9,7 +9,7 @@ from crossload.comparison.compare import compare
 from crossload.comparison.describe import describe
 from crossload.core.matrix import Tolerance
 from crossload.core.tensors import open_folder
-from crossload_worker import arrays
+from crossload_worker.sdk import arrays
 
 SCORES = pd.DataFrame({"low": [0.25, 0.5], "high": [0.75, 0.125]}, index=["ann", "bo"])
 TINY = np.array([[3e-6], [1.2e-5], [7e-6]], "float32")

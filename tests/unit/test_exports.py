@@ -2,8 +2,9 @@
 
 import pytest
 
-from crossload import config
 from crossload.environments.requirements import read_requirements
+from crossload.project.options import ProjectOptions
+from crossload.project.project import load_project
 from crossload.util.errors import UsageError
 from support import git
 
@@ -41,7 +42,7 @@ def environment(project, monkeypatch):
     def environment(settings):
         head = f"environments:\n  e: {{{settings}}}\ndefaults: {{writers: e, readers: e}}\n"
         project.cases({"a": ""}, environments=head)
-        (found,) = config.load(project.root / "matrix.yaml").environments
+        (found,) = load_project(ProjectOptions(project.root / "matrix.yaml")).matrix.environments
         return found, list(map(str, read_requirements(found.requirements).named))
 
     return environment

@@ -14,19 +14,19 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from crossload.commands.tf2onnx.expressions import parse_array
 from crossload.comparison.compare import compare
 from crossload.core.matrix import Environment, Tolerance
 from crossload.core.tensors import open_folder
-from crossload.environments.install import Locked
+from crossload.environments.install import LockedEnvironment
 from crossload.environments.lock import Lock
 from crossload.execution.journal import read_journal
 from crossload.execution.worker_client import Worker
 from crossload.runtimes.base import Access, SharesFolders
 from crossload.runtimes.local import LocalRuntime
-from crossload.sources.models.provenance import provenance
+from crossload.sources.models.provenance import read_provenance
 from crossload.sources.models.recognise import recognise
 from crossload.util.errors import EnvError, UnreadableError
+from crossload_plugins.tensorflow.tf2onnx.expressions import parse_array
 from support import ROOT
 
 MANY = settings(max_examples=300)
@@ -101,7 +101,7 @@ def damaged(draw, samples):
 def test_any_file_is_a_format_or_a_refusal(folder, content):
     (path := folder() / "model").write_bytes(content)
     try:
-        found = provenance(recognise(path)).requested
+        found = read_provenance(recognise(path)).requested
     except UnreadableError as error:
         found = [str(error)]
     assert all(isinstance(text, str) and text for text in found)
@@ -172,7 +172,10 @@ ENDING = {"status": 0, "log": "", "out_of_memory": False}
 def test_any_reply_is_an_ending_or_a_refusal(folder, hello, ending):
     own = Environment("e", "3.11", interpreter="python")
     worker = Worker(
-        Scripted(hello, ending), Locked(own, Lock("", "", (), ()), ROOT), folder(), Access()
+        Scripted(hello, ending),
+        LockedEnvironment(own, Lock("", "", (), ()), ROOT),
+        folder(),
+        Access(),
     )
     with suppress(EnvError):
         worker.start()

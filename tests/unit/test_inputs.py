@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 from crossload.util.errors import UsageError
-from crossload_worker import scope
+from crossload_worker.base import scope
 
 
 def test_arrays_by_name_and_without(project, inputs):

@@ -8,7 +8,7 @@ from crossload.core.verdicts import Verdict
 from crossload.judging.judge import Judge
 from crossload.judging.waivers import find_obsolete
 from crossload.planning.plan import plan
-from crossload_worker import arrays
+from crossload_worker.sdk import arrays
 
 RIGHT = {"y": np.array([0.25, 2.0])}
 WRONG = {"y": np.array([0.25, 3.0])}
@@ -18,7 +18,15 @@ NO_IMAGE = Fault(Verdict.ENV_ERROR, "no image", transient=True)
 
 @pytest.fixture
 def judge(project):
-    def judge(read=RIGHT, control=RIGHT, decoy=REFUSED, written=RIGHT, known="", case="", only=2):
+    def judge(
+        read=RIGHT,
+        control=RIGHT,
+        empty_folder_check=REFUSED,
+        written=RIGHT,
+        known="",
+        case="",
+        only=2,
+    ):
         project.cases({"a": ""}, {"a": case}, extra=f"known: [{known}]")
         matrix = config.load(project.root / "matrix.yaml")
         cells = plan(matrix)
@@ -27,7 +35,7 @@ def judge(project):
             cell.expected: written,
             cell.actual: read,
             cell.control: control,
-            cell.decoy: decoy,
+            cell.empty_folder_check: empty_folder_check,
         }
         for number, (part, result) in enumerate(parts.items()):
             if not isinstance(result, Fault):
@@ -54,9 +62,9 @@ def known(cells="a/custom/old/new", verdict="load-error", more=""):
         ({"read": NO_IMAGE}, "env-error", 3),
         ({"read": NO_IMAGE, "control": WRONG}, "env-error", 1),
         ({"written": {"y": np.array([np.nan])}}, "write-error", 3),
-        ({"decoy": RIGHT}, "write-error", 3),
-        ({"decoy": WRONG}, "match", 0),
-        ({"decoy": NO_IMAGE}, "env-error", 3),
+        ({"empty_folder_check": RIGHT}, "write-error", 3),
+        ({"empty_folder_check": WRONG}, "match", 0),
+        ({"empty_folder_check": NO_IMAGE}, "env-error", 3),
         ({"case": "tolerance: {outputs: {Y: {atol: 0}}}"}, "write-error", 3),
     ],
 )

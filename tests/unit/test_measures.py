@@ -126,6 +126,6 @@ def test_a_cosine_of_one_value_is_refused(stored):
 
 def test_the_loosest_default_wins(check):
     least = (1e-3, 1e-5)
-    assert check([1.0], [1.0009], least=least).matches
-    assert not check([1.0], [1.0009], least=least, rtol=1e-6).matches
-    assert check(*np.float16([[0], [0.0009]]), least=least).matches
+    assert check([1.0], [1.0009], floor=least).matches
+    assert not check([1.0], [1.0009], floor=least, rtol=1e-6).matches
+    assert check(*np.float16([[0], [0.0009]]), floor=least).matches

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from crossload.cli import main
-from crossload.sources.models.provenance import provenance
+from crossload.sources.models.provenance import read_provenance
 from crossload.sources.models.recognise import recognise
 from crossload.util.errors import UnreadableError, UsageError
 
@@ -29,7 +29,7 @@ def test_a_version_is_read_without_unpickling(tmp_path, protocol, pack):
     (tmp_path / "model").write_bytes(pack(pickle.dumps(Opens(tmp_path / "ran"), protocol)))
     model = recognise(tmp_path / "model")
     assert model.format == ("pickle" if pack is bytes else "joblib")
-    assert provenance(model).requested[0] == "scikit-learn==1.2.2"
+    assert read_provenance(model).requested[0] == "scikit-learn==1.2.2"
     assert not (tmp_path / "ran").exists()
 
 

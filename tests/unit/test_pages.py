@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from html.parser import HTMLParser
 
-from crossload.core.matrix import Known
+from crossload.core.matrix import Waiver
 from crossload.core.verdicts import Verdict
 from crossload.reports import files, html, markdown
 from reported import MARKUP, report_of
@@ -48,7 +48,7 @@ def test_a_smaller_run_leaves_no_page_of_a_larger_one(tmp_path):
 
 def test_the_summary_says_where_each_model_can_go(tmp_path):
     report = report_of(tmp_path, 1, 7, writer="numpy-1.5")
-    waiver = Known(("*",), Verdict.LOAD_ERROR, "", "")
+    waiver = Waiver(("*",), Verdict.LOAD_ERROR, "", "")
     changes = {2: {"waiver": waiver}, 6: {"verdict": Verdict.MATCH, "synthetic": True}}
     results = [replace(result, **changes.get(n, {})) for n, result in enumerate(report.results)]
     head, _, row = markdown.render(replace(report, results=results)).splitlines()[-3:]

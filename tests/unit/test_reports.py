@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crossload import config
-from crossload.core.matrix import Known
+from crossload.core.matrix import Waiver
 from crossload.core.results import Report, Result
 from crossload.core.verdicts import Verdict
 from crossload.planning.plan import plan
@@ -17,7 +17,7 @@ from crossload.reports import junit, terminal
 from support import SHARED, Project
 
 RERUN = ["crossload", "run", "-f", "my matrix.yaml", "--cell"]
-WAIVER = Known(("*",), Verdict.CRASH, "An old <bug>.", "matrix.yaml:9")
+WAIVER = Waiver(("*",), Verdict.CRASH, "An old <bug>.", "matrix.yaml:9")
 NASTY = "\x1b[31m[red]<b>&]]></b>\x1b[0m\x00\x07\udc80\uffff\r\nend"
 ANY_TEXT = st.text(st.characters(exclude_categories=[]) | st.sampled_from("\x1b[\r\n\ud800"))
 

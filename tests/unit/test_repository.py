@@ -5,19 +5,25 @@ import json
 import re
 import subprocess
 import sys
+from importlib.metadata import packages_distributions
 
 import nox
 import pytest
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 from crossload import config
-from crossload.catalogue.frameworks import FORMATS
+from crossload.catalogue.formats import FORMATS
+from crossload.catalogue.frameworks import FRAMEWORKS
 from crossload.environments import platforms
-from crossload.environments.locks import Locks
+from crossload.environments.locks import LockStore
 from crossload.planning.plan import plan
-from crossload.project.options import Options
-from crossload.project.project import Project
+from crossload.project.options import ProjectOptions
+from crossload.project.project import load_project
 from support import ROOT
 
+HOST = ROOT / "harness" / "crossload"
+PLUGINS = ROOT / "harness" / "crossload_plugins"
 WORKER = ROOT / "harness" / "crossload_worker"
 EXAMPLES = sorted(path.parent for path in ROOT.glob("examples/*/matrix.yaml"))
 
@@ -27,8 +33,8 @@ def test_the_committed_locks_are_current_and_hold_no_url(folder):
     if platforms.current().name != "linux-64":
         pytest.skip("the committed locks are for linux-64")
     environments, locks = (
-        Project(Options(folder / "matrix.yaml")).matrix.environments,
-        Locks(folder),
+        load_project(ProjectOptions(folder / "matrix.yaml")).matrix.environments,
+        LockStore(folder),
     )
     assert all(map(locks.current, environments))
     committed = set((folder / "images").glob("*.lock"))
@@ -48,9 +54,23 @@ def test_the_default_matrix_covers_four_frameworks_at_default_tolerances():
     assert all(entry.message for entry in matrix.known)
 
 
-def test_the_catalogue_and_the_worker_have_the_same_formats():
-    modules = {path.stem.replace("_", "-") for path in (WORKER / "formats").glob("[a-z]*.py")}
-    assert modules == set(FORMATS)
+def test_the_worker_is_python_3_6():
+    for path in WORKER.rglob("*.py"):
+        assert ast.parse(path.read_bytes(), path, feature_version=(3, 6))
+
+
+def test_few_modules_are_loose_at_the_top_of_the_host():
+    assert len(list(HOST.glob("*.py"))) <= 8
+
+
+def test_no_code_outside_the_plugins_names_a_framework_or_a_format():
+    names = {*FORMATS, *FRAMEWORKS, *(m for entry in FRAMEWORKS.values() for m in entry.modules)}
+    # Inputs and outputs are theirs, and the last is a tool that locks treat apart.
+    names -= {"numpy", "pandas", "joblib"}
+    for path in (*HOST.rglob("*.py"), *WORKER.rglob("*.py")):
+        nodes = ast.walk(ast.parse(path.read_bytes()))
+        texts = {node.value for node in nodes if isinstance(node, ast.Constant)}
+        assert not texts & names, path
 
 
 def test_every_format_has_a_row_in_the_docs_with_the_versions_tried():
@@ -59,8 +79,8 @@ def test_every_format_has_a_row_in_the_docs_with_the_versions_tried():
     assert set(rows) >= set(FORMATS) - {"tvm", "tvmc", "relay"}
 
 
-def _imports(folder):
-    nodes = (n for path in folder.rglob("*.py") for n in ast.walk(ast.parse(path.read_bytes())))
+def _imports(paths):
+    nodes = (node for path in paths for node in ast.walk(ast.parse(path.read_bytes())))
     for node in nodes:
         if isinstance(node, ast.Import):
             yield from (alias.name.partition(".")[0] for alias in node.names)
@@ -68,10 +88,24 @@ def _imports(folder):
             yield node.module.partition(".")[0]
 
 
-def test_host_and_worker_share_no_import_and_the_host_has_no_framework_or_pickle():
-    forbidden = {"crossload_worker", "pickle", "torch", "tensorflow", "mxnet", "onnxruntime"}
-    assert not forbidden & set(_imports(ROOT / "harness" / "crossload"))
-    assert "crossload" not in set(_imports(WORKER))
+def test_the_host_and_its_plugins_import_only_what_it_depends_on_and_no_pickle():
+    project = nox.project.load_toml(ROOT / "pyproject.toml")["project"]
+    listed = {Requirement(line).name for line in project["dependencies"]}
+    listed |= {"distributed", "dask", "botocore", "urllib3"}
+    allowed = {"crossload", "crossload_plugins", *sys.stdlib_module_names} - {"pickle", "marshal"}
+    for module, distributions in packages_distributions().items():
+        if listed & set(map(canonicalize_name, distributions)):
+            allowed.add(module)
+    halves = [p for p in PLUGINS.rglob("*.py") if "worker" not in p.relative_to(PLUGINS).parts]
+    assert set(_imports([*HOST.rglob("*.py"), *halves])) <= allowed | {"distributed"}
+
+
+def test_help_imports_nothing_that_is_slow():
+    command = [sys.executable, "-X", "importtime", "-m", "crossload", "--help"]
+    said = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    imported = {line.rpartition("|")[2].strip() for line in said.splitlines()}
+    assert "crossload.cli" in imported
+    assert not imported & {"numpy", "yaml", "rich", "docker", "requests", "filelock", "asyncio"}
 
 
 def test_the_noxfile_needs_what_the_package_does():

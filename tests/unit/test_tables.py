@@ -17,8 +17,8 @@ from hypothesis import strategies as st
 
 from crossload.core.sources import MAX_TEXT_BYTES
 from crossload.util.errors import UsageError
-from crossload_worker import scope
-from crossload_worker.signatures import Runner
+from crossload_worker.base import scope
+from crossload_worker.sdk.signatures import Runner
 
 CLEAN = """\
 age,fee,city,joined,active,zip

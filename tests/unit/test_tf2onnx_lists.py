@@ -9,10 +9,10 @@ from packaging.version import Version
 from PIL import Image
 
 from crossload.cli import main
-from crossload.commands.tf2onnx.entries import Entry, Setup
-from crossload.commands.tf2onnx.expressions import parse_array
 from crossload.util.errors import UnreadableError
 from crossload.util.yaml_nodes import parse
+from crossload_plugins.tensorflow.tf2onnx.entries import Entry, Setup
+from crossload_plugins.tensorflow.tf2onnx.expressions import parse_array
 from support import SHARED
 
 

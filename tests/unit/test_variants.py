@@ -66,7 +66,7 @@ def test_the_default_tolerance_is_the_loosest_that_applies(load):
     variants = "{t: {threads: 2}, h: {precision: float16}, b: {precision: bfloat16}}"
     family = f"torch: {{versions: 2.6.0, devices: [cpu, cuda], variants: {variants}}}"
     cells = plan(load(family, "writers: torch-2.6.0, readers: torch"))
-    least = {c.reader.name.removeprefix("torch-2.6.0"): c.tolerance.least for c in cells}
+    least = {c.reader.name.removeprefix("torch-2.6.0"): c.tolerance.floor for c in cells}
     assert least[""] == least["-t"] == (0, 0)
     assert least["-cuda"] == least["-h"] == least["-cuda-h"] == (1e-3, 1e-3)
     assert least["-b"] == least["-cuda-b"] == (1.6e-2, 1e-2)
@@ -89,7 +89,7 @@ def test_scenarios_run_in_each_writer_and_readers_meet_the_plain_cache(load):
         ("a/cache.other-model/torch-2.6.0/torch-2.6.0", "miss"),
     ]
     assert len({cell.cache.cold for cell in cells}) == 2
-    assert {cell.tolerance.least for cell in cells} == {(1e-4, 1e-4)}
+    assert {cell.tolerance.floor for cell in cells} == {(1e-4, 1e-4)}
 
 
 @pytest.mark.parametrize(

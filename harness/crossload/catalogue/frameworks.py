@@ -1,4 +1,4 @@
-"""Reads catalogue.toml, which says what each framework's releases need."""
+"""Reads each catalogue.toml, which says what a framework's releases need."""
 
 import re
 import tomllib
@@ -10,6 +10,9 @@ from typing import Any
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 from packaging.version import Version
+
+from crossload.catalogue.registry import plugins
+from crossload.util.errors import PluginError
 
 DEFAULT_PYTHON = "3.11"
 _GPU_SUFFIX = re.compile(r"-(gpu|cu\d+(mkl)?)$")
@@ -45,6 +48,16 @@ class CudaBuild:
 
 
 @dataclass(frozen=True)
+class CondaBuild:
+    """conda-forge's CPU build, which takes the place of a wheel that brings CUDA."""
+
+    name: str
+    extensions: Sequence[str] = ()
+    brings: Sequence[str] = ()
+    selectors: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
 class Framework:
     name: str
     releases: Sequence[Mapping[str, Any]]
@@ -58,6 +71,8 @@ class Framework:
     seen: str | None = None
     cuda: Sequence[Mapping[str, Any]] = ()
     compiler: Sequence[str] = ()
+    conda_build: Mapping[str, Any] | None = None
+    shown_with: Sequence[str] = ()
 
     def cuda_build(self, version: Version) -> CudaBuild | None:
         for row in self.cuda:
@@ -79,36 +94,33 @@ class Framework:
         return Release(row["python"], packages, conda, row.get("variables", {}), undeclared)
 
 
-@dataclass(frozen=True)
-class Format:
-    framework: str | None = None
-    portable: bool = False
-    saves: bool = True
-    weights: bool = False
-    options: Sequence[str] = ()
-    needs: Sequence[str] = ()
+def read_catalogue(package: str) -> tuple[dict[str, Framework], dict[str, Sequence[str]]]:
+    """Read a package's frameworks, and the modules of those that it has no entry for."""
+    file = files(package).joinpath("catalogue.toml")
+    try:
+        data = tomllib.loads(file.read_text("utf-8")) if file.is_file() else {}
+        entries = {name: Framework(name, **row) for name, row in data.get("frameworks", {}).items()}
+    except (TypeError, ValueError) as error:
+        raise PluginError(f"The catalogue.toml of {package} cannot be read: {error}") from error
+    return entries, data.get("modules", {})
 
 
-@dataclass(frozen=True)
-class Converter:
-    to: str
-    sources: Sequence[str]
-    options: Mapping[str, str | Sequence[str]]
-    flags: bool = False
+def _read_all() -> tuple[dict[str, Framework], dict[str, Sequence[str]]]:
+    found: dict[str, Framework] = {}
+    modules: dict[str, Sequence[str]] = {}
+    for package in (*(plugin.package for plugin in plugins().values()), __package__):
+        entries, others = read_catalogue(package)
+        if shared := entries.keys() & found.keys():
+            raise PluginError(f"{package} and another plugin both have an entry for {min(shared)}.")
+        found |= entries
+        modules |= {name: entry.modules for name, entry in entries.items()} | others
+    return found, modules
 
 
-_DATA = tomllib.loads(files(__package__).joinpath("catalogue.toml").read_text("utf-8"))
-FRAMEWORKS = {name: Framework(name, **entry) for name, entry in _DATA["frameworks"].items()}
-FORMATS = {name: Format(**entry) for name, entry in _DATA["formats"].items()}
-CONVERTERS = {name: Converter(**entry) for name, entry in _DATA["converters"].items()}
+# MODULES has what a worker imports of each package before it forks.
+FRAMEWORKS, MODULES = _read_all()
+CONDA_BUILDS = {n: CondaBuild(**e.conda_build) for n, e in FRAMEWORKS.items() if e.conda_build}
 _ALIASES = {alias: entry.name for entry in FRAMEWORKS.values() for alias in entry.aliases}
-
-
-# What a worker imports of each package before it forks.
-MODULES: dict[str, Sequence[str]] = {
-    **{name: entry.modules for name, entry in FRAMEWORKS.items()},
-    **_DATA["modules"],
-}
 
 
 def is_cuda_library(distribution: str) -> bool:
@@ -136,11 +148,6 @@ def framework(name: str) -> Framework:
         releases=[{"versions": "", "python": DEFAULT_PYTHON}],
         packages=[name + "=={version}"],
     )
-
-
-def converters(source: str, to: str) -> dict[str, Converter]:
-    """Those that may take a model of this format. The model itself decides among several."""
-    return {name: c for name, c in CONVERTERS.items() if c.to == to and source in c.sources}
 
 
 def has_seen(name: str, version: Version | None) -> bool:

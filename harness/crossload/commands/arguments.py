@@ -1,13 +1,16 @@
 """The command line's commands and flags."""
 
 import argparse
-import math
 import os
 import sys
 from functools import partial
 from pathlib import Path
 
 from crossload import __version__
+from crossload.catalogue.formats import OPTIONS
+from crossload.catalogue.registry import plugins
+from crossload.util.errors import PluginError
+from crossload.util.flags import parse_count, parse_gpus, parse_tolerance
 
 _STAGES = {
     "run": "run every stage, doing only what is out of date",
@@ -32,16 +35,31 @@ def make_parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"crossload {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
-    def command(name: str, summary: str) -> argparse.ArgumentParser:
-        return commands.add_parser(
-            name, help=summary, description=summary, epilog=_EPILOG, allow_abbrev=False
+    def command(name: str, summary: str, run: str = "") -> argparse.ArgumentParser:
+        """`run` is the `module:function` that is given the parsed arguments."""
+        own = commands.add_parser(
+            name,
+            help=summary,
+            description=summary,
+            epilog=_EPILOG,
+            allow_abbrev=False,
+            conflict_handler="resolve",
         )
+        own.set_defaults(run=run or f"{__package__}.{name}:main")
+        own.set_defaults(gpus=[], require_gpu=False, cells_per_gpu=1)
+        add = own.add_argument_group("debugging").add_argument
+        add("--verbose", action="store_true", help="say which programs are run, and what is reused")
+        add("--traceback", action="store_true", help="show where in crossload an error was raised")
+        return own
 
     _add_check_options(command("check", "check a model that you have, with no matrix.yaml"))
     add = command("init", "write a matrix.yaml and a recipe to start from").add_argument
     add("folder", type=Path, nargs="?", default=Path(), metavar="DIR", help="default: this one")
 
-    stages = {name: command(name, summary) for name, summary in _STAGES.items()}
+    stages = {
+        name: command(name, summary, f"{__package__}.stages:{name}")
+        for name, summary in _STAGES.items()
+    }
     for stage in stages.values():
         _add_matrix_options(stage)
     stages["run"].add_argument(
@@ -76,20 +94,6 @@ def make_parser() -> argparse.ArgumentParser:
     ).add_argument
     add("--output", "-o", type=Path, metavar="DIR", help="default: in ARTIFACTS/migrated")
 
-    importing = command("import", "publish the models of a bucket in MXNet's layout")
-    add = importing.add_argument
-    add("source", metavar="SOURCE", help="s3://BUCKET/PREFIX, or a folder")
-    add(
-        "--with",
-        dest="decoder",
-        default="mxnet==1.9.1",
-        metavar="SPEC",
-        help="default: %(default)s",
-    )
-    add("--store", metavar="URL", help="where they go")
-    add("--publish", action="store_true", help="without it, they are only listed")
-    _add_engine_options(importing, "artifacts/")
-
     doctor = command("doctor", "say what this machine lacks, and how to get it")
     doctor.add_argument(
         "-f", "--file", type=Path, default=Path("matrix.yaml"), help="a matrix to check too"
@@ -115,17 +119,22 @@ def make_parser() -> argparse.ArgumentParser:
         help="default: artifacts/",
     )
 
-    _add_tf2onnx_options(command("tf2onnx", "run tf2onnx's list of pretrained models"))
     compare = command("compare", "compare two .npy or .npz files")
     compare.add_argument("expected", type=Path, metavar="EXPECTED")
     compare.add_argument("actual", type=Path, metavar="ACTUAL")
     _add_tolerances(compare)
+    for entry in (entry for plugin in plugins().values() for entry in plugin.commands):
+        if entry.name in commands.choices:
+            raise PluginError(f"A plugin has the command {entry.name}, which is crossload's own.")
+        own = command(entry.name, entry.summary, entry.run)
+        entry.add_arguments(own)
+        _add_engine_options(own, "artifacts/")
     return parser
 
 
 def _with_cell(parser: argparse.ArgumentParser) -> argparse.ArgumentParser:
     add = parser.add_argument
-    add("cell", metavar="CELL", help="case/format/writer/reader")
+    add("cell_id", metavar="CELL", help="case/format/writer/reader")
     add("--json", action="store_true", help="print the answer as JSON")
     add("-f", "--file", type=Path, help="default: matrix.yaml, or the one that `check` made")
     _add_engine_options(parser, "artifacts/ beside the matrix")
@@ -154,9 +163,9 @@ def _add_check_options(parser: argparse.ArgumentParser) -> None:
     each("--code", type=Path, metavar="PATH", help="a file or folder with your own classes")
     add("--recipe", type=Path, metavar="FILE", help="your own load(), infer() or skeleton()")
     each("--outputs", metavar="NAME", help="compare only these; for a graph, its output tensors")
-    each("--tags", metavar="TAG", help="of a SavedModel's graph")
-    add("--signature", metavar="NAME", help="of a SavedModel or a TFLite model")
-    add("--epoch", metavar="N", help="of an MXNet checkpoint")
+    for name, option in OPTIONS.items():
+        declare = each if option.kind == "list" else add
+        declare(f"--{name}", dest=f"option_{name}", metavar=option.metavar, help=option.help)
     _add_tolerances(parser)
     add("--timeout", metavar="SECONDS", help="for each step (default: 300)")
     add("--bisect", action="store_true", help="if it fails, find the release that broke it")
@@ -164,39 +173,17 @@ def _add_check_options(parser: argparse.ArgumentParser) -> None:
     _add_engine_options(parser, "artifacts/")
 
 
-def _add_tf2onnx_options(parser: argparse.ArgumentParser) -> None:
-    add, listed = parser.add_argument, Path("tests/run_pretrained_models.yaml")
-    switch = partial(add, action="store_true")
-    add("--config", type=Path, default=listed, metavar="FILE", help="default: %(default)s")
-    switch("--list", help="name its tests, and run nothing")
-    add("--tests", metavar="A,B", help="run only these, even if the list leaves them out")
-    switch("--include-disabled", help="run the disabled tests too")
-    add("--backend", choices=["onnxruntime", "caffe2"], default="onnxruntime")
-    add("--opset", type=_count, metavar="N", help="default: tf2onnx's")
-    add("--extra_opset", metavar="DOMAIN:N", help="as tf2onnx takes it")
-    add("--target", metavar="A,B", help="as tf2onnx takes it")
-    switch("--fold_const", help="tf2onnx always does so from 1.8")
-    add("--onnx-file", type=Path, metavar="DIR", help="write NAME.onnx there")
-    add("--perf", type=Path, metavar="FILE", help="write the seconds for 1,000 runs, as CSV")
-    add("--cache", type=Path, metavar="DIR", help="for downloaded models")
-    add("--verbose", "-v", action="count", default=0, help="print tf2onnx's logs")
-    switch("--debug", help="the same, in tf2onnx's debug mode")
-    add("--from", dest="old", metavar="SPEC", help="TensorFlow and tf2onnx, as for `check`")
-    add("--to", dest="new", metavar="SPEC", help="the backend's packages")
-    _add_engine_options(parser, "artifacts/")
-
-
 def _add_tolerances(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--rtol", type=_tolerance, metavar="R", help="relative tolerance (default: by dtype)")
-    add("--atol", type=_tolerance, metavar="A", help="absolute tolerance (default: by dtype)")
+    add("--rtol", type=parse_tolerance, metavar="R", help="relative tolerance (default: by dtype)")
+    add("--atol", type=parse_tolerance, metavar="A", help="absolute tolerance (default: by dtype)")
 
 
 def _add_engine_options(parser: argparse.ArgumentParser, artifacts: str) -> None:
     add = parser.add_argument
     add("--artifacts", type=Path, metavar="DIR", help=f"default: {artifacts}")
     add("--runtime", choices=["auto", "docker", "local"], default="auto", help="default: auto")
-    add("--jobs", "-j", type=_count, default=_jobs(), metavar="N", help="default: %(default)s")
+    add("--jobs", "-j", type=parse_count, default=_jobs(), metavar="N", help="default: %(default)s")
     add("--fresh", action="store_true", help="repeat reads; keep environments and artifacts")
 
 
@@ -238,8 +225,10 @@ def _add_gpu_options(parser: argparse.ArgumentParser) -> None:
     add(
         "--require-gpu", action="store_true", help="with no GPU, CUDA cells are errors, not skipped"
     )
-    add("--gpus", type=_names, default=[], metavar="I,J", help="indexes or UUIDs (default: all)")
-    add("--cells-per-gpu", type=_count, default=1, metavar="N", help="at a time (default: 1)")
+    add(
+        "--gpus", type=parse_gpus, default=[], metavar="I,J", help="indexes or UUIDs (default: all)"
+    )
+    add("--cells-per-gpu", type=parse_count, default=1, metavar="N", help="at a time (default: 1)")
 
 
 def _jobs() -> int:
@@ -247,25 +236,3 @@ def _jobs() -> int:
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
     return max(1, min(cores, memory >> 31, 16))
-
-
-def _count(text: str) -> int:
-    if not text.isdecimal() or not 1 <= int(text) <= 256:
-        raise argparse.ArgumentTypeError(f"must be a whole number from 1 to 256, not {text!r}")
-    return int(text)
-
-
-def _names(text: str) -> list[str]:
-    names = [name.strip() for name in text.split(",")]
-    if not all(name.isdecimal() or name.startswith(("GPU-", "MIG-")) for name in names):
-        raise argparse.ArgumentTypeError(f"must be indexes or UUIDs, as in 0,1, not {text!r}")
-    return names
-
-
-def _tolerance(text: str) -> float:
-    try:
-        if math.isfinite(value := float(text)) and value >= 0:
-            return value
-    except ValueError:
-        pass
-    raise argparse.ArgumentTypeError(f"must be a finite number, 0 or more, not {text!r}")

@@ -1,12 +1,14 @@
 """`crossload bisect`: says which release broke a cell, and all that was tried on the way."""
 
 import json
+from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from operator import itemgetter
 
+from crossload.commands.options import open_cell
 from crossload.core.verdicts import Verdict
 from crossload.diagnosis.bisection import Bisection, Boundary, NothingToSearch, Tried
-from crossload.diagnosis.cell_runner import Lab
+from crossload.diagnosis.cell_runner import CellRunner
 from crossload.reports import text
 from crossload.util.errors import Exit
 from crossload.util.printable import printable
@@ -14,9 +16,15 @@ from crossload.util.printable import printable
 SCHEMA = 1
 
 
-def bisect(lab: Lab, side: str = "reader", exhaustive: bool = False, as_json: bool = False) -> Exit:
-    failed = lab.result(lab.cell)
-    search, boundary = Bisection(lab, failed, side == "writer", exhaustive), None
+def main(arguments: Namespace) -> Exit:
+    return bisect(open_cell(arguments), arguments.side, arguments.all, arguments.json)
+
+
+def bisect(
+    runner: CellRunner, side: str = "reader", exhaustive: bool = False, as_json: bool = False
+) -> Exit:
+    failed = runner.result(runner.cell)
+    search, boundary = Bisection(runner, failed, side == "writer", exhaustive), None
     try:
         boundary = search.run()
         conclusion = "\n".join(_conclusion(boundary, side))
@@ -25,7 +33,7 @@ def bisect(lab: Lab, side: str = "reader", exhaustive: bool = False, as_json: bo
     if as_json:
         content = {
             "schema": SCHEMA,
-            "cell": lab.cell.id,
+            "cell": runner.cell.id,
             "verdict": failed.verdict,
             "side": side,
             "package": boundary and boundary.name,
@@ -36,7 +44,7 @@ def bisect(lab: Lab, side: str = "reader", exhaustive: bool = False, as_json: bo
         }
         print(json.dumps(content, indent=1))
     else:
-        lines = [f"{failed.verdict}  {lab.cell.id}", *_table(search.tried, boundary), conclusion]
+        lines = [f"{failed.verdict}  {runner.cell.id}", *_table(search.tried, boundary), conclusion]
         print(printable("\n\n".join(lines)))
     return Exit.OK if boundary or failed.verdict is Verdict.MATCH else Exit.NO_ANSWER
 

@@ -2,9 +2,10 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from argparse import Namespace
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
@@ -12,29 +13,36 @@ from urllib.parse import parse_qsl, urlsplit
 import yaml
 from filelock import Timeout
 
-from crossload.catalogue.frameworks import FORMATS, project
+from crossload.catalogue.formats import FORMATS, OPTIONS
+from crossload.catalogue.frameworks import FRAMEWORKS, project
+from crossload.catalogue.interface import Provenance
 from crossload.commands import specs, stages
 from crossload.commands.bisect import bisect
 from crossload.commands.generated import plain, write_own_matrix
+from crossload.commands.options import given_fields, project_options, run_options
 from crossload.commands.untested import why_untested
+from crossload.config.cases import read_model_options
 from crossload.config.inputs import read_inputs
 from crossload.config.sources import KEYS, read_source
 from crossload.core.matrix import CUSTOM, Environment
 from crossload.core.recipes import definitions
 from crossload.core.sources import InputFile, Model
-from crossload.diagnosis.cell_runner import Lab
+from crossload.diagnosis.cell_runner import CellRunner
 from crossload.environments.lock import Lock
 from crossload.execution.scheduler import Reuse
-from crossload.project.options import Options
-from crossload.project.project import Project
-from crossload.project.run import judged
-from crossload.sources.fetch import complete, fetch, refuse_pointers
+from crossload.project.options import ProjectOptions, RunOptions
+from crossload.project.project import load_project
+from crossload.project.run import run_cells
+from crossload.project.step_runner import StepRunner
+from crossload.reports import files
+from crossload.sources.fetch import fetch, refuse_pointers
 from crossload.sources.inputs.kinds import DECODERS, kind_of
-from crossload.sources.models.provenance import Provenance, provenance
+from crossload.sources.models.provenance import read_provenance
 from crossload.sources.models.recognise import recognise
+from crossload.sources.models.sniff import complete_prefix
 from crossload.util.credentials import strip_credentials
 from crossload.util.errors import Exit, UnreadableError, UsageError
-from crossload.util.folders import exclusive, shown
+from crossload.util.folders import display_path, file_lock
 from crossload.util.hashing import hash_value
 from crossload.util.names import as_name
 from crossload.util.progress import Progress
@@ -44,26 +52,36 @@ _SUFFIXES = re.compile(r"(-symbol|-\d{4,})?(\.[A-Za-z]\w*)+$")
 
 
 @dataclass(frozen=True)
-class Question:
+class CheckArgs:
     model: str
-    old: str | None
     new: Sequence[str]
-    expected: str | None
-    inputs: Sequence[str]
-    format: str | None
-    code: Sequence[Path]
-    recipe: Path | None
-    outputs: Sequence[str]
-    tags: Sequence[str]
-    signature: str | None
-    epoch: str | None
-    rtol: float | None
-    atol: float | None
-    timeout: str | None
+    old: str | None = None
+    expected: str | None = None
+    inputs: Sequence[str] = ()
+    format: str | None = None
+    code: Sequence[Path] = ()
+    recipe: Path | None = None
+    outputs: Sequence[str] = ()
+    # Those that the formats have, such as `signature`.
+    format_options: Mapping[str, str | list[str]] = field(default_factory=dict)
+    rtol: float | None = None
+    atol: float | None = None
+    timeout: str | None = None
     bisect: bool = False
 
 
-def check(question: Question, options: Options) -> Exit:
+def main(arguments: Namespace) -> Exit:
+    typed = {name: vars(arguments)[f"option_{name}"] for name in OPTIONS}
+    format_options = {
+        name: ",".join(value).split(",") if isinstance(value, list) else value
+        for name, value in typed.items()
+        if value
+    }
+    question = CheckArgs(**given_fields(CheckArgs, arguments), format_options=format_options)
+    return check(question, project_options(arguments), run_options(arguments))
+
+
+def check(question: CheckArgs, options: ProjectOptions, running: RunOptions) -> Exit:
     is_url = "://" in question.model
     typed = (
         urlsplit(strip_credentials(question.model)).path
@@ -74,9 +92,9 @@ def check(question: Question, options: Options) -> Exit:
     artifacts = options.artifacts or Path("artifacts")
     latest = artifacts / "checks" / name / "matrix.yaml"
     with _with_own_reports(replace(options, file=latest, artifacts=artifacts)) as options:
-        stages.forget_reports(options)
+        files.forget(options.reports_folder)
         try:
-            return _check(question, name, options)
+            return _check(question, name, options, running)
         except UsageError as error:
             # The user did not write that file, and typed paths from here.
             folder = re.escape(os.path.relpath(latest.parent))
@@ -84,19 +102,19 @@ def check(question: Question, options: Options) -> Exit:
 
 
 @contextmanager
-def _with_own_reports(options: Options) -> Iterator[Options]:
+def _with_own_reports(options: ProjectOptions) -> Iterator[ProjectOptions]:
     """While one check has the usual folder, another writes its reports beside that."""
     usual = options.reports_folder
     with ExitStack() as stack:
         try:
-            stack.enter_context(exclusive(f"reports-{hash_value(str(usual.resolve()))}").acquire(0))
+            stack.enter_context(file_lock(f"reports-{hash_value(str(usual.resolve()))}").acquire(0))
         except Timeout:
             beside = usual.with_name(f"{usual.name}-{os.getpid()}")
             options = replace(options, reports=Path(os.path.relpath(beside)))
         yield options
 
 
-def _check(question: Question, name: str, options: Options) -> Exit:
+def _check(question: CheckArgs, name: str, options: ProjectOptions, running: RunOptions) -> Exit:
     new = [specs.parse_spec(text, "--to") for text in question.new]
     old = [specs.parse_spec(question.old, "--from")] if question.old is not None else []
     with Progress() as progress:
@@ -104,32 +122,33 @@ def _check(question: Question, name: str, options: Options) -> Exit:
         model, recorded = _examine(question, case, options.file, progress)
         decoders = _decoders(case["inputs"], options.file, progress)
     if not old and not question.expected:
-        old = [specs.recorded_spec(recorded, shown(model.path))]
+        old = [specs.recorded_spec(recorded, display_path(model.path))]
     names = specs.names([*old, *new], recorded)
     case |= {"writers": [names[spec] for spec in old], "readers": [names[spec] for spec in new]}
     first = next(iter(names))
     environments = {
-        names[spec]: specs.stanza(spec, first, model, recorded, decoders) for spec in names
+        names[spec]: specs.environment_entry(spec, first, model, recorded, decoders)
+        for spec in names
     }
     matrix = {"environments": environments, "cases": {name: case}}
     options = replace(options, file=write_own_matrix(options.file, matrix, "check"))
-    found = Project(replace(options, shared_locks=True))
-    report = judged(found, Reuse.ANYWHERE, options.reads)
-    locks = found.current_locks()
+    runner = StepRunner(load_project(options, shared_locks=True), running)
+    report = run_cells(runner, Reuse.ANYWHERE, running.reads)
+    locks = runner.current_locks()
     if report.status is Exit.OK:
         asked = [e for e in locks if e.name in case["readers"] and not e.requirements]
         report = replace(report, unanswered=why_untested(report.results, asked, locks))
-    used = (e for e in found.matrix.environments if e in locks)
+    used = (e for e in runner.project.matrix.environments if e in locks)
     print(*(_introduction(e, locks[e], recorded) for e in used), "", sep="\n")
-    status = stages.publish(report, options)
-    for result in report.results if question.bisect else []:
-        if result.verdict.is_failure:
+    status = stages.write_reports(report, options)
+    for result in report.results:
+        if question.bisect and result.verdict.is_failure:
             print()
-            bisect(Lab(options, result.cell.id))
+            bisect(CellRunner(options, running, result.cell.id))
     return status
 
 
-def _case(question: Question) -> dict[str, Any]:
+def _case(question: CheckArgs) -> dict[str, Any]:
     recipe = question.recipe or next(filter(_is_recipe, question.code), None)
     if question.expected and not question.inputs and not recipe:
         raise UsageError("--expected needs --inputs: those for which the outputs are right.")
@@ -143,9 +162,7 @@ def _case(question: Question) -> dict[str, Any]:
         "inputs": _inputs(question.inputs),
         "expected": question.expected and _source(question.expected),
         "outputs": list(question.outputs),
-        "tags": [tag for tags in question.tags for tag in tags.split(",")],
-        "signature": question.signature,
-        "epoch": question.epoch,
+        **question.format_options,
         "tolerance": {"rtol": question.rtol, "atol": question.atol},
         "timeout": question.timeout,
     }
@@ -188,21 +205,22 @@ def _decoders(inputs: Any, file: Path, progress: Progress) -> list[str]:
 
 
 def _examine(
-    question: Question, case: dict[str, Any], file: Path, progress: Progress
+    question: CheckArgs, case: dict[str, Any], file: Path, progress: Progress
 ) -> tuple[Model, Provenance]:
     source = read_source(_node(case["model"], file, "MODEL"))
     own_load = case["recipe"] and "load" in definitions(case["recipe"])
     with source.reading():
         path = fetch(source, progress)
-        epoch = int(question.epoch) if question.epoch and question.epoch.isdecimal() else None
+        typed = _node(dict(question.format_options), file, "MODEL").keys(OPTIONS)
+        options = read_model_options(typed)
         try:
-            model = recognise(path, question.format, epoch)
+            model = recognise(path, question.format, options)
         except UnreadableError:
             if not own_load:
                 raise
             model = Model(CUSTOM, path)
         refuse_pointers(model.path)
-        return model, provenance(model)
+        return model, read_provenance(model)
 
 
 def _inputs(texts: Sequence[str]) -> Any:
@@ -248,7 +266,7 @@ def _located(settings: Any) -> Any:
 
 
 def _existing(text: str) -> Path:
-    path = complete(Path(os.path.abspath(os.path.expanduser(text))))
+    path = complete_prefix(Path(os.path.abspath(os.path.expanduser(text))))
     if not text or not path.exists():
         raise UsageError(f"{text or 'A file with no name'} does not exist.")
     return path
@@ -257,5 +275,6 @@ def _existing(text: str) -> Path:
 def _introduction(environment: Environment, lock: Lock, recorded: Provenance) -> str:
     """The verdict holds for these versions, not all of which the user chose."""
     telling = ["python", *list(environment.declared)[:3], *map(project, recorded.packages)]
-    names = [n for n in dict.fromkeys([*telling[:8], "keras", "numpy"]) if lock.versions.get(n)]
+    beside = [name for entry in FRAMEWORKS.values() for name in entry.shown_with]
+    names = [n for n in dict.fromkeys([*telling[:8], *beside, "numpy"]) if lock.versions.get(n)]
     return f"{environment.name} has " + ", ".join(f"{n} {lock.versions[n]}" for n in names)

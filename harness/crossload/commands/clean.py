@@ -2,6 +2,7 @@
 
 import os
 import re
+from argparse import Namespace
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ from rich.filesize import decimal
 
 from crossload.store.manifest import NAME
 from crossload.util.errors import EnvError, Exit, UsageError
-from crossload.util.folders import cache_folder, downloads_folder, remove, shown
+from crossload.util.folders import cache_folder, display_path, downloads_folder, remove
 
 # The cache folder may be one that holds other things too, so each of its parts goes by its name.
 _PACKAGES = ("uv", "conda", "repodata")
@@ -29,21 +30,26 @@ class _Item:
     free: Callable[[], object]
 
 
-def clean(
-    artifacts: Path, dry_run: bool, downloads: bool, outcomes: bool, patterns: Sequence[str]
-) -> Exit:
-    """With `patterns`, only those artifacts go."""
+def main(arguments: Namespace) -> Exit:
+    """With --artifact, only those artifacts go."""
+    artifacts: Path = arguments.artifacts
+    patterns: Sequence[str] = arguments.artifact
+    dry_run: bool = arguments.dry_run
     cache, seen = cache_folder(), set[tuple[int, int]]()
 
     def folders(paths: Iterator[Path] | Sequence[Path]) -> list[_Item]:
-        return [_Item(shown(p), _size(p, seen), partial(remove, p)) for p in paths if p.is_dir()]
+        return [
+            _Item(display_path(p), _size(p, seen), partial(remove, p)) for p in paths if p.is_dir()
+        ]
 
     stored = _artifacts(artifacts)
     named = [
         p for p, names in stored.items() if any(fnmatchcase(n, g) for n in names for g in patterns)
     ]
     if patterns and not named:
-        raise UsageError(f"No artifact in {shown(artifacts)} matches. One is CASE/FORMAT/WRITER.")
+        raise UsageError(
+            f"No artifact in {display_path(artifacts)} matches. One is CASE/FORMAT/WRITER."
+        )
     newest, superseded = _outcomes(artifacts)
     sources = downloads_folder() / "sources"
     groups = {
@@ -51,9 +57,9 @@ def clean(
         "images": (not patterns, list(_images(tidy=not patterns and not dry_run))),
         "packages": (not patterns, folders([cache / "downloads" / name for name in _PACKAGES])),
         "files from commits": (not patterns, folders(_named(cache / "refs", _COPY))),
-        "downloaded models": (downloads, folders(_named(sources, _DOWNLOAD))),
+        "downloaded models": (arguments.downloads, folders(_named(sources, _DOWNLOAD))),
         "superseded outcomes": (not patterns, folders(superseded)),
-        "outcomes": (outcomes, folders(newest)),
+        "outcomes": (arguments.outcomes, folders(newest)),
         "artifacts that were named": (True, folders(named)),
         "artifacts": (False, folders([path for path in stored if path not in named])),
     }
@@ -62,7 +68,9 @@ def clean(
         if items:
             fate = "kept" if not goes else "would be removed" if dry_run else "removed"
             print(f"{title}: {len(items)}, {decimal(sum(item.size for item in items))}, {fate}")
-        for item in items if goes else []:
+        if not goes:
+            continue
+        for item in items:
             try:
                 if not dry_run:
                     item.free()
@@ -97,19 +105,19 @@ def _outcomes(root: Path) -> tuple[list[Path], list[Path]]:
 
 def _images(tidy: bool) -> Iterator[_Item]:
     """With `tidy`, the containers, volumes and networks of killed runs go first."""
-    from crossload.runtimes.attached import asking
+    from crossload.runtimes.attached import translate_errors
     from crossload.runtimes.containers import Daemon
     from crossload.runtimes.image import own_images
 
     def untag(name: str) -> None:
-        with asking("Docker refused"):
+        with translate_errors("Docker refused"):
             daemon.client.api.remove_image(name)
 
     with suppress(EnvError):  # With no daemon, there are none.
         daemon = Daemon()
         if tidy:
             daemon.remove_abandoned()
-        with asking("Docker could not list its images"):
+        with translate_errors("Docker could not list its images"):
             yield from (_Item(n, size, partial(untag, n)) for n, size in own_images(daemon.client))
 
 

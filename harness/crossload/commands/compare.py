@@ -1,5 +1,6 @@
 """`crossload compare`: the comparator on two files."""
 
+from argparse import Namespace
 from pathlib import Path
 
 from crossload.comparison import reference
@@ -11,7 +12,9 @@ from crossload.util.errors import CrossloadError, Exit, UnreadableError, UsageEr
 from crossload.util.printable import printable
 
 
-def compare_files(expected: Path, actual: Path, tolerance: Tolerance) -> Exit:
+def main(arguments: Namespace) -> Exit:
+    expected, actual = arguments.expected, arguments.actual
+    tolerance = Tolerance(arguments.rtol, arguments.atol)
     try:
         wanted, got = open_file(expected), open_file(actual)
         wanted, got = _named(wanted, got, expected, actual), _named(got, wanted, actual, expected)

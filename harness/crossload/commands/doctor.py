@@ -4,21 +4,24 @@ import os
 import shutil
 import sys
 import tempfile
+from argparse import Namespace
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from importlib.util import find_spec
 
 from packaging.requirements import Requirement
 from rich.filesize import decimal
 
 from crossload.catalogue import frameworks
+from crossload.catalogue.registry import plugins
+from crossload.commands.options import project_options, run_options
 from crossload.environments import conda, platforms, pypi
-from crossload.project.options import Options
-from crossload.project.project import Project
+from crossload.project.options import ProjectOptions, RunOptions
+from crossload.project.project import load_project
 from crossload.reports import text
 from crossload.runtimes.gpus import Gpus
 from crossload.util.errors import CrossloadError, EnvError, Exit
-from crossload.util.folders import cache_folder, shown
+from crossload.util.folders import cache_folder, display_path
 from crossload.util.printable import printable
 
 _LITTLE_DISK = 20 * 10**9
@@ -34,9 +37,9 @@ class _Check:
     needed: bool = True
 
 
-def doctor(options: Options) -> Exit:
+def main(arguments: Namespace) -> Exit:
     status = Exit.OK
-    for check in _checks(options):
+    for check in _checks(project_options(arguments), run_options(arguments)):
         try:
             print(printable(f"ok       {check.name}: {check.look()}"), flush=True)
         except (CrossloadError, OSError) as error:
@@ -47,7 +50,7 @@ def doctor(options: Options) -> Exit:
     return status
 
 
-def _checks(options: Options) -> Iterator[_Check]:
+def _checks(project: ProjectOptions, options: RunOptions) -> Iterator[_Check]:
     network = 'See "Company networks" in docs/environments.md, for a proxy, a mirror or a CA.'
     yield _Check("platform", lambda: platforms.current().name, "Use Linux, macOS or WSL 2.")
     yield _Check("cache", _cache, "Set CROSSLOAD_CACHE to a folder that you can write to.")
@@ -75,8 +78,11 @@ def _checks(options: Options) -> Iterator[_Check]:
         needed=False,
     )
     yield _Check("Dask", _dask, "Install crossload[dask], for --scheduler.", needed=False)
-    if options.file.exists():
-        yield _Check(shown(options.file), lambda: _matrix(options), "Mend it, and ask again.")
+    yield _Check("plugins", lambda: ", ".join(plugins()), "Mend or uninstall it.")
+    if project.file.exists():
+        yield _Check(
+            display_path(project.file), lambda: _matrix(project), "Mend it, and ask again."
+        )
 
 
 def _cache() -> str:
@@ -106,13 +112,13 @@ def _conda() -> str:
 def _docker() -> str:
     if sys.platform != "linux":
         raise EnvError("images can be built only on Linux")
-    from crossload.runtimes.attached import asking
+    from crossload.runtimes.attached import translate_errors
     from crossload.runtimes.containers import Daemon
 
     client = Daemon().client
-    with asking("the daemon does not answer"):
+    with translate_errors("the daemon does not answer"):
         found = client.info()
-    toolkit = ", with NVIDIA's runtime" * ("nvidia" in found.get("Runtimes", {}))
+    toolkit = ", with NVIDIA's runtime" if "nvidia" in found.get("Runtimes", {}) else ""
     return f"{found['ServerVersion']}{toolkit}"
 
 
@@ -135,8 +141,8 @@ def _dask() -> str:
     return "it is installed"
 
 
-def _matrix(options: Options) -> str:
-    project = Project(replace(options, locked=False, with_downloads=False))
+def _matrix(options: ProjectOptions) -> str:
+    project = load_project(options, with_downloads=False)
     if project.bucket:
         next(iter(project.bucket.keys("")), None)
     own = {

@@ -1,33 +1,40 @@
 """`crossload explain`: what differs between a cell's two sides, and where the numbers part."""
 
 import json
+from argparse import Namespace
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict
 
+from crossload.commands.options import open_cell
+from crossload.core.matrix import Environment
 from crossload.core.results import Result
 from crossload.core.verdicts import Verdict
-from crossload.diagnosis.cell_runner import Lab
 from crossload.diagnosis.explanation import Findings, Layer, examine
 from crossload.reports import text
 from crossload.util.errors import EnvError, Exit
 from crossload.util.printable import printable
 
 SCHEMA = 1
-_MOST_WEIGHTS = 10
+_MAX_WEIGHTS = 10
 # How many layers are shown on each side of the first that diverges.
 _AROUND = 12
 
 
-def explain(lab: Lab, as_json: bool = False) -> Exit:
-    cell, result = lab.cell, lab.result(lab.cell)
-    findings = examine(lab, result) if result.verdict is Verdict.MISMATCH else Findings()
-    start, packages = findings.reference or cell.writer, {}
-    if start.runs and not cell.case.skip:
+def main(arguments: Namespace) -> Exit:
+    runner = open_cell(arguments)
+    cell = runner.cell
+    result = runner.result(cell)
+    findings = examine(runner, result) if result.verdict is Verdict.MISMATCH else Findings()
+    start = findings.reference or cell.writer
+    packages = {}
+    if isinstance(start, Environment) and not cell.case.skip:
         with suppress(EnvError):
-            packages = text.differences(lab.lock(start).versions, lab.lock(cell.reader).versions)
+            packages = text.differences(
+                runner.lock(start).versions, runner.lock(cell.reader).versions
+            )
     frames = text.frames(result.log) if result.verdict is not Verdict.MISMATCH else []
-    if as_json:
+    if arguments.json:
         content = {
             "schema": SCHEMA,
             "cell": cell.id,
@@ -60,9 +67,9 @@ def explain(lab: Lab, as_json: bool = False) -> Exit:
             "layers": list(_layers(findings)),
             "notes": findings.notes,
         }
-        for number, (title, lines) in enumerate(sections.items()):
-            if lines or not number:
-                print("\n" * bool(number) + printable("\n  ".join([title, *lines])))
+        first, *others = sections.items()
+        shown = [first, *((title, lines) for title, lines in others if lines)]
+        print(printable("\n\n".join("\n  ".join([title, *lines]) for title, lines in shown)))
     return Exit.OK if result.verdict.is_answer else Exit.NO_ANSWER
 
 
@@ -89,7 +96,7 @@ def _noise(findings: Findings, result: Result) -> Iterator[str]:
 def _weights(findings: Findings) -> Iterator[str]:
     if findings.weights:
         yield f"{len(findings.weights)} of {findings.weights_compared} differ as they are loaded"
-        shown = list(findings.weights.items())[:_MOST_WEIGHTS]
+        shown = list(findings.weights.items())[:_MAX_WEIGHTS]
         yield from _aligned([(name, _figure(error)) for name, error in shown])
     elif findings.weights_compared:
         yield f"all {findings.weights_compared} that both sides have are loaded the same"

@@ -7,14 +7,14 @@ from typing import Any
 
 import yaml
 
-from crossload.util.folders import write_whole
+from crossload.util.folders import write_text_atomically
 from crossload.util.hashing import hash_value
 
 
 def write_matrix(file: Path, content: Mapping[str, Any], command: str) -> None:
     settings = plain(content, file.parent)
     text = yaml.safe_dump(settings, sort_keys=False, allow_unicode=True, default_flow_style=None)
-    write_whole(file, f"# Written by `crossload {command}`.\n{text}")
+    write_text_atomically(file, f"# Written by `crossload {command}`.\n{text}")
 
 
 def write_own_matrix(latest: Path, content: Mapping[str, Any], command: str) -> Path:

@@ -9,18 +9,14 @@ from pathlib import Path
 from packaging.requirements import InvalidRequirement, Requirement
 
 from crossload.catalogue import frameworks
+from crossload.catalogue.formats import FORMATS
+from crossload.catalogue.interface import Provenance
 from crossload.core.matrix import EXPECTED
 from crossload.core.sources import Model
 from crossload.environments.exports import Wanted, export
 from crossload.environments.requirements import Requirements, pin, read_requirements
-from crossload.sources.models.provenance import Provenance
 from crossload.util.errors import UsageError
 from crossload.util.names import as_name
-
-# These run a .tflite file in TensorFlow's place.
-_LITE_RUNTIMES = {"ai-edge-litert", "tflite-runtime"}
-# A pickle can hold bytecode, so Python should not change along with the package under test.
-_PICKLED = ("pickle", "joblib", "mlflow")
 
 
 @dataclass(frozen=True)
@@ -94,19 +90,21 @@ def names(specs: Sequence[Spec], recorded: Provenance) -> dict[Spec, str]:
     return {spec: f"{found[n][:90]}-{n + 1}" for n, spec in enumerate(distinct)}
 
 
-def stanza(
+def environment_entry(
     spec: Spec, first: Spec, model: Model, recorded: Provenance, decoders: Sequence[str]
 ) -> dict[str, object]:
     """A requirements file is whole, but for the decoders. Packages get all that the model needs."""
     named = {pin(requirement)[0] for requirement in spec.named}
-    if model.format == "tflite" and named & _LITE_RUNTIMES:
-        named.add("tensorflow")
+    entry = FORMATS.get(model.format)
+    if entry and entry.framework and named.intersection(entry.other_runtimes):
+        named.add(entry.framework)
     companions = [r for r in recorded.requested if pin(Requirement(r))[0] not in named]
     if spec.requirements:
         companions = []
     present = named | {pin(Requirement(line))[0] for line in companions}
     companions += [name for name in decoders if name not in present]
-    if model.format in _PICKLED and spec.is_pinned and not spec.python and not spec.requirements:
+    keeps_python = entry and entry.holds_bytecode
+    if keeps_python and spec.is_pinned and not spec.python and not spec.requirements:
         companions.append(f"python=={_python(first, recorded)}")
     return as_written(spec) | {"companions": companions}
 
@@ -149,6 +147,9 @@ def _requirement(word: str, flag: str) -> str:
         raise UsageError(
             f"{flag}: `{word}` is not a package or a file. Write it as in scikit-learn==1.5.2."
         )
-    if requirement.name == "sklearn":
-        raise UsageError(f"{flag}: sklearn is installed as scikit-learn{requirement.specifier}.")
+    for name, entry in frameworks.FRAMEWORKS.items():
+        if requirement.name in entry.modules and requirement.name != name:
+            raise UsageError(
+                f"{flag}: {requirement.name} is installed as {name}{requirement.specifier}."
+            )
     return word

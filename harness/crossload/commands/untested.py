@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from crossload.catalogue.frameworks import project
-from crossload.core.matrix import Environment
+from crossload.core.matrix import Environment, Writer
 from crossload.core.results import Result
 from crossload.core.scope import Scope
 from crossload.environments.lock import Lock
@@ -27,10 +27,12 @@ def why_untested(
     return f"Nothing that --to names was tested: {'; '.join(dict.fromkeys(reasons))}."
 
 
-def _reason(name: str, scope: Scope, writer: Environment) -> str:
+def _reason(name: str, scope: Scope, writer: Writer) -> str:
     if name in scope.not_loaded:
         return f"the model never loads {name}"
-    is_given = writer.declared.get(name) or (name == "python" and not writer.python_is_open)
+    is_given = writer.declared.get(name) or (
+        name == "python" and isinstance(writer, Environment) and not writer.python_is_open
+    )
     if name in scope.guessed or not is_given:
         return f"the baseline's {name} is a guess, so give it with --from"
     return f"{name} is the same on both sides"

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from crossload.comparison import row_measures
-from crossload.comparison.row_measures import Agreement, identical
+from crossload.comparison.row_measures import RowMeasure, identical
 from crossload.core.matrix import Tolerance
 from crossload.core.tensors import CHUNK, Array, Tensor
 from crossload.core.tolerances import ACROSS_VERSIONS, BY_DTYPE
@@ -41,7 +41,7 @@ class Worst:
 
 
 @dataclass
-class Values:
+class OutputDiff:
     """How the values of one output compare."""
 
     name: str
@@ -57,7 +57,7 @@ class Values:
     rtol_needed: float = 0.0
     # What it is held to. Agreements, if there are any, count in place of single values.
     rule: Tolerance = field(default_factory=Tolerance)
-    agreements: list[Agreement] = field(default_factory=list)
+    agreements: list[RowMeasure] = field(default_factory=list)
     # For floats: how many of a sample are out by each power of ten, and under None not at all.
     spread: Counter[int | None] = field(default_factory=Counter)
 
@@ -77,10 +77,10 @@ class Comparison:
     extra: list[str]
     # Outputs with another shape or dtype, as expected and actual.
     unlike: dict[str, tuple[Tensor, Tensor]]
-    values: list[Values]
+    values: list[OutputDiff]
     # How the index or another mark of an output differs, by the output's name and the mark's kind.
     # None where only one side has it.
-    marks: dict[tuple[str, str], Values | None] = field(default_factory=dict)
+    marks: dict[tuple[str, str], OutputDiff | None] = field(default_factory=dict)
     # The data frames whose columns are in another order, as expected and actual.
     reordered: dict[str, tuple[list[str], list[str]]] = field(default_factory=dict)
 
@@ -106,7 +106,7 @@ def allowance(name: str, tensor: Tensor, tolerance: Tolerance) -> Allowance | No
     """The output's own setting, or else the case's, or else the default for its dtype."""
     if tensor.stored.kind not in "fc":
         return None
-    rtol, atol = map(max, BY_DTYPE.get(tensor.dtype, ACROSS_VERSIONS), tolerance.least)
+    rtol, atol = map(max, BY_DTYPE.get(tensor.dtype, ACROSS_VERSIONS), tolerance.floor)
     for layer in (tolerance, tolerance.outputs.get(name, Tolerance())):
         rtol = rtol if layer.rtol is None else layer.rtol
         atol = atol if layer.atol is None else layer.atol
@@ -147,8 +147,8 @@ def compare(
     return Comparison(missing, extra, unlike, values, _marks(pairs), _reordered(expected, actual))
 
 
-def _marks(pairs: Mapping[str, tuple[Tensor, Tensor]]) -> dict[tuple[str, str], Values | None]:
-    found: dict[tuple[str, str], Values | None] = {}
+def _marks(pairs: Mapping[str, tuple[Tensor, Tensor]]) -> dict[tuple[str, str], OutputDiff | None]:
+    found: dict[tuple[str, str], OutputDiff | None] = {}
     # A frame's columns share their index, which is compared once.
     seen = set[tuple[str, str]]()
     for name, (wanted, got) in pairs.items():
@@ -179,8 +179,8 @@ def _reordered(
     return {frame: orders for frame, orders in frames.items() if orders[0] != orders[1]}
 
 
-def _values(name: str, expected: Tensor, actual: Tensor, allowed: Allowance | None) -> Values:
-    found = Values(name, expected, allowed)
+def _values(name: str, expected: Tensor, actual: Tensor, allowed: Allowance | None) -> OutputDiff:
+    found = OutputDiff(name, expected, allowed)
     if expected.stored.kind in "biufc" and expected.size:
         found.max_abs = 0.0
     # Strings can be wide.
@@ -240,7 +240,7 @@ def _error_if_within(wanted: Array, got: Array, allowed: Allowance, work: Array)
     return abs(float(got[at]) - float(wanted[at]))
 
 
-def _float_excess(wanted: Array, got: Array, allowed: Allowance, found: Values) -> Array:
+def _float_excess(wanted: Array, got: Array, allowed: Allowance, found: OutputDiff) -> Array:
     """How far each value is beyond its allowance. In float64, where float32 cannot overflow."""
     wide = np.promote_types(wanted.dtype, np.float64)
     error = np.abs(np.subtract(got, wanted, dtype=wide))
@@ -265,7 +265,7 @@ def _float_excess(wanted: Array, got: Array, allowed: Allowance, found: Values) 
     return excess
 
 
-def _exact_excess(wanted: Array, got: Array, found: Values) -> Array:
+def _exact_excess(wanted: Array, got: Array, found: OutputDiff) -> Array:
     if wanted.dtype.kind not in "biu":
         equal = identical(wanted, got) if wanted.dtype.kind in "Mm" else wanted == got
         return (~equal).astype(np.uint8)

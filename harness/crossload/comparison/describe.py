@@ -7,14 +7,14 @@ from decimal import ROUND_CEILING, Context
 
 import numpy as np
 
-from crossload.comparison.compare import Comparison, Values, Worst
+from crossload.comparison.compare import Comparison, OutputDiff, Worst
 
 # An error below this share of an output's largest value looks like rounding.
 _TINY = 1e-4
-_MOST_OUTPUTS = 10
+_MAX_OUTPUTS = 10
 
 
-_MOST_CHARACTERS = 80
+_MAX_CHARACTERS = 80
 
 
 def describe(comparison: Comparison, with_values: bool = True) -> str:
@@ -22,8 +22,8 @@ def describe(comparison: Comparison, with_values: bool = True) -> str:
     parts = list(dict.fromkeys(differences(comparison).values()))
     if not with_values:
         parts = [part.partition("\n")[0] for part in parts]
-    if len(parts) > _MOST_OUTPUTS:
-        parts[_MOST_OUTPUTS:] = [f"and {len(parts) - _MOST_OUTPUTS} more outputs differ"]
+    if len(parts) > _MAX_OUTPUTS:
+        parts[_MAX_OUTPUTS:] = [f"and {len(parts) - _MAX_OUTPUTS} more outputs differ"]
     return "\n".join(parts)
 
 
@@ -59,7 +59,7 @@ def differences(comparison: Comparison) -> dict[str, str]:
     return found
 
 
-def measure(values: Values) -> str:
+def measure(values: OutputDiff) -> str:
     """What an output was held to."""
     allowed, share = values.allowance, values.rule.outside
     if values.rule.shape_only:
@@ -81,10 +81,10 @@ def leniency(comparison: Comparison) -> list[str]:
         elif values.rule.outside:
             count = f"{values.outside} of {values.expected.size} values are outside"
             lines.append(f"{values.name}: {measure(values)}; {count}")
-    return lines[:_MOST_OUTPUTS]
+    return lines[:_MAX_OUTPUTS]
 
 
-def _agreements(values: Values) -> str:
+def _agreements(values: OutputDiff) -> str:
     parts = []
     for found in values.agreements:
         said = f"{found.measure} in {found.rows - found.failed} of {found.rows} rows"
@@ -98,7 +98,7 @@ def _agreements(values: Values) -> str:
     return f"{_one_line(values.name)}: {', '.join(parts)}{share}"
 
 
-def _values(values: Values, worst: Worst) -> str:
+def _values(values: OutputDiff, worst: Worst) -> str:
     tensor, allowed = values.expected, values.allowance
     name, there = _one_line(values.name), _worst(worst)
     count = f"{name}, {tensor.dtype} {tensor.shape}: {values.outside} of {tensor.size} values"
@@ -131,17 +131,16 @@ def _worst(worst: Worst) -> str:
     if isinstance(worst.expected, str | bytes):
         texts = [np.asarray(value).item() for value in (worst.expected, worst.actual)]
         shared = len(os.path.commonprefix(texts))  # noqa: RUF071
-        start = shared - _MOST_CHARACTERS // 2 if shared >= _MOST_CHARACTERS else 0
+        start = shared - _MAX_CHARACTERS // 2 if shared >= _MAX_CHARACTERS else 0
         expected, actual = (
-            ("..." if start else "") + repr(text[start : start + _MOST_CHARACTERS])
-            for text in texts
+            ("..." if start else "") + repr(text[start : start + _MAX_CHARACTERS]) for text in texts
         )
     return f"worst at {list(worst.index)}: expected {expected}, got {actual}"
 
 
 def _listing(names: Sequence[str]) -> str:
-    more = ", ..." if len(names) > _MOST_OUTPUTS else ""
-    return ", ".join(map(_one_line, names[:_MOST_OUTPUTS])) + more
+    more = ", ..." if len(names) > _MAX_OUTPUTS else ""
+    return ", ".join(map(_one_line, names[:_MAX_OUTPUTS])) + more
 
 
 def _one_line(name: str) -> str:

@@ -4,14 +4,14 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from crossload.comparison.compare import Allowance, Comparison, Values, allowance, rule
+from crossload.comparison.compare import Allowance, Comparison, OutputDiff, allowance, rule
 from crossload.core.matrix import Tolerance
 from crossload.core.tensors import CHUNK, Tensor
 
 # An error of this share of an output's largest value is no rounding.
 _MATERIAL = 1e-2
 # A matrix with no more columns than this is taken for as many outputs, each with its own scale.
-_MOST_COLUMNS = 16
+_MAX_COLUMNS = 16
 
 
 def defect(reference: Mapping[str, Tensor]) -> str | None:
@@ -77,14 +77,14 @@ def faintness(
     return None
 
 
-def _faint_error(values: Values, actual: Tensor) -> tuple[float, float] | None:
+def _faint_error(values: OutputDiff, actual: Tensor) -> tuple[float, float] | None:
     """The scale and the error of the output, or of a column, where the one is near the other."""
     expected, allowed = values.expected, values.allowance
     if not allowed or not values.max_abs:
         return None
     share = max(_MATERIAL, 10 * allowed.rtol)
     is_table = len(expected.shape) == 2 and expected.shape[0] > 1
-    width = expected.shape[1] if is_table and expected.shape[1] <= _MOST_COLUMNS else 1
+    width = expected.shape[1] if is_table and expected.shape[1] <= _MAX_COLUMNS else 1
     scales, errors = np.zeros(width), np.zeros(width)
     count = CHUNK // width * width
     for wanted, got in zip(expected.chunks(count), actual.chunks(count), strict=True):

@@ -10,7 +10,7 @@ from crossload.core.tensors import CHUNK, Array, Tensor
 
 
 @dataclass
-class Agreement:
+class RowMeasure:
     """How the rows of one output fare by one measure."""
 
     measure: str
@@ -21,10 +21,10 @@ class Agreement:
     lowest: float | None = None
 
 
-def top_k(expected: Tensor, actual: Tensor, k: int) -> Agreement:
+def top_k(expected: Tensor, actual: Tensor, k: int) -> RowMeasure:
     """Whether the k largest values along the last axis are in the same places, in any order."""
     outer = expected.shape[:-1]
-    found = Agreement(f"top-{k} agreement", math.prod(outer))
+    found = RowMeasure(f"top-{k} agreement", math.prod(outer))
     for start, wanted, got in _rows(expected, actual, found.rows):
         # A tie across the boundary can fall either way in the reference, and not in the reader.
         (above, within), (got_above, got_within) = (_ranked(side, k) for side in (wanted, got))
@@ -37,10 +37,10 @@ def top_k(expected: Tensor, actual: Tensor, k: int) -> Agreement:
     return found
 
 
-def cosine(expected: Tensor, actual: Tensor, least: float) -> Agreement:
+def cosine(expected: Tensor, actual: Tensor, least: float) -> RowMeasure:
     """For each sample. One value has only a sign, so a column of them counts as one vector."""
     outer = expected.shape[:1] if math.prod(expected.shape[1:]) > 1 else ()
-    found = Agreement(f"cosine similarity of at least {least}", math.prod(outer))
+    found = RowMeasure(f"cosine similarity of at least {least}", math.prod(outer))
     for start, wanted, got in _rows(expected, actual, found.rows):
         with np.errstate(all="ignore"):
             similarity = np.nan_to_num((_unit(wanted) * _unit(got)).sum(axis=1), nan=0.0)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
-from crossload.catalogue.frameworks import FORMATS
+from crossload.catalogue.formats import FORMATS, OPTIONS
 from crossload.config import sources
 from crossload.config.conversions import read_routes
 from crossload.config.environments import select
@@ -20,10 +20,7 @@ from crossload.util.names import checked_name, distinct_names
 from crossload.util.yaml_nodes import Node
 
 # These are for a case with `model:` alone.
-_MODEL_KEYS = (
-    *("format", "inputs", "expected", "reference"),
-    *("outputs", "tags", "signature", "epoch", "cast"),
-)
+_MODEL_KEYS = ("format", "inputs", "expected", "reference", "outputs", "cast", *OPTIONS)
 _KEYS = (
     *("recipe", "model", "code", "files", "formats", "writers", "readers", "rollback"),
     *("convert", "tolerance", "timeout", "seed", "skip", "error", "tf32", "cache", *_MODEL_KEYS),
@@ -88,7 +85,7 @@ def _cases(
         named = {k: replace(value, name=name) for k, value in settings.items()}
         case = _case(key, named, environments, shared)
         case = replace(case, name=case_name, passed_over=tuple(matches.passed_over))
-        yield _with_model(case, Source(path, settings["model"].place), named)
+        yield _with_model(case, Source(path, settings["model"].location), named)
 
 
 def _is_recognised(settings: dict[str, Node]) -> bool:
@@ -126,7 +123,7 @@ def _case(
         tolerance=read_tolerance(tolerance, shared) if tolerance else Tolerance(),
         timeout=timeout,
         seed=settings["seed"].integer(0, 2**31 - 1) if "seed" in settings else 0,
-        place=key.place,
+        location=key.location,
         routes=read_routes(settings["convert"], environments) if "convert" in settings else (),
         skip=next((settings[name].text() for name in ("error", "skip") if name in settings), None),
         skip_verdict=Verdict.WRITE_ERROR if "error" in settings else Verdict.SKIPPED,
@@ -166,16 +163,6 @@ def _with_model(case: Case, source: Source, settings: dict[str, Node]) -> Case:
         formats = (settings["format"].choice([*FORMATS, CUSTOM], "format"),)
     elif case.code.recipe and "load" in definitions(case.code.recipe):
         formats = (CUSTOM,)
-    options: dict[str, str | int | list[str]] = {}
-    for key, node in settings.items():
-        if key in ("outputs", "tags"):
-            options[key] = [item.text() for item in node.each()]
-        elif key == "signature":
-            options[key] = node.text()
-        elif key == "epoch":
-            options[key] = node.integer(0, 10**9)
-        elif key == "cast":
-            options[key] = node.boolean()
     expected = settings.get("expected")
     return replace(
         case,
@@ -184,6 +171,22 @@ def _with_model(case: Case, source: Source, settings: dict[str, Node]) -> Case:
         inputs=read_inputs(settings["inputs"]) if "inputs" in settings and not case.skip else {},
         # It may be about to be recorded.
         expected=sources.read_source(expected, must_exist=False) if expected else None,
-        options=options,
+        options=read_model_options(settings),
         has_reference=_has_reference(settings),
     )
+
+
+def read_model_options(settings: dict[str, Node]) -> dict[str, str | int | list[str]]:
+    """Read the keys that say how to find, load and call a model."""
+    options: dict[str, str | int | list[str]] = {}
+    for key, node in settings.items():
+        kind = OPTIONS[key].kind if key in OPTIONS else None
+        if key == "outputs" or kind == "list":
+            options[key] = [item.text() for item in node.each()]
+        elif kind == "text":
+            options[key] = node.text()
+        elif kind == "number":
+            options[key] = node.integer(0, 10**9)
+        elif key == "cast":
+            options[key] = node.boolean()
+    return options

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 from itertools import product
 
-from crossload.catalogue.frameworks import CONVERTERS
+from crossload.catalogue.formats import CONVERTERS
 from crossload.config.environments import select
 from crossload.config.tolerances import read_tolerance
 from crossload.core.matrix import Conversion, Environment, Link, Route
@@ -37,7 +37,7 @@ def _variants(node: Node, environments: Sequence[Environment]) -> list[Conversio
         Conversion(
             to=to,
             environment=environment,
-            place=node.place,
+            location=node.location,
             options=dict(zip(axes, values, strict=True)),
             using=settings["using"].text() if "using" in settings else None,
             shapes={name: _integers(value, 1, 2**31) for name, value in pairs("shapes")},

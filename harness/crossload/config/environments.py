@@ -15,9 +15,8 @@ from packaging.version import Version
 
 from crossload.catalogue import frameworks
 from crossload.config import listed, variants
+from crossload.config.listed import Resolver
 from crossload.core.matrix import EXPECTED, Environment
-from crossload.environments.locks import Locks
-from crossload.environments.refs import package_at
 from crossload.environments.requirements import CONDA_SPEC, conda_pin, pin, read_requirements
 from crossload.environments.versions import parse_version
 from crossload.util.names import checked_name
@@ -31,14 +30,14 @@ _Declared = dict[str, Version | None]
 MAX_ENVIRONMENTS = 2000
 
 
-def read_environments(section: Node, locks: Locks) -> tuple[Environment, ...]:
+def read_environments(section: Node, resolver: Resolver) -> tuple[Environment, ...]:
     found: dict[str, Environment] = {}
     for key, node in section.pairs():
         settings = node.keys(_KEYS)
         if not settings:
             key.fail(f"`{key.text()}` needs `versions:`, `packages:` or `requirements:`.")
-        for environment in variants.varied(
-            _bases(key, settings, locks), settings, locks.platform.name
+        for environment in variants.expand_variants(
+            _bases(key, settings, resolver), settings, resolver.locks.platform.name
         ):
             if environment.name in found:
                 key.fail(f"two environments are named {environment.name}.")
@@ -71,9 +70,9 @@ def _matching(selector: str, environments: tuple[Environment, ...]) -> list[Envi
     return [e for e in environments if e.family == selector or fnmatchcase(e.name, selector)]
 
 
-def _bases(key: Node, settings: dict[str, Node], locks: Locks) -> list[Environment]:
+def _bases(key: Node, settings: dict[str, Node], resolver: Resolver) -> list[Environment]:
     """The entry's environments, before their devices and variants."""
-    own = _environment(checked_name(key), settings)
+    own = _environment(checked_name(key), settings, resolver)
     if existing := {name: settings[name].text() for name in _EXISTING if name in settings}:
         for name in (name for name in _INSTALLING if name in settings):
             settings[name].fail(
@@ -81,13 +80,20 @@ def _bases(key: Node, settings: dict[str, Node], locks: Locks) -> list[Environme
                 f"so it takes no `{name}`."
             )
         return [replace(own, interpreter=existing.get("interpreter"), image=existing.get("image"))]
-    return _family(own, settings, locks) if "versions" in settings else [completed(own)]
+    return (
+        _family(own, settings, resolver)
+        if "versions" in settings
+        else [add_requirements_of_frameworks(own)]
+    )
 
 
-def _environment(name: str, settings: dict[str, Node]) -> Environment:
-    packages, conda, paths = list[str](), list[str](), list[Path]()
-    checkout = listed.read_ref(settings)
-    exported, python = listed.read_listed(settings, checkout), None
+def _environment(name: str, settings: dict[str, Node], resolver: Resolver) -> Environment:
+    packages: list[str] = []
+    conda: list[str] = []
+    paths: list[Path] = []
+    commit = listed.read_ref(settings, resolver)
+    exported = listed.read_listed(settings, commit, resolver)
+    python = None
     declared: list[tuple[str, Version | None]] = []
     for key, node in settings.items():
         if key == "requirements" and exported:
@@ -95,17 +101,20 @@ def _environment(name: str, settings: dict[str, Node]) -> Environment:
                 node.fail(f"{node.text()} has `{spec}`, which is not a conda-forge spec.")
             found = read_requirements(exported.requirements)
             declared += [*map(conda_pin, exported.conda), *map(pin, found.named)]
-            conda, python = [*conda, *exported.conda], found.python
-        for item in node.each() if key in ("packages", "conda") else []:
-            if key == "conda":
+            conda += exported.conda
+            python = found.python
+        elif key == "conda":
+            for item in node.each():
                 conda.append(_conda_spec(item))
                 declared.append(conda_pin(item.text()))
-            elif _is_path(item.text()):
-                paths.append(package_at(checkout, _local(item)) if checkout else _local(item))
-                declared += _wheel_pin(item, paths[-1])
-            else:
-                packages.append(item.text())
-                declared.append(pin(_requirement(item)))
+        elif key == "packages":
+            for item in node.each():
+                if _is_path(item.text()):
+                    paths.append(resolver.package(_local(item), commit) if commit else _local(item))
+                    declared += _wheel_pin(item, paths[-1])
+                else:
+                    packages.append(item.text())
+                    declared.append(pin(_requirement(item)))
     pins: _Declared = {}
     for project, version in declared:
         pins[project] = pins.get(project) or version
@@ -127,7 +136,7 @@ def _environment(name: str, settings: dict[str, Node]) -> Environment:
         index_options=exported.indexes if exported else (),
         overrides=exported.overrides if exported else (),
         is_whole=bool(exported and exported.is_whole),
-        commit=checkout.commit if checkout else None,
+        commit=commit,
         companions=tuple(str(r) for project, r in companions.items() if project not in pins),
         declared=pins,
         memory=_bytes(settings["memory"]) if "memory" in settings else None,
@@ -140,7 +149,7 @@ def with_companions(environment: Environment, names: Iterable[str]) -> Environme
     return replace(environment, companions=(*environment.companions, *added))
 
 
-def completed(own: Environment) -> Environment:
+def add_requirements_of_frameworks(own: Environment) -> Environment:
     """With the system libraries, variables and undeclared packages that its frameworks need."""
     pins = dict(pin(Requirement(line)) for line in own.companions) | dict(own.declared)
     releases = [frameworks.framework(name).release(str(v or _NEWEST)) for name, v in pins.items()]
@@ -154,14 +163,14 @@ def completed(own: Environment) -> Environment:
     return with_companions(completed, (name for r in releases for name in r.undeclared))
 
 
-def _family(own: Environment, settings: dict[str, Node], locks: Locks) -> list[Environment]:
+def _family(own: Environment, settings: dict[str, Node], resolver: Resolver) -> list[Environment]:
     """One environment for each version: the catalogue's pins, unless the user has their own."""
-    framework, platform = frameworks.framework(own.name), locks.platform.name
+    framework, platform = frameworks.framework(own.name), resolver.locks.platform.name
     unavailable = None
     if framework.platforms and platform not in framework.platforms:
         unavailable = f"the catalogue has no build of {framework.name} for {platform}"
     members = []
-    for version in _versions(own.name, settings["versions"], locks):
+    for version in _versions(own.name, settings["versions"], resolver):
         release = framework.release(version)
         overridden = own.declared.keys() - {framework.name}
         packages = [p for p in release.packages if pin(Requirement(p))[0] not in overridden]
@@ -183,11 +192,11 @@ def _family(own: Environment, settings: dict[str, Node], locks: Locks) -> list[E
     return members
 
 
-def _versions(family: str, node: Node, locks: Locks) -> list[str]:
+def _versions(family: str, node: Node, resolver: Resolver) -> list[str]:
     if node.is_mapping:
         settings = node.keys(["last"])
         node.require(settings, "last")
-        return locks.latest(family, settings["last"].integer(1, 100))
+        return resolver.latest(family, settings["last"].integer(1, 100))
     if not node.each():
         node.fail("`versions` is empty.")
     for item in node.each():
@@ -230,14 +239,14 @@ def _requirement(node: Node) -> Requirement:
 
 def _conda_spec(node: Node) -> str:
     if not CONDA_SPEC.match(node.text()):
-        node.fail(f'`{node.text()}` is not a conda-forge spec, such as "pytorch=2.6.0=cpu*".')
+        node.fail(f'`{node.text()}` is not a conda-forge spec, such as "numpy=1.26.4".')
     # The channel may be a mirror, under another name.
     return node.text().removeprefix("conda-forge::")
 
 
 def _local(node: Node) -> Path:
     """A wheel's name changes from night to night, so it can be a glob."""
-    if not re.search(r"[*?[]", node.text()) or node.location().exists():
+    if not re.search(r"[*?[]", node.text()) or node.as_path().exists():
         return node.path()
     found = sorted(glob.glob(os.path.expanduser(node.text()), root_dir=node.file.parent))
     if not found:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from crossload.config.sources import read_recipe
 from crossload.config.variants import read_variables
 from crossload.core.matrix import Scenario
-from crossload.planning.cache_scenarios import KINDS, PLAIN
+from crossload.core.scenarios import KINDS, PLAIN
 from crossload.util.yaml_nodes import Node
 
 _EXAMPLES = {"recipe": "other.py", "variables": '{SCALE: "3"}'}

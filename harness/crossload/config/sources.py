@@ -5,14 +5,15 @@ import os
 import re
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from crossload.catalogue.frameworks import FRAMEWORKS
 from crossload.core.sources import Download, Source, origin_of
-from crossload.sources.fetch import complete
 from crossload.sources.models.documents import holds_no_model, is_document
-from crossload.sources.models.recognise import main_file, recognise
+from crossload.sources.models.recognise import recognise
+from crossload.sources.models.sniff import complete_prefix, main_file
 from crossload.util.errors import UnreadableError
 from crossload.util.yaml_nodes import Node
 
@@ -30,18 +31,20 @@ def read_source(node: Node, must_exist: bool = True) -> Source:
 def source_from(node: Node, settings: Mapping[str, Node], must_exist: bool = True) -> Source:
     inner = settings["path"].text() if "path" in settings else ""
     if "url" in settings:
-        return Source(_download(node, settings), node.place, inner)
+        return Source(_download(node, settings), node.location, inner)
     if hashes := [settings[key] for key in _DIGITS if key in settings]:
         hashes[0].fail(f"`{hashes[0].label}` goes with `url`.")
     if "archive" in settings:
-        return Source(settings["archive"].path(), node.place, inner)
+        return Source(settings["archive"].path(), node.location, inner)
     node.require(settings, "path")
     if inner.startswith("s3://"):
-        return Source(origin_of(inner), node.place)
+        return Source(origin_of(inner), node.location)
     if "://" in inner:
         node.fail("a URL needs its hash. Write it as {url: ..., sha256: ...}.")
-    path = complete(settings["path"].location())
-    return Source(path if path.exists() or not must_exist else settings["path"].path(), node.place)
+    path = complete_prefix(settings["path"].as_path())
+    return Source(
+        path if path.exists() or not must_exist else settings["path"].path(), node.location
+    )
 
 
 class Matches(NamedTuple):
@@ -53,7 +56,7 @@ class Matches(NamedTuple):
 def expand(node: Node, is_recognised: bool) -> Matches | None:
     """None unless it is a glob. `is_recognised` if the content is to tell each model's format."""
     pattern = "" if node.is_mapping else os.path.expanduser(node.text())
-    if "://" in pattern or not re.search(r"[*?[]", pattern) or node.location().exists():
+    if "://" in pattern or not re.search(r"[*?[]", pattern) or node.as_path().exists():
         return None
     root = node.file.parent
     matches = sorted(glob.glob(pattern, root_dir=root, recursive=True))
@@ -68,7 +71,7 @@ def expand(node: Node, is_recognised: bool) -> Matches | None:
             f"{node.text()} matches no model in a format that crossload knows, but {names_of}.\n"
             "Name their format, or give a recipe that defines load(path)."
         )
-    parts = node.location().parts
+    parts = node.as_path().parts
     wild = [place for place, part in enumerate(parts) if part != glob.escape(part)]
     wild = [place for place in wild if place >= len(parts) - len(Path(pattern).parts)]
     # What the wildcards matched, from the first to the last.
@@ -83,14 +86,18 @@ def expand(node: Node, is_recognised: bool) -> Matches | None:
 
 def _without_parts(paths: list[Path]) -> list[Path]:
     """A model of several files is one model."""
-    mains = dict.fromkeys(path if path.suffix == ".params" else main_file(path) for path in paths)
+    mains = []
     parts = set[Path]()
-    for path in filter(Path.is_file, mains):
-        try:
-            parts.update(recognise(path).beside)
-        except UnreadableError:
-            continue  # It is a part itself, or its own case will say what is wrong.
-    return [path for path in mains if path not in parts]
+    for path in paths:
+        model = None
+        if path.is_file():
+            # Otherwise it is a part itself, or its own case will say what is wrong.
+            with suppress(UnreadableError):
+                model = recognise(path)
+                parts.update(model.beside)
+        # Models can share their main file, as the epochs of a checkpoint do.
+        mains.append(path if model and model.path == path else main_file(path))
+    return [path for path in dict.fromkeys(mains) if path not in parts]
 
 
 def _download(node: Node, settings: Mapping[str, Node]) -> Download:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 
 from crossload.catalogue import frameworks
+from crossload.catalogue.registry import plugins
 from crossload.core.matrix import CPU, CUDA, Environment
 from crossload.util.names import checked_name
 from crossload.util.yaml_nodes import Node
@@ -15,11 +16,11 @@ _CHOICES = {
     "optimization": ("none", "basic", "extended", "all"),
     "precision": ("float16", "bfloat16"),
 }
-# TensorFlow and MXNet read these as they are imported. PyTorch is told by the worker.
-_ONEDNN = ("TF_ENABLE_ONEDNN_OPTS", "MXNET_MKLDNN_ENABLED", "MXNET_ONEDNN_ENABLED")
+# Some frameworks read these as they are imported. The others are told by their adapters.
+_ONEDNN = [name for plugin in plugins().values() for name in plugin.onednn_variables]
 
 
-def varied(
+def expand_variants(
     bases: Sequence[Environment], settings: Mapping[str, Node], platform: str
 ) -> Iterator[Environment]:
     """Each on each of its devices: as it is, and then in each variant."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import date
 from fnmatch import fnmatchcase
 from pathlib import Path
+from types import MappingProxyType
 
 from packaging.version import Version
 
@@ -24,7 +25,7 @@ class Settings:
 
     device: str = CPU
     onednn: bool | None = None
-    # ONNX Runtime's level of graph optimisation.
+    # The level of graph optimisation.
     optimization: str | None = None
     precision: str | None = None
 
@@ -35,7 +36,7 @@ class Settings:
 
 
 @dataclass(frozen=True, eq=False)
-class Record:
+class PublishedArtifact:
     """A published artifact."""
 
     case: str
@@ -98,8 +99,9 @@ class Environment:
     # For one that exists already, as they were written. With both, the first is in the second.
     interpreter: str | None = None
     image: str | None = None
-    # For one that is made up on the way between two others: the versions to keep where they fit,
-    # and the limits to keep to where they do not.
+    # For one that `bisect` makes up between two others: what reports call it, the versions to keep
+    # where they fit, and the limits to keep to where they do not.
+    trial_label: str | None = None
     preferred: Mapping[str, str] = field(default_factory=dict)
     bounds: tuple[str, ...] = ()
     # Where to download from, besides what its requirements file says.
@@ -110,8 +112,6 @@ class Environment:
     is_whole: bool = False
     # Where its requirements, and its cases' models and code, are taken from.
     commit: Commit | None = None
-    # For a writer that is known only by what it published. Nothing runs in it.
-    record: Record | None = None
 
     @property
     def lock_name(self) -> str:
@@ -123,17 +123,34 @@ class Environment:
         return bool(self.interpreter or self.image)
 
     @property
-    def runs(self) -> bool:
-        """False for the writer of golden outputs, and of a published artifact."""
-        return self is not EXPECTED and not self.record
-
-    @property
     def needs_gpu(self) -> bool:
         return self.settings.device == CUDA
 
 
-# The writer of golden outputs. Nothing runs in it.
-EXPECTED = Environment("expected", python="")
+@dataclass(frozen=True, eq=False)
+class PublishedWriter:
+    """A writer that is known only by what it published."""
+
+    name: str
+    artifact: PublishedArtifact
+    # The package that its direction is told by.
+    declared: Mapping[str, Version | None]
+    family = None
+    settings = Settings()
+
+
+class Golden:
+    """Stands for the writer of golden outputs, of which nothing is known."""
+
+    name = "expected"
+    family = None
+    declared: Mapping[str, Version | None] = MappingProxyType({})
+    settings = Settings()
+
+
+EXPECTED = Golden()
+# Steps run only in the first kind.
+Writer = Environment | PublishedWriter | Golden
 
 
 @dataclass(frozen=True, eq=False)
@@ -152,7 +169,7 @@ class Tolerance:
     # The share of values, or of rows, that may fail.
     outside: float | None = None
     # The rtol and atol below which no default goes.
-    least: tuple[float, float] = (0.0, 0.0)
+    floor: tuple[float, float] = (0.0, 0.0)
 
 
 @dataclass(frozen=True)
@@ -171,7 +188,7 @@ class Conversion:
     to: str
     # None for wherever the step before it ran.
     environment: Environment | None
-    place: str
+    location: str
     options: Mapping[str, str | int | bool]
     # The recipe's function that converts, if it is no built-in converter.
     using: str | None
@@ -236,6 +253,12 @@ class Served:
 
 @dataclass(frozen=True, eq=False)
 class Case:
+    """One entry of `cases:`, or one model that its glob matched.
+
+    It says where a model comes from (a recipe's `code`, or the user's `source`), what it is fed,
+    and which environments write and read it. Planning turns it into cells.
+    """
+
     name: str
     code: Code
     formats: tuple[str, ...]
@@ -247,14 +270,14 @@ class Case:
     tolerance: Tolerance
     timeout: float
     seed: int
-    place: str
+    location: str
     # Where the user's own model is, and what is found there once it has been fetched.
     source: Source | None = None
     model: Model | None = None
     # By name. One that has none is under "".
     inputs: Mapping[str, InputFile | Generated] = field(default_factory=dict)
     expected: Source | None = None
-    # How to load and call the model: `tags`, `signature`, `outputs`, `cast` and `epoch`.
+    # How to load and call the model: `outputs`, `cast`, and the options of its format.
     options: Mapping[str, str | int | list[str]] = field(default_factory=dict)
     routes: tuple[Route, ...] = ()
     # Why it is not run, and the verdict that its cells then have.
@@ -270,11 +293,13 @@ class Case:
     scenarios: tuple[Scenario, ...] = ()
     # The ranges under `writers: {stored: ...}`, and the writers that the store has in them.
     stored: tuple[str, ...] = ()
-    stored_writers: tuple[Environment, ...] = ()
+    stored_writers: tuple[PublishedWriter, ...] = ()
 
-    def served_in(self, environment: Environment) -> Served:
-        at_commit = environment.commit and self.served.get(environment.commit)
-        return at_commit or Served(self.model, self.code)
+    def served_in(self, side: Writer) -> Served:
+        if isinstance(side, Environment) and side.commit in self.served:
+            assert side.commit
+            return self.served[side.commit]
+        return Served(self.model, self.code)
 
     @property
     def is_listed(self) -> bool:
@@ -297,13 +322,13 @@ class Case:
 
 
 @dataclass(frozen=True)
-class Known:
+class Waiver:
     """An accepted break."""
 
     cells: tuple[str, ...]
     verdict: Verdict
     reason: str
-    place: str
+    location: str
     message: str = ""
     until: date | None = None
 
@@ -323,6 +348,6 @@ class Matrix:
     path: Path
     environments: tuple[Environment, ...]
     cases: tuple[Case, ...]
-    known: tuple[Known, ...]
+    known: tuple[Waiver, ...]
     # An s3:// URL, or a folder.
     store: str | None = None

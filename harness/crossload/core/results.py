@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from crossload.core.matrix import Known
+from crossload.core.matrix import Waiver
 from crossload.core.scope import Scope
-from crossload.core.steps import Cell, Lookups
+from crossload.core.steps import CacheStats, Cell
 from crossload.core.verdicts import Verdict
 from crossload.util.errors import Exit
 
@@ -14,8 +14,8 @@ from crossload.util.errors import Exit
 class CacheUse:
     """What the framework said in a cold run and a warm one, for each of their processes."""
 
-    cold: Sequence[Lookups]
-    warm: Sequence[Lookups]
+    cold: Sequence[CacheStats]
+    warm: Sequence[CacheStats]
 
     @property
     def hit(self) -> bool:
@@ -39,9 +39,9 @@ class Result:
     # The verdict of the writer on its own artifact.
     control: Verdict | None = None
     weak: bool = False
-    waiver: Known | None = None
+    waiver: Waiver | None = None
     # An entry that would waive it, had it not expired.
-    lapsed: Known | None = None
+    lapsed: Waiver | None = None
     cached: bool = False
     seconds: float = 0.0
     log: str = ""
@@ -60,6 +60,8 @@ class Result:
     errors: Mapping[int | None, int] = field(default_factory=dict)
     # The message without anything of the inputs, where it could hold some.
     quotable: str | None = None
+    # The phase of a step that raised, if that is the cause.
+    phase: str | None = None
     # For a mismatch, in words, by output. And those outputs that its waivers do not cover.
     differences: Mapping[str, str] = field(default_factory=dict)
     uncovered: tuple[str, ...] = ()
@@ -76,7 +78,7 @@ class Result:
 class Report:
     results: Sequence[Result]
     # Entries under `known` whose cells all ran and matched.
-    obsolete: Sequence[Known]
+    obsolete: Sequence[Waiver]
     # The command that runs a cell again, but for the cell's id.
     rerun: Sequence[str]
     # Those with which `explain` finds a cell.

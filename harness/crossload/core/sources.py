@@ -42,7 +42,7 @@ def origin_of(text: str) -> Path | Download:
 class Source:
     origin: Path | Download
     # The matrix's file and line.
-    place: str
+    location: str
     # A path inside the archive.
     inner: str = ""
 
@@ -52,7 +52,7 @@ class Source:
         try:
             yield
         except UnreadableError as error:
-            raise UsageError(f"{self.place}: {error}") from error
+            raise UsageError(f"{self.location}: {error}") from error
 
 
 @dataclass(frozen=True)

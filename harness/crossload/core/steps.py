@@ -5,16 +5,18 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 
-from crossload.core.matrix import Case, Code, Conversion, Environment, Record, Tolerance
+from crossload.core.matrix import (
+    Case,
+    Code,
+    Environment,
+    PublishedArtifact,
+    Tolerance,
+    Writer,
+)
 from crossload.core.sources import Model
+from crossload.core.tasks import Action, CacheRun, Convert, Read, Resave, Task
 from crossload.core.verdicts import Verdict
 from crossload.util.hashing import hash_value
-
-
-class Action(StrEnum):
-    WRITE = "write"
-    CONVERT = "convert"
-    READ = "read"
 
 
 class Direction(StrEnum):
@@ -24,7 +26,7 @@ class Direction(StrEnum):
     CROSS = "cross"
 
 
-class Lookup(StrEnum):
+class CacheExpectation(StrEnum):
     """What a run must find in its compile cache."""
 
     HIT = "hit"
@@ -32,81 +34,33 @@ class Lookup(StrEnum):
     EITHER = "either"
 
 
-@dataclass(frozen=True)
-class Launch:
-    """A run of recipes in a new interpreter, with the compile cache on or off."""
-
-    code: Code
-    cached: bool = False
-    # The recipes' names, if there are several, in the order that they run.
-    order: tuple[str, ...] = ()
-    # The scenario that changes something in this run.
-    change: str = ""
-    variables: tuple[tuple[str, str], ...] = ()
-    # As a scheduler, a server and a worker.
-    distributed: bool = False
-
-    @property
-    def request(self) -> dict[str, object]:
-        """All that decides its result besides its code, as a worker is told it."""
-        return {name: value for name, value in vars(self).items() if name != "code"}
-
-
-@dataclass(frozen=True)
-class Probe:
-    """A read that `explain` makes. It does not resume training."""
-
-    label: str
-    # Also keep each layer's outputs, and the weights.
-    layers: bool = False
-    # Build the model anew, and load nothing.
-    rebuilt: bool = False
-    # Other than 0, it gives inference another seed.
-    seed: int = 0
-
-
-@dataclass(frozen=True)
-class Resave:
-    """Load a model and save it again, in this format."""
-
-    to: str
-    # Drop the arguments that a Keras layer no longer takes.
-    tidy: bool = False
-
-
 @dataclass(frozen=True, eq=False)
 class Step:
-    action: Action
+    """One task in one environment, which is the unit that is run, keyed and stored.
+
+    It names the folders that it `needs`, from other steps or from the user, so steps form a graph.
+    Cells share steps: a model is written once, however many readers it has.
+    """
+
+    task: Task
     environment: Environment
     case: Case
+    # That of the model which it is given, or which it saves.
     format: str
     # Where its outcome is stored, and what it is called in progress reports.
     address: str
-    needs: Mapping[str, "Part"] = field(default_factory=dict)
-    # What it makes of a model in `format`.
-    conversion: Conversion | None = None
-    # A read that also measures how long inference takes.
-    timed: bool = False
-    launch: Launch | None = None
-    probe: Probe | None = None
-    resave: Resave | None = None
+    needs: Mapping[str, "FolderRef"] = field(default_factory=dict)
 
     @property
-    def extras(self) -> dict[str, object]:
-        """What sets it apart from a plain step, as a worker is told it. Each is None if unused."""
-        return {
-            "conversion": self.conversion and self.conversion.request,
-            "launch": self.launch and self.launch.request,
-            "probe": self.probe and vars(self.probe),
-            "resave": self.resave and vars(self.resave),
-        }
+    def action(self) -> Action:
+        return self.task.action
 
     @property
-    def origin(self) -> "Model | Record | None":
+    def origin(self) -> "Model | PublishedArtifact | None":
         """The user's own model or the published artifact that it works on, or comes from."""
         if (part := self.needs.get("model")) is None:
             inputs = self.needs.get("inputs")
-            published = inputs and isinstance(inputs.source, Supply) and inputs.source.record
+            published = inputs and isinstance(inputs.source, UserFiles) and inputs.source.record
             return published or self.case.served_in(self.environment).model
         if isinstance(part.source, Step):
             return part.source.origin
@@ -115,7 +69,7 @@ class Step:
     @property
     def takes_resaved(self) -> bool:
         source = self.needs["model"].source if "model" in self.needs else None
-        return isinstance(source, Step) and source.resave is not None
+        return isinstance(source, Step) and isinstance(source.task, Resave)
 
     @property
     def settings(self) -> dict[str, object]:
@@ -130,35 +84,35 @@ class Step:
     @property
     def code(self) -> Code:
         """A converted model stands alone: its readers need not have the recipe's framework."""
-        if self.launch:
-            return self.launch.code
-        alone = self.takes_converted and not (self.conversion and self.conversion.using)
-        own = self.case.served_in(self.environment).code
-        return Code(self.case.code.root, None) if alone else own
+        if isinstance(self.task, CacheRun):
+            return self.task.code
+        uses_recipe = isinstance(self.task, Convert) and self.task.conversion.using
+        if self.takes_converted and not uses_recipe:
+            return Code(self.case.code.root, None)
+        return self.case.served_in(self.environment).code
 
     @property
-    def is_decoy(self) -> bool:
-        """A read that is given no model, and so must not match."""
-        return self.action is Action.READ and "model" not in self.needs and not self.launch
+    def is_empty_folder_check(self) -> bool:
+        return isinstance(self.task, Read) and self.task.empty_folder_check
 
 
 @dataclass(frozen=True)
-class Supply:
+class UserFiles:
     """What the user brings in place of a step: a case's model, inputs or golden outputs."""
 
     case: Case
     folder: str
     # Or else, a published artifact, which has all three.
-    record: Record | None = None
+    record: PublishedArtifact | None = None
     # For the folder `model`: the working tree's, or a commit's.
     model: Model | None = None
 
 
 @dataclass(frozen=True)
-class Part:
+class FolderRef:
     """One folder of a bundle: model, inputs, outputs, cache, or the feed of a converted model."""
 
-    source: Step | Supply
+    source: Step | UserFiles
     folder: str
 
 
@@ -168,29 +122,47 @@ class CacheRule:
 
     cold: Step
     # What the cold run must give.
-    baseline: Part
-    warm: Lookup
+    baseline: FolderRef
+    warm: CacheExpectation
     # The warm run is changed in a way that must show in its outputs.
     altered: bool
 
 
 @dataclass(frozen=True, eq=False)
 class Cell:
+    """One saved model in one reader, which is the unit that gets a verdict.
+
+    It runs nothing itself. It points to two folders of outputs, `expected` and `actual`, and to
+    the further reads that say whether a comparison of the two can be trusted.
+    """
+
     case: Case
-    format: str
-    writer: Environment
+    # What the writer saved, or `cache`.
+    saved_format: str
+    writer: Writer
     reader: Environment
     direction: Direction
-    expected: Part
-    actual: Part
+    expected: FolderRef
+    actual: FolderRef
     # The outputs of the writer when it reads its own artifact.
-    control: Part | None
+    control: FolderRef | None
     # Those of a recipe's load() when it is given an empty folder.
-    decoy: Part | None
+    empty_folder_check: FolderRef | None
     tolerance: Tolerance
     # Those that the model goes through before it is read.
     conversions: tuple[Step, ...] = ()
     cache: CacheRule | None = None
+    # As its id has them: the conversions, as in `+onnx,opset=13`, or a compile cache's scenario.
+    route: str = ""
+
+    @property
+    def format(self) -> str:
+        return f"{self.saved_format}{'.' if self.cache else ''}{self.route}"
+
+    @property
+    def environments(self) -> list[Environment]:
+        """Its writer, if that runs here, and its reader."""
+        return [side for side in (self.writer, self.reader) if isinstance(side, Environment)]
 
     @property
     def is_control(self) -> bool:
@@ -200,7 +172,7 @@ class Cell:
     @property
     def is_converted(self) -> bool:
         """To a format that is only for inference."""
-        return any(step.conversion for step in self.conversions)
+        return any(isinstance(step.task, Convert) for step in self.conversions)
 
     @property
     def written(self) -> list[Step]:
@@ -208,9 +180,9 @@ class Cell:
         if self.cache:
             cold = self.cache.cold
             return [*steps_of([*cold.needs.values(), self.cache.baseline]), cold]
-        if not self.writer.runs:
+        if not isinstance(self.writer, Environment):
             return []
-        return steps_of([self.expected, self.control, self.decoy])
+        return steps_of([self.expected, self.control, self.empty_folder_check])
 
     @property
     def made(self) -> list[Step]:
@@ -222,12 +194,18 @@ class Cell:
         """Its steps that belong to the reader."""
         if self.cache and self.expected != self.cache.baseline:
             return steps_of([self.expected, self.actual])
-        # Golden outputs have no writer, so each reader is also tried on an empty folder.
-        return steps_of([self.actual, None if self.writer.runs else self.decoy])
+        if isinstance(self.writer, Environment):
+            return steps_of([self.actual])
+        # With no writer to do it, each reader is also tried on an empty folder.
+        return steps_of([self.actual, self.empty_folder_check])
+
+    @property
+    def artifact_id(self) -> str:
+        return f"{self.case.name}/{self.format}/{self.writer.name}"
 
     @property
     def id(self) -> str:
-        return f"{self.case.name}/{self.format}/{self.writer.name}/{self.reader.name}"
+        return f"{self.artifact_id}/{self.reader.name}"
 
 
 @dataclass(frozen=True)
@@ -250,10 +228,12 @@ class Fault:
     transient: bool = False
     # The message without anything of the inputs, where it could hold some.
     quotable: str | None = None
+    # The phase of the step that raised, if one did.
+    phase: str | None = None
 
 
 @dataclass(frozen=True)
-class Lookups:
+class CacheStats:
     """What a framework said of its compile cache, in one process."""
 
     # Its role in distributed training, if it has one.
@@ -275,6 +255,8 @@ class Trace:
     rows: int | None = None
     # The distributions that it imported.
     loaded: Sequence[str] = ()
+    # The top-level modules and the plugins in its process, whoever imported them.
+    modules: Sequence[str] = ()
     # In words, what was done for the model or was not run, and why a match would mean little.
     left_out: Sequence[str] = ()
     weaknesses: Sequence[str] = ()
@@ -295,7 +277,7 @@ class Evidence:
     latency: float | None = None
     # The GPU that it ran on, and the versions of its driver, CUDA and cuDNN.
     device: Mapping[str, str] | None = None
-    cache: tuple[Lookups, ...] = ()
+    cache: tuple[CacheStats, ...] = ()
     # None if it died, or was run by 0.1.0.
     trace: Trace | None = None
 
@@ -307,26 +289,27 @@ class Outcome:
     seconds: float = 0.0
     cached: bool = False
     evidence: Evidence = Evidence()
-    # The hash of the worker that ran it. It is empty for 0.1.0's.
-    worker: str | None = None
+    # The hash of the worker and the plugins that ran it, and whether today's are other ones.
+    worker: str = ""
+    is_outdated: bool = False
 
 
-Outcomes = Mapping[Step | Supply, Outcome]
+Outcomes = Mapping[Step | UserFiles, Outcome]
 
 
-def steps_of(parts: Iterable[Part | None]) -> list[Step]:
+def steps_of(parts: Iterable[FolderRef | None]) -> list[Step]:
     return [part.source for part in parts if part and isinstance(part.source, Step)]
 
 
 def with_own_model(
-    case: Case, environment: Environment, format_name: str, given: Mapping[str, Part]
-) -> tuple[str, Mapping[str, Part]]:
+    case: Case, environment: Environment, format_name: str, given: Mapping[str, FolderRef]
+) -> tuple[str, Mapping[str, FolderRef]]:
     """The format and the needs of a step there. With `ref`, it has another model than the rest."""
     own, source = case.served_in(environment).model, given["model"].source
-    if isinstance(source, Supply) and source.record:
+    if isinstance(source, UserFiles) and source.record:
         return format_name, given
     if own is None:
         return format_name, given
     if own == (source.origin if isinstance(source, Step) else source.model):
         return own.format, given
-    return own.format, {**given, "model": Part(Supply(case, "model", model=own), "model")}
+    return own.format, {**given, "model": FolderRef(UserFiles(case, "model", model=own), "model")}

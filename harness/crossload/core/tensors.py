@@ -153,3 +153,8 @@ def _reading(label: str) -> Iterator[None]:
     except _BAD_FILE as error:
         reason = error.strerror if isinstance(error, OSError) else error
         raise UnreadableError(f"Cannot read {label}: {reason}.") from error
+
+
+def without_resumed(outputs: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    """Leave out what a recipe's resume() gave, so that only inference remains."""
+    return {name: tensor for name, tensor in outputs.items() if not name.startswith("resume.")}

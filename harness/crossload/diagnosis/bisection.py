@@ -14,12 +14,13 @@ from typing import TypeVar
 from packaging.version import Version
 
 from crossload.catalogue import frameworks
+from crossload.catalogue.formats import FORMATS
 from crossload.core.matrix import Environment
 from crossload.core.results import Result
 from crossload.core.steps import Cell
 from crossload.core.verdicts import Verdict
-from crossload.diagnosis.cell_runner import Lab
-from crossload.diagnosis.trials import PYTHON, Place, trial
+from crossload.diagnosis.cell_runner import CellRunner
+from crossload.diagnosis.trials import PYTHON, ResolvedEnvironment, trial
 from crossload.environments import platforms, releases
 from crossload.environments.pypi import PYTHONS
 from crossload.util.errors import CrossloadError, EnvError, UsageError
@@ -38,7 +39,7 @@ class Tried:
     # None if it was stepped over.
     verdict: Verdict | None
     message: str = ""
-    place: Place | None = None
+    resolved: ResolvedEnvironment | None = None
     # It shows which package is to blame, and is no part of the search among releases.
     isolating: bool = False
 
@@ -58,12 +59,14 @@ class Boundary:
     @property
     def versions(self) -> tuple[Version, Version]:
         """The last good one and the first bad one."""
-        return _place(self.good).versions[self.package], _place(self.bad).versions[self.package]
+        return _resolved(self.good).versions[self.package], _resolved(self.bad).versions[
+            self.package
+        ]
 
 
 @dataclass
 class Bisection:
-    lab: Lab
+    runner: CellRunner
     # The cell's own result.
     failed: Result
     # Change the writer, and keep the reader.
@@ -83,25 +86,27 @@ class Bisection:
             boundary = self._search(suspects[0], good, bad)
             searched.add(boundary.package)
             good, bad = boundary.good, boundary.bad
-            others = [n for n in _place(good).differences(_place(bad)) if n != boundary.package]
-            if not others and _place(good).runs_like(_place(bad)):
+            others = [
+                n for n in _resolved(good).differences(_resolved(bad)) if n != boundary.package
+            ]
+            if not others and _resolved(good).runs_like(_resolved(bad)):
                 return boundary
-            back = {boundary.package: _place(good).versions[boundary.package]}
-            undone = self._try(_place(bad), _place(good), back, isolating=True)
+            back = {boundary.package: _resolved(good).versions[boundary.package]}
+            undone = self._try(_resolved(bad), _resolved(good), back, isolating=True)
             if undone.verdict and not self._fails(undone):
-                moved = _place(undone).differences(_place(bad))
+                moved = _resolved(undone).differences(_resolved(bad))
                 return replace(boundary, companions=[name for name in others if name in moved])
             if not undone.verdict:
                 return replace(boundary, companions=others)
             bad = undone
 
     def _ends(self) -> tuple[Tried, Tried]:
-        lab, cell, failed = self.lab, self.lab.cell, self.failed
+        runner, cell, failed = self.runner, self.runner.cell, self.failed
         if not failed.verdict.is_failure:
             raise NothingToSearch(
                 f"its verdict is {failed.verdict}, so there is nothing to search."
             )
-        if self.of_writer and (cell.case.model or not cell.writer.runs):
+        if self.of_writer and (cell.case.model or not isinstance(cell.writer, Environment)):
             raise UsageError(
                 f"{cell.case.name} is a file that you have, so no writer can change it."
             )
@@ -110,17 +115,20 @@ class Bisection:
                 f"the control failed ({failed.control}): the model never worked, even in "
                 f"{cell.writer.name}, so there is nothing to search."
             )
-        start = cell.reader if self.of_writer else lab.where_it_works()
-        if start is None or (own := lab.result(self._cell(start))).verdict is not Verdict.MATCH:
+        start = cell.reader if self.of_writer else runner.where_it_works()
+        if start is None or (own := runner.result(self._cell(start))).verdict is not Verdict.MATCH:
             where = f"even if {start.name} writes and reads it" if start else "in any reader"
             raise NothingToSearch(
                 f"the model does not work {where}, so there is nothing to search. "
                 "Add an environment in which it does."
             )
-        end = cell.writer if self.of_writer else cell.reader
+        end = self._failing_side()
         if cell.case.served_in(start) != cell.case.served_in(end):
             self._require_the_same_files_to_work(start, end)
-        good, bad = (Place(environment, lab.lock(environment)) for environment in (start, end))
+        good, bad = (
+            ResolvedEnvironment(environment, runner.lock(environment))
+            for environment in (start, end)
+        )
         return Tried({}, own.verdict, "", good), Tried({}, failed.verdict, failed.message, bad)
 
     def _require_the_same_files_to_work(self, start: Environment, end: Environment) -> None:
@@ -128,7 +136,7 @@ class Bisection:
         crossed = replace(
             start, name=f"{start.name}_as_{end.name}", variant_of=start.lock_name, commit=end.commit
         )
-        if self.lab.result(self._cell(crossed)).verdict is not Verdict.MATCH:
+        if self.runner.result(self._cell(crossed)).verdict is not Verdict.MATCH:
             raise NothingToSearch(
                 f"no release is to blame: the model and code of {end.name} fail with the packages "
                 f"of {start.name} too."
@@ -136,33 +144,33 @@ class Bisection:
 
     def _suspects(self, good: Tried, bad: Tried) -> list[str]:
         """The likeliest first: one that the error names, the format's, and the environment's."""
-        entry, said = frameworks.FORMATS.get(self.lab.cell.format), self.failed.message
-        declared = [*_place(bad).environment.declared, *_place(good).environment.declared]
+        entry, said = FORMATS.get(self.runner.cell.format), self.failed.message
+        declared = [*_resolved(bad).environment.declared, *_resolved(good).environment.declared]
 
         def doubt(name: str) -> tuple[bool, bool, int, bool, bool]:
             module = next(iter(frameworks.framework(name).modules), name.replace("-", "_"))
             missing = re.search(rf"No module named '{re.escape(module)}\b", said)
-            place = declared.index(name) if name in declared else len(declared)
+            index = declared.index(name) if name in declared else len(declared)
             is_own = entry is not None and entry.framework == name
-            return not missing, not is_own, place, name not in frameworks.FRAMEWORKS, name != PYTHON
+            return not missing, not is_own, index, name not in frameworks.FRAMEWORKS, name != PYTHON
 
-        return sorted(_place(good).differences(_place(bad)), key=doubt)
+        return sorted(_resolved(good).differences(_resolved(bad)), key=doubt)
 
     def _narrow(self, good: Tried, bad: Tried, names: list[str]) -> tuple[Tried, Tried, list[str]]:
         """Which of these turns the good end bad, as they take the bad end's versions in order."""
-        base, other = _place(good), _place(bad)
+        base, other = _resolved(good), _resolved(bad)
 
         def attempt(count: int) -> Tried:
             pins = {name: other.versions[name] for name in names[:count]}
             return self._try(base, other, pins, isolating=True)
 
         good, bad = self._halve(good, list(range(1, len(names))), bad, attempt)
-        left = [name for name in names if name in _place(good).differences(_place(bad))]
+        left = [name for name in names if name in _resolved(good).differences(_resolved(bad))]
         return good, bad, left or names
 
     def _search(self, package: str, good: Tried, bad: Tried) -> Boundary:
-        base, other = _place(good), _place(bad)
-        between = _releases(package, base, other, self.lab.project.locks.root)
+        base, other = _resolved(good), _resolved(bad)
+        between = _releases(package, base, other, self.runner.project.locks.root)
         yanked = [version for version, is_yanked in between.items() if is_yanked]
         self.tried += [Tried({package: version}, None, "it is yanked") for version in yanked]
         candidates = [version for version in between if version not in yanked]
@@ -172,11 +180,11 @@ class Bisection:
 
         if self.exhaustive:
             every = [good, *(t for t in map(attempt, candidates) if t.verdict), bad]
-            first = next(place for place, one in enumerate(every) if self._fails(one))
+            first = next(index for index, one in enumerate(every) if self._fails(one))
             good, bad = every[first - 1], every[first]
         else:
             good, bad = self._halve(good, candidates, bad, attempt)
-        low, high = sorted(_place(end).versions[package] for end in (good, bad))
+        low, high = sorted(_resolved(end).versions[package] for end in (good, bad))
         over = [version for version in between if low < version < high]
         return Boundary(package, other.spelling(package), good, bad, over)
 
@@ -195,38 +203,45 @@ class Bisection:
         return good, bad
 
     def _try(
-        self, base: Place, other: Place, pins: Mapping[str, Version], isolating: bool = False
+        self,
+        base: ResolvedEnvironment,
+        other: ResolvedEnvironment,
+        pins: Mapping[str, Version],
+        isolating: bool = False,
     ) -> Tried:
-        end = self.lab.cell.writer if self.of_writer else self.lab.cell.reader
-        environment = replace(trial(base, other, pins), commit=end.commit)
+        environment = replace(trial(base, other, pins), commit=self._failing_side().commit)
         try:
-            with self.lab.passing(environment):
-                result = self.lab.result(self._cell(environment))
-            place = Place(environment, self.lab.lock(environment))
+            with self.runner.temporary_environment(environment):
+                result = self.runner.result(self._cell(environment))
+            resolved = ResolvedEnvironment(environment, self.runner.lock(environment))
             verdict = result.verdict if result.verdict.is_answer else None
-            tried = Tried(pins, verdict, result.message, place, isolating)
+            tried = Tried(pins, verdict, result.message, resolved, isolating)
         except EnvError as error:
             tried = Tried(pins, None, f"it cannot be installed: {error}", None, isolating)
         self.tried.append(tried)
         return tried
 
+    def _failing_side(self) -> Environment:
+        sides = self.runner.cell.environments
+        return sides[0] if self.of_writer else sides[-1]
+
     def _cell(self, environment: Environment) -> Cell:
-        cell = self.lab.cell
+        cell = self.runner.cell
         if self.of_writer:
-            return self.lab.between(environment, cell.reader)
-        return self.lab.between(cell.writer, environment)
+            return self.runner.between(environment, cell.reader)
+        return self.runner.between(cell.writer, environment)
 
     def _fails(self, tried: Tried) -> bool:
         return tried.verdict is self.failed.verdict
 
 
-def _place(tried: Tried) -> Place:
-    assert tried.place
-    return tried.place
+def _resolved(tried: Tried) -> ResolvedEnvironment:
+    assert tried.resolved
+    return tried.resolved
 
 
 def _no_package(good: Tried, bad: Tried) -> str:
-    one, other = _place(good), _place(bad)
+    one, other = _resolved(good), _resolved(bad)
     if not one.runs_like(other):
         return "no release is to blame, but the environments' devices, settings or variables."
     if alone := sorted(one.versions.keys() ^ other.versions.keys()):
@@ -234,7 +249,9 @@ def _no_package(good: Tried, bad: Tried) -> str:
     return "no release is to blame: the two sides have the same versions, in other builds."
 
 
-def _releases(package: str, base: Place, other: Place, root: Path) -> dict[Version, bool]:
+def _releases(
+    package: str, base: ResolvedEnvironment, other: ResolvedEnvironment, root: Path
+) -> dict[Version, bool]:
     """The final releases between the two, from `base` on, each with whether it is yanked."""
     start, end = base.versions[package], other.versions[package]
     entry = frameworks.framework(package)

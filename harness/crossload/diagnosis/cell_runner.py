@@ -6,24 +6,25 @@ from dataclasses import replace
 from pathlib import Path
 
 from crossload import config
-from crossload.core.matrix import Environment
+from crossload.core.matrix import Environment, PublishedWriter, Writer
 from crossload.core.results import Result
 from crossload.core.steps import Cell, Outcomes, Step, steps_of
 from crossload.core.verdicts import Verdict
 from crossload.diagnosis.trials import as_published
-from crossload.environments.install import Locked
+from crossload.environments.install import LockedEnvironment
 from crossload.environments.lock import Lock
 from crossload.execution.scheduler import Reuse
 from crossload.judging.judge import Judge
 from crossload.planning.plan import Selection, cells_of
-from crossload.project.options import Options
-from crossload.project.project import Project
+from crossload.project.options import ProjectOptions, RunOptions
+from crossload.project.project import load_project
 from crossload.project.run import steps_for
+from crossload.project.step_runner import StepRunner
 from crossload.util.errors import EnvError, UsageError
 from crossload.util.progress import Progress
 
 
-def locate(options: Options, file: Path | None, cell_id: str) -> Options:
+def locate(options: ProjectOptions, file: Path | None, cell_id: str) -> ProjectOptions:
     """With no -f, a case that matrix.yaml does not have is looked for among those of `check`."""
     case = cell_id.partition("/")[0]
     artifacts = options.artifacts or Path("artifacts")
@@ -35,25 +36,28 @@ def locate(options: Options, file: Path | None, cell_id: str) -> Options:
     return replace(options, file=file or options.file)
 
 
-class Lab:
-    def __init__(self, options: Options, cell_id: str) -> None:
-        self.project = Project(replace(options, selection=Selection(cell=[cell_id])))
+class CellRunner:
+    """Runs one cell, and variations of it: in another environment, or with other steps."""
+
+    def __init__(self, options: ProjectOptions, run_options: RunOptions, cell_id: str) -> None:
+        self.project = load_project(replace(options, selection=Selection(cell=[cell_id])))
+        self._steps = StepRunner(self.project, run_options)
         if len(cells := self.project.selected) > 1:
             raise UsageError(
                 f"{cell_id} matches {len(cells)} cells. Name one, such as {cells[0].id}."
             )
         self.cell = cells[0]
-        self._locked: dict[Environment, Locked | EnvError] = {}
+        self._locked: dict[Environment, LockedEnvironment | EnvError] = {}
 
     @contextmanager
     def outcomes(self, cells: Sequence[Cell], more: Sequence[Step] = ()) -> Iterator[Outcomes]:
-        reads = self.project.options.reads
+        reads = self._steps.options.reads
         runnable = [cell for cell in cells if not cell.case.skip]
         steps = steps_for(runnable, Reuse.ANYWHERE, reads) | dict.fromkeys(more, reads)
         for step in (pending := list(more)):
             pending += (needed := [s for s in steps_of(step.needs.values()) if s not in steps])
             steps |= dict.fromkeys(needed, Reuse.ANYWHERE)
-        with self.project.execute(steps, *(cell.expected for cell in runnable)) as outcomes:
+        with self._steps.execute(steps, *(cell.expected for cell in runnable)) as outcomes:
             yield outcomes
 
     def results(self, cells: Sequence[Cell]) -> list[Result]:
@@ -67,12 +71,12 @@ class Lab:
     def lock(self, environment: Environment) -> Lock:
         return self._installable(environment).lock
 
-    def between(self, writer: Environment, reader: Environment) -> Cell:
+    def between(self, writer: Writer, reader: Environment) -> Cell:
         """The same case and format in these two."""
         case = replace(
             self.cell.case,
-            writers=(writer,) if writer.runs else (),
-            stored_writers=(writer,) if writer.record else (),
+            writers=(writer,) if isinstance(writer, Environment) else (),
+            stored_writers=(writer,) if isinstance(writer, PublishedWriter) else (),
             readers=(reader,),
             named_readers=frozenset([reader.name]),
         )
@@ -82,19 +86,22 @@ class Lab:
     def where_it_works(self) -> Environment | None:
         """The writer, or if that cannot read this very file, the nearest reader that matches."""
         cell = self.cell
-        if cell.writer.runs and cell.writer is not cell.reader and not cell.conversions:
+        is_other = cell.writer is not cell.reader
+        if isinstance(cell.writer, Environment) and is_other and not cell.conversions:
             return cell.writer
         readers = cell.case.readers
         place = readers.index(cell.reader) if cell.reader in readers else 0
         for reader in sorted(readers, key=lambda other: abs(readers.index(other) - place)):
             if self.result(self.between(cell.writer, reader)).verdict is Verdict.MATCH:
                 return reader
-        return as_published(cell.writer.record, cell.reader) if cell.writer.record else None
+        if isinstance(cell.writer, PublishedWriter):
+            return as_published(cell.writer.artifact, cell.reader)
+        return None
 
     @contextmanager
-    def passing(self, environment: Environment) -> Iterator[None]:
+    def temporary_environment(self, environment: Environment) -> Iterator[None]:
         """If it has to be built for this block, it is removed again. Its results are kept."""
-        locked, runtime = self._installable(environment), self.project.runtimes.of(environment)
+        locked, runtime = self._installable(environment), self._steps.runtimes.of(environment)
         was_built = runtime.is_built(locked)
         try:
             yield
@@ -102,10 +109,10 @@ class Lab:
             if not was_built:
                 runtime.remove(locked)
 
-    def _installable(self, environment: Environment) -> Locked:
+    def _installable(self, environment: Environment) -> LockedEnvironment:
         if environment not in self._locked:
             with Progress() as progress:
-                self._locked |= self.project.lock([environment], progress)
+                self._locked |= self._steps.lock([environment], progress)
         found = self._locked.get(environment) or EnvError(environment.unavailable)
         if isinstance(found, EnvError):
             raise found

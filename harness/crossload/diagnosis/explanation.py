@@ -5,22 +5,24 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from crossload.catalogue.registry import plugins
 from crossload.comparison import row_measures
 from crossload.comparison.compare import Comparison, compare
 from crossload.core.matrix import Environment, Tolerance
 from crossload.core.results import Result
-from crossload.core.steps import Bundle, Fault, Outcomes, Part, Probe, Step
-from crossload.core.tensors import Tensor, open_folder
+from crossload.core.steps import Bundle, Fault, FolderRef, Outcomes, Step
+from crossload.core.tasks import DebugRead, Read
+from crossload.core.tensors import Tensor, open_folder, without_resumed
 from crossload.core.verdicts import Verdict
-from crossload.diagnosis.cell_runner import Lab
+from crossload.diagnosis.cell_runner import CellRunner
 from crossload.judging.judge import Judge
 
 _Tensors = Mapping[str, Tensor]
 _EXACT = Tolerance(0, 0)
-_RUNS: dict[str, list[tuple[Probe, int | None]]] = {
-    "repeated runs": [(Probe("again-1"), None), (Probe("again-2"), None)],
-    "seeds": [(Probe("seed-1", seed=1), None), (Probe("seed-2", seed=2), None)],
-    "thread counts": [(Probe("threads-2"), 2), (Probe("threads-4"), 4)],
+_RUNS: dict[str, list[tuple[DebugRead, int | None]]] = {
+    "repeated runs": [(DebugRead("again-1"), None), (DebugRead("again-2"), None)],
+    "seeds": [(DebugRead("seed-1", seed=1), None), (DebugRead("seed-2", seed=2), None)],
+    "thread counts": [(DebugRead("threads-2"), 2), (DebugRead("threads-4"), 4)],
 }
 # A reader's error that is this many times the model's own noise has another cause besides.
 _BEYOND_NOISE = 10
@@ -69,26 +71,27 @@ class Findings:
         return next((layer.name for layer in self.layers if layer.diverges), None)
 
 
-def examine(lab: Lab, result: Result) -> Findings:
-    cell, findings = lab.cell, Findings()
-    with lab.outcomes([cell]) as outcomes:
+def examine(runner: CellRunner, result: Result) -> Findings:
+    cell, findings = runner.cell, Findings()
+    with runner.outcomes([cell]) as outcomes:
         expected, actual = Judge(outcomes, ()).pair(cell)
         findings.predictions = dict(_predictions(expected, actual))
-        if compare(_inferred(expected), _inferred(actual), cell.tolerance).matches:
+        if compare(without_resumed(expected), without_resumed(actual), cell.tolerance).matches:
             findings.notes.append(
                 "inference agrees, and only resumed training differs: look at the optimizer's state"
             )
             return findings
     if cell.cache:
         return findings
-    findings.reference = (
-        cell.writer if cell.control and not cell.conversions else lab.where_it_works()
-    )
+    if cell.control and not cell.conversions:
+        findings.reference = cell.environments[0]
+    else:
+        findings.reference = runner.where_it_works()
     if findings.reference is None:
         findings.notes.append("no environment runs this file rightly, so it has nothing to go by")
         return findings
-    good = _step(lab.between(cell.writer, findings.reference).actual)
-    findings.noise = dict(_noise(lab, good))
+    good = _step(runner.between(cell.writer, findings.reference).actual)
+    findings.noise = dict(_noise(runner, good))
     errors = (noise.max_abs for noise in findings.noise.values() if not noise.within_tolerance)
     findings.is_noise = any(e is None or (result.max_abs or 0) <= _BEYOND_NOISE * e for e in errors)
     if findings.is_noise:
@@ -97,29 +100,31 @@ def examine(lab: Lab, result: Result) -> Findings:
     if rebuilt and cell.case.model:
         findings.notes.append("the writer does not match itself, so it has nothing to go by")
     else:
-        _look_inside(lab, good, rebuilt, findings)
+        _look_inside(runner, good, rebuilt, findings)
     return findings
 
 
-def _noise(lab: Lab, read: Step) -> Iterator[tuple[str, Noise]]:
+def _noise(runner: CellRunner, read: Step) -> Iterator[tuple[str, Noise]]:
     groups = {name: [_probing(read, *run) for run in runs] for name, runs in _RUNS.items()}
     steps = [read, *(step for group in groups.values() for step in group)]
-    with lab.outcomes([lab.cell], steps) as outcomes:
+    with runner.outcomes([runner.cell], steps) as outcomes:
         own = _opened(outcomes, read, "outputs")
-        for name, group in groups.items() if own else []:
+        if not own:
+            return
+        for name, group in groups.items():
             runs = filter(None, (_opened(outcomes, step, "outputs") for step in group))
-            if found := [compare(_inferred(own), run, lab.cell.tolerance) for run in runs]:
+            if found := [compare(without_resumed(own), run, runner.cell.tolerance) for run in runs]:
                 errors = [one.max_abs for one in found if one.max_abs is not None]
                 is_whole = not any(one.unlike for one in found) and errors
                 yield name, Noise(max(errors) if is_whole else None, all(o.matches for o in found))
 
 
-def _look_inside(lab: Lab, good: Step, rebuilt: bool, findings: Findings) -> None:
+def _look_inside(runner: CellRunner, good: Step, rebuilt: bool, findings: Findings) -> None:
     """In a second pass, since a framework does not fuse what it has to hand out."""
-    cell = lab.cell
-    right = _probing(good, Probe("layers-rebuilt" if rebuilt else "layers", True, rebuilt))
-    wrong = _probing(_step(cell.actual), Probe("layers", layers=True))
-    with lab.outcomes([cell], [right, wrong]) as outcomes:
+    cell = runner.cell
+    right = _probing(good, DebugRead("layers-rebuilt" if rebuilt else "layers", True, rebuilt))
+    wrong = _probing(_step(cell.actual), DebugRead("layers", layers=True))
+    with runner.outcomes([cell], [right, wrong]) as outcomes:
         for step in (right, wrong):
             if isinstance(fault := outcomes[step].result, Fault):
                 findings.notes.append(
@@ -129,8 +134,8 @@ def _look_inside(lab: Lab, good: Step, rebuilt: bool, findings: Findings) -> Non
         judge = Judge(outcomes, ())
 
         def is_right(step: Step) -> bool:
-            expected, actual = judge.pair(replace(cell, actual=Part(step, "outputs")))
-            return compare(_inferred(expected), actual, cell.tolerance).matches
+            expected, actual = judge.pair(replace(cell, actual=FolderRef(step, "outputs")))
+            return compare(without_resumed(expected), actual, cell.tolerance).matches
 
         if not is_right(right):
             why = "built anew" if rebuilt else "with its layers captured"
@@ -145,16 +150,16 @@ def _look_inside(lab: Lab, good: Step, rebuilt: bool, findings: Findings) -> Non
         layers = (_by_layer(_opened(outcomes, step, "layers")) for step in (right, wrong))
         findings.layers = list(_layers(*layers, tolerance=cell.tolerance))
     if not findings.layers:
+        kinds = ", ".join(entry.of for plugin in plugins().values() for entry in plugin.layers)
         findings.notes.append(
-            "no layer of the same name was captured on both sides. Keras, PyTorch modules, ONNX "
-            "Runtime, MXNet and scikit-learn have layers; TorchScript and SavedModels do not"
+            f"no layer of the same name was captured on both sides. These have layers: {kinds}"
         )
 
 
 def _layers(
     right: Mapping[str, _Tensors], wrong: Mapping[str, _Tensors], *, tolerance: Tolerance
 ) -> Iterator[Layer]:
-    plain = Tolerance(tolerance.rtol, tolerance.atol, least=tolerance.least)
+    plain = Tolerance(tolerance.rtol, tolerance.atol, floor=tolerance.floor)
     for name in (name for name in right if name in wrong):
         shared = [key for key in right[name] if key in wrong[name]]
         expected, actual = ({key: side[name][key] for key in shared} for side in (right, wrong))
@@ -190,7 +195,7 @@ def _by_layer(tensors: _Tensors) -> dict[str, dict[str, Tensor]]:
 
 def _predictions(expected: _Tensors, actual: _Tensors) -> Iterator[tuple[str, tuple[int, int]]]:
     """For scores over classes, for one probability a row, and for labels."""
-    for name, wanted in _inferred(expected).items():
+    for name, wanted in without_resumed(expected).items():
         got, kind, shape = actual.get(name), wanted.stored.kind, wanted.shape
         if not got or (got.shape, got.dtype) != (shape, wanted.dtype) or not wanted.size:
             continue
@@ -208,7 +213,7 @@ def _predictions(expected: _Tensors, actual: _Tensors) -> Iterator[tuple[str, tu
                 )
 
 
-def _probing(read: Step, probe: Probe, threads: int | None = None) -> Step:
+def _probing(read: Step, probe: DebugRead, threads: int | None = None) -> Step:
     environment = read.environment
     if threads:
         environment = replace(
@@ -218,10 +223,10 @@ def _probing(read: Step, probe: Probe, threads: int | None = None) -> Step:
             variables={**environment.variables, "OMP_NUM_THREADS": str(threads)},
         )
     address = f"{read.address}@{probe.label}"
-    return replace(read, environment=environment, address=address, probe=probe)
+    return replace(read, environment=environment, address=address, task=Read(debug=probe))
 
 
-def _step(part: Part) -> Step:
+def _step(part: FolderRef) -> Step:
     assert isinstance(part.source, Step)
     return part.source
 
@@ -229,7 +234,3 @@ def _step(part: Part) -> Step:
 def _opened(outcomes: Outcomes, step: Step, folder: str) -> _Tensors:
     bundle = outcomes[step].result
     return open_folder(bundle.folder / folder) if isinstance(bundle, Bundle) else {}
-
-
-def _inferred(outputs: _Tensors) -> _Tensors:
-    return {name: tensor for name, tensor in outputs.items() if not name.startswith("resume.")}

@@ -13,11 +13,12 @@ from typing import IO
 
 from crossload.core.matrix import Commit
 from crossload.util.errors import UsageError
-from crossload.util.folders import cache_folder, exclusive, scratch, whole_file
+from crossload.util.folders import atomic_write, cache_folder, file_lock, scratch
 from crossload.util.hashing import hash_file, hash_value
+from crossload.util.verbose import log
 
 _LINK, _PROGRAM, _SUBMODULE = "120000", "100755", "160000"
-_MOST_LINKS = 8
+_MAX_LINKS = 8
 _LFS_POINTER = re.compile(rb"version https://git-lfs\S+\noid sha256:(\w{64})\n")
 _MAX_POINTER = 1024
 
@@ -60,7 +61,7 @@ class View:
         """Links, under the files' whole paths, so that one stands to another as it did."""
         links = {str(path): str(source) for path, source in self.sources.items()}
         folder = cache_folder() / "refs" / hash_value(links)
-        with exclusive(f"view-{folder.name}"), scratch(cache_folder() / "builds") as work:
+        with file_lock(f"view-{folder.name}"), scratch(cache_folder() / "builds") as work:
             if not folder.exists():
                 (work / "view").mkdir()
                 for path, source in self.sources.items():
@@ -82,13 +83,13 @@ class Checkout:
     def names(self, path: Path) -> dict[Path, str]:
         """The files at or below a path, each with its name in the commit. Links are followed."""
         name = self._name(path)
-        return dict(self._below(path, name, _MOST_LINKS)) if name else {}
+        return dict(self._below(path, name, _MAX_LINKS)) if name else {}
 
     def copy_of(self, name: str, link: str | None = None) -> Path:
         """Its place in a copy of the commit, or that of a link to it. Files come when asked for."""
         target = self._copy / (link or name)
         if not target.exists():
-            with whole_file(target) as file:
+            with atomic_write(target) as file:
                 self._cat("--filters", name, file)
             target.chmod(0o755 if self._modes[name] == _PROGRAM else 0o644)
         return target
@@ -185,6 +186,7 @@ class Checkout:
 
 
 def _git(folder: Path, *arguments: str, into: IO[bytes] | None = None) -> bytes:
+    log.debug("git -C %s %s", folder, " ".join(arguments))
     try:
         done = subprocess.run(
             ["git", "-C", folder, *arguments],

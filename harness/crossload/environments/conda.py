@@ -15,6 +15,7 @@ from crossload.util import network
 from crossload.util.credentials import LOGIN_ADVICE, has_misplaced_login, redact
 from crossload.util.errors import EnvError
 from crossload.util.folders import cache_folder
+from crossload.util.verbose import log
 
 T = TypeVar("T")
 
@@ -75,6 +76,7 @@ def install(packages: Sequence[CondaPackage], prefix: Path, downloads: Path, fin
 def _call(failure: str, start: Callable[[rattler.Client], Coroutine[Any, Any, T]]) -> T:
     if has_misplaced_login(network.conda_channel()):
         raise EnvError(f"CROSSLOAD_CONDA_CHANNEL has a login that cannot be read. {LOGIN_ADVICE}")
+    log.debug("asking the conda channel %s", network.conda_channel())
     # rattler takes its CA bundle from this variable and from nowhere else.
     if bundle := network.ca_bundle():
         os.environ.setdefault("SSL_CERT_FILE", bundle)

@@ -18,9 +18,6 @@ from crossload.environments.lock import CondaPackage, PypiPackage
 from crossload.environments.requirements import pin
 from crossload.util.errors import EnvError
 
-# They are linked against torch's own libraries, so they must come from the same builder.
-_TORCH_EXTENSIONS = ("torchvision", "torchaudio")
-
 
 def asks_for_cuda(named: Sequence[Requirement]) -> bool:
     asked = (r for r in named if not frameworks.is_cuda_library(r.name))
@@ -47,15 +44,19 @@ class Swap:
         self, from_conda: tuple[CondaPackage, ...], from_pypi: tuple[PypiPackage, ...]
     ) -> tuple[tuple[CondaPackage, ...], tuple[PypiPackage, ...]]:
         swapped = from_pypi
-        if (torch := _torch(from_pypi)) and self.index.platform.name.startswith("linux"):
+        specs = list(self.conda_specs)
+        for name in frameworks.CONDA_BUILDS:
+            version = _default_build(name, swapped)
+            if version is None or not self.index.platform.name.startswith("linux"):
+                continue
             try:
-                from_conda, swapped = self._torch_from_conda(torch, from_pypi)
+                from_conda, swapped = self._take_from_conda(name, version, swapped, specs)
             except EnvError:
                 self.say(
-                    f"conda-forge has no CPU build of torch {torch} that fits, so it is PyPI's "
+                    f"conda-forge has no CPU build of {name} {version} that fits, so it is PyPI's "
                     "wheel, with several gigabytes of CUDA."
                 )
-                return from_conda, from_pypi
+                return from_conda, swapped
         swapped = tuple(map(self._cpu_distribution, swapped))
         if swapped != from_pypi:
             swapped = tuple(p for p in swapped if not frameworks.is_cuda_library(p.name))
@@ -68,26 +69,30 @@ class Swap:
             return found[0].package if found else package
         return package
 
-    def _torch_from_conda(
-        self, torch: Version, from_pypi: tuple[PypiPackage, ...]
+    def _take_from_conda(
+        self, name: str, version: Version, from_pypi: tuple[PypiPackage, ...], specs: list[str]
     ) -> tuple[tuple[CondaPackage, ...], tuple[PypiPackage, ...]]:
+        """It adds what it asks of conda to `specs`."""
         platform = self.index.platform
-        if "torch" not in {pin(requirement)[0] for requirement in self.named}:
+        build = frameworks.CONDA_BUILDS[name]
+        if name not in {pin(requirement)[0] for requirement in self.named}:
             # conda-forge skips some releases, and nobody asked for this one.
-            built = map(Version, conda.versions("pytorch=*=cpu*", platform))
-            if (nearest := max((v for v in built if v <= torch), default=torch)) != torch:
+            built = map(Version, conda.versions(f"{build.name}=*=cpu*", platform))
+            nearest = max((other for other in built if other <= version), default=version)
+            if nearest != version:
                 with suppress(pypi.UnsatisfiableError):
-                    from_pypi, torch = self.resolve([f"torch=={nearest}"]), nearest
-        extensions = [p for p in from_pypi if p.name in _TORCH_EXTENSIONS]
-        specs = [*self.conda_specs, *frameworks.framework("torch").release(str(torch)).conda]
+                    from_pypi = self.resolve([f"{name}=={nearest}"])
+                    version = nearest
+        extensions = [package for package in from_pypi if package.name in build.extensions]
+        specs += frameworks.framework(name).release(str(version)).conda
         specs += [f"{package.name}={package.version}=cpu*" for package in extensions]
-        rest = tuple(p for p in from_pypi if p.name != "torch" and p not in extensions)
+        rest = tuple(p for p in from_pypi if p.name != name and p not in extensions)
         names = {package.name for package in rest}
         solved = conda.solve(self.python, specs, platform)
         return tuple(p for p in solved if canonicalize_name(p.name) not in names), rest
 
 
-def _torch(packages: Sequence[PypiPackage]) -> Version | None:
-    """Its version, if it is a default build from an index."""
-    found = (Version(p.version) for p in packages if p.name == "torch" and p.version and not p.path)
+def _default_build(name: str, packages: Sequence[PypiPackage]) -> Version | None:
+    """Give a package's version, if it is a default build from an index."""
+    found = (Version(p.version) for p in packages if p.name == name and p.version and not p.path)
     return next((version for version in found if not version.local), None)

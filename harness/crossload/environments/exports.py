@@ -16,12 +16,13 @@ from packaging.specifiers import SpecifierSet
 from crossload.catalogue import frameworks
 from crossload.environments import pypi
 from crossload.util.errors import EnvError, UsageError
-from crossload.util.folders import cache_folder, write_whole
+from crossload.util.folders import cache_folder, write_text_atomically
 from crossload.util.hashing import hash_file, hash_value
 from crossload.util.yaml_nodes import parse
 
 # They belong to channels other than conda-forge, or choose a build that crossload chooses itself.
-_NOT_PACKAGES = re.compile(r"_|(pip|cpuonly|pytorch-cuda|pytorch-mutex)\b(?!-)")
+_SELECTORS = [name for build in frameworks.CONDA_BUILDS.values() for name in build.selectors]
+_NOT_PACKAGES = re.compile(rf"_|({'|'.join(['pip', *_SELECTORS])})\b(?!-)")
 # A build's name holds only on the channel and the platform that it was exported from.
 _BUILD = re.compile(r"^([\w.-]+==?[^=<>,]+)=[^=]+$")
 
@@ -50,10 +51,14 @@ def is_project_lock(path: Path) -> bool:
     return path.name in ("uv.lock", "poetry.lock") or path.match("pylock*.toml")
 
 
+def is_conda_file(path: Path) -> bool:
+    return path.suffix in (".yml", ".yaml")
+
+
 def export(path: Path, root: Path, wanted: Wanted) -> Exported:
     """A requirements file is given back as it is. Local packages are named from `root`."""
     try:
-        if path.suffix in (".yml", ".yaml"):
+        if is_conda_file(path):
             return _from_conda(path, root)
         if not is_project_lock(path):
             return Exported(path)
@@ -109,7 +114,7 @@ def _by_its_tool(path: Path, wanted: Wanted) -> list[str]:
     key = [hash_file(path), hash_file(path.with_name("pyproject.toml")), command, str(path.parent)]
     kept = cache_folder() / "exports" / f"{hash_value(key)[:32]}.raw"
     if not kept.exists():
-        write_whole(kept, pypi.run_uv(command, path.parent))
+        write_text_atomically(kept, pypi.run_uv(command, path.parent))
     return kept.read_text(encoding="utf-8").splitlines()
 
 
@@ -199,5 +204,5 @@ def _saved(lines: Sequence[str], python: str | None, origin: Path, root: Path) -
     text = "\n".join([*head, *map(moved, map(str.strip, lines))]) + "\n"
     path = cache_folder() / "exports" / f"{hash_value(text)[:32]}.txt"
     if not path.exists():
-        write_whole(path, text)
+        write_text_atomically(path, text)
     return path

@@ -14,7 +14,7 @@ from crossload.util.errors import EnvError
 
 
 @dataclass(frozen=True)
-class Locked:
+class LockedEnvironment:
     """An environment with its lock."""
 
     environment: Environment
@@ -23,14 +23,16 @@ class Locked:
     root: Path
 
 
-def install_conda(locked: Locked, prefix: Path, downloads: Path, final: str) -> None:
+def install_conda(locked: LockedEnvironment, prefix: Path, downloads: Path, final: str) -> None:
     """Install Python and the conda packages in `prefix`, to be run from the folder `final`."""
     from crossload.environments import conda  # Slow to import, and seldom needed.
 
     conda.install(locked.lock.conda, prefix, downloads / "conda", final)
 
 
-def install_pypi(locked: Locked, python: Path, prefix: Path, downloads: Path, final: str) -> None:
+def install_pypi(
+    locked: LockedEnvironment, python: Path, prefix: Path, downloads: Path, final: str
+) -> None:
     """Install the PyPI packages in `prefix`, to be run from the folder `final`."""
     # conda and PyPI name some packages differently, so only now is every overlap in sight.
     infos = python.parents[1].glob("lib/*/site-packages/*-info")

@@ -14,7 +14,7 @@ from packaging.version import Version
 
 from crossload.util import network
 from crossload.util.folders import own_files
-from crossload.util.hash_cache import remembered_hashes
+from crossload.util.hash_cache import cached_file_hashes
 from crossload.util.hashing import hash_file, hash_files, hash_value
 
 # Building a project writes these, so they are not its content.
@@ -90,7 +90,7 @@ def local_releases(options: Sequence[str], root: Path) -> dict[tuple[str, Versio
 
 def _releases(folder: Path) -> Iterator[tuple[str, Version, str]]:
     files = [path for path in folder.iterdir() if re.search(r"\.(whl|tar\.gz|zip)$", path.name)]
-    for path, digest in remembered_hashes(files, str(folder)).items():
+    for path, digest in cached_file_hashes(files, str(folder)).items():
         parse = parse_wheel_filename if path.endswith(".whl") else parse_sdist_filename
         with suppress(ValueError):
             name, version = parse(os.path.basename(path))[:2]

@@ -9,7 +9,7 @@ from typing import Any
 
 from crossload.catalogue.frameworks import project, supplies
 from crossload.util.errors import UsageError
-from crossload.util.folders import write_whole
+from crossload.util.folders import write_text_atomically
 from crossload.util.hashing import hash_value
 
 SCHEMA = 1
@@ -84,7 +84,7 @@ class Lock:
         for key, packages in (("conda", self.conda), ("pypi", self.pypi)):
             lines = ",".join(f"\n  {json.dumps(asdict(package))}" for package in packages)
             entries.append(f' "{key}": [{lines}\n ]')
-        write_whole(path, "{\n" + ",\n".join(entries) + "\n}\n")
+        write_text_atomically(path, "{\n" + ",\n".join(entries) + "\n}\n")
 
     @classmethod
     def load(cls, path: Path) -> "Lock":
@@ -98,7 +98,7 @@ class Lock:
 
 
 @dataclass(frozen=True)
-class Found(Lock):
+class InspectedEnvironment(Lock):
     """What an environment that exists already is found to hold. It is never saved."""
 
     # The interpreter's path, or the image's id.

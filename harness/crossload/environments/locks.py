@@ -19,14 +19,14 @@ from crossload.environments.requirements import index_options, read_requirements
 from crossload.environments.versions import parse_version
 from crossload.util import network
 from crossload.util.errors import EnvError, UsageError
-from crossload.util.folders import cache_folder, write_whole
+from crossload.util.folders import cache_folder, write_text_atomically
 from crossload.util.hashing import hash_value
 
 _DAY = 24 * 3600
 
 
 @dataclass(frozen=True)
-class Locks:
+class LockStore:
     # The matrix's folder.
     root: Path
     # Refuse to make a lock (--locked).
@@ -104,19 +104,25 @@ class Locks:
 
     def latest(self, family: str, count: int) -> list[str]:
         """The newest patch of a family's last minor releases, as they were when first asked."""
+        recorded = None if self.upgrade else self.recorded_latest(family, count)
+        if recorded is not None:
+            return recorded
         path = self.path(family, "releases.lock")
-        if path.exists() and not self.upgrade:
-            data = read_lock_file(path)
-            try:
-                if data["last"] == count:
-                    return [str(Version(version)) for version in data["versions"]]
-            except (KeyError, TypeError, InvalidVersion) as error:
-                raise damaged(path, error) from error
         self._refuse_if_frozen(path)
         versions = [str(version) for version in self._latest(family, count)]
         content = {"schema": SCHEMA, "last": count, "versions": versions}
-        write_whole(path, json.dumps(content, indent=1) + "\n")
+        write_text_atomically(path, json.dumps(content, indent=1) + "\n")
         return versions
+
+    def recorded_latest(self, family: str, count: int) -> list[str] | None:
+        path = self.path(family, "releases.lock")
+        if not path.exists():
+            return None
+        data = read_lock_file(path)
+        try:
+            return [str(Version(v)) for v in data["versions"]] if data["last"] == count else None
+        except (KeyError, TypeError, InvalidVersion) as error:
+            raise damaged(path, error) from error
 
     def _latest(self, family: str, count: int) -> list[Version]:
         from crossload.environments import releases

@@ -1,6 +1,7 @@
 """Resolves and installs PyPI packages, with uv."""
 
 import os
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -24,6 +25,7 @@ from crossload.util import network, uv_config
 from crossload.util.credentials import redact
 from crossload.util.errors import EnvError
 from crossload.util.folders import cache_folder
+from crossload.util.verbose import log
 
 # The search for uv goes through sysconfig, which two threads cannot start at the same time.
 _FINDING = threading.Lock()
@@ -210,6 +212,7 @@ def run_uv(
     with tempfile.NamedTemporaryFile(suffix=".toml") as settings:
         settings.write(tomli_w.dumps(uv_config.read_index_settings(root)).encode())
         settings.flush()
+        log.debug("uv %s\n%s", shlex.join(arguments), requirements)
         done = subprocess.run(
             [program, "--no-progress", "--config-file", settings.name, *arguments],
             input="\n".join(lines),

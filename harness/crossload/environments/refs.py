@@ -8,7 +8,7 @@ from crossload.environments.commits import Checkout, View
 from crossload.environments.local_packages import local_files
 from crossload.environments.requirements import included_by
 from crossload.util.errors import UsageError
-from crossload.util.folders import shown
+from crossload.util.folders import display_path
 
 # An export reads these from the lock's folder.
 _BESIDE = ("pyproject.toml", ".python-version")
@@ -17,7 +17,7 @@ _BESIDE = ("pyproject.toml", ".python-version")
 def requirements_at(checkout: Checkout, path: Path) -> Path:
     """The commit's copy of a requirements file or a lock, with all that is needed to read it."""
     if (name := checkout.names(path).get(path)) is None:
-        raise UsageError(f"{shown(path)} is not in {checkout.commit.ref}.")
+        raise UsageError(f"{display_path(path)} is not in {checkout.commit.ref}.")
     top, seen = checkout.commit.top, set[Path]()
     pending = [top / name, *_projects(checkout, top / name)]
     for wanted in pending:

@@ -55,16 +55,16 @@ def _solve(
     options = index_options(environment)
     index = pypi.Index(platform, root, options, overrides, environment.preferred, originals)
     companions = [Requirement(line) for line in environment.companions]
-    pins, wishes = ([r for r in group if pin(r)[1]] for group in (named, companions))
+    pins, soft_pins = ([r for r in group if pin(r)[1]] for group in (named, companions))
 
     python = environment.python
     if environment.python_is_open:
         python = wheels.choose_python(index, pins, python)
-    wishes = [wish for wish in wishes if wheels.uploaded(index, [wish], python)]
+    soft_pins = [wish for wish in soft_pins if wheels.uploaded(index, [wish], python)]
     day = None
-    if _is_dated(environment, listed) and (day := wheels.uploaded(index, pins + wishes, python)):
+    if _is_dated(environment, listed) and (day := wheels.uploaded(index, pins + soft_pins, python)):
         if environment.python_is_open and not environment.python_is_users:
-            python = wheels.python_of_the_day(index, pins + wishes, python, day)
+            python = wheels.python_of_the_day(index, pins + soft_pins, python, day)
         day = max(day + _SETTLING, wheels.established(python))
 
     from_conda = conda.solve(python, environment.conda, platform)
@@ -78,7 +78,7 @@ def _solve(
     lines += [_unpinned(r) if pin(r)[1] else str(r) for r in companions]
     if not lines:
         return from_conda, ()
-    limits = _limits(pins, wishes)
+    limits = _limits(pins, soft_pins)
     # A private index may lack it.
     if (
         "setuptools" not in provided
@@ -90,7 +90,7 @@ def _solve(
     versions = {name: version for name, version in provided.items() if parse_version(version)}
     resolve = partial(index.resolve, lines, conda.python_release(from_conda), versions)
     from_pypi, resolve_more = _first_that_resolves(resolve, limits, day, environment.bounds)
-    from_pypi = _granting(wishes, named, from_pypi, resolve_more)
+    from_pypi = _apply_soft_pins(soft_pins, named, from_pypi, resolve_more)
     if environment.needs_gpu:
         return cuda_builds.apply(index, python, environment.conda, from_conda, from_pypi)
     if cpu_builds.asks_for_cuda(named):
@@ -122,10 +122,10 @@ def _expects_pkg_resources(environment: Environment, python: str, day: date | No
     return came_with_python or (day is not None and day < _PKG_RESOURCES_REMOVED)
 
 
-def _limits(pins: Sequence[Requirement], wishes: Sequence[Requirement]) -> list[str]:
+def _limits(pins: Sequence[Requirement], soft_pins: Sequence[Requirement]) -> list[str]:
     """What the pinned frameworks cannot run without, unless the user has pinned it otherwise."""
     taken = {pin(requirement)[0] for requirement in pins}
-    releases = (frameworks.framework(n).release(str(v)) for n, v in map(pin, [*pins, *wishes]))
+    releases = (frameworks.framework(n).release(str(v)) for n, v in map(pin, [*pins, *soft_pins]))
     limits = (limit for release in releases for limit in release.limits)
     return [limit for limit in dict.fromkeys(limits) if pin(Requirement(limit))[0] not in taken]
 
@@ -155,8 +155,8 @@ def _first_that_resolves(
     return attempt([], None)
 
 
-def _granting(
-    wishes: Sequence[Requirement],
+def _apply_soft_pins(
+    soft_pins: Sequence[Requirement],
     named: Sequence[Requirement],
     resolved: tuple[PypiPackage, ...],
     resolve: _Resolve,
@@ -168,7 +168,7 @@ def _granting(
         for p in resolved
         if frameworks.project(p.name) in asked and not p.path
     ]
-    wanted = [f"{wish.name}{wish.specifier}" for wish in wishes]
+    wanted = [f"{wish.name}{wish.specifier}" for wish in soft_pins]
     if wanted:
         with suppress(pypi.UnsatisfiableError):
             return resolve([*kept, *wanted])

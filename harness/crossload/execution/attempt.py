@@ -8,16 +8,15 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from crossload.catalogue.frameworks import converters
-from crossload.core.matrix import Record
-from crossload.core.steps import Action, Bundle, Evidence, Fault, Step
+from crossload.core.steps import Bundle, Evidence, Fault, Step
+from crossload.core.tasks import Action, CacheRun, Convert, Resave
 from crossload.core.verdicts import Verdict
 from crossload.execution.collect import collect
-from crossload.execution.copies import NO_SPACE, Copies
-from crossload.execution.first_records import infer_how_to_load
+from crossload.execution.copies import NO_SPACE, CopyPool
 from crossload.execution.journal import Journal, read_journal
+from crossload.execution.request import build_request
 from crossload.execution.snapshot import Snapshot
-from crossload.execution.worker_client import Ending, Worker
+from crossload.execution.worker_client import ExitInfo, Worker
 from crossload.util.credentials import redact
 from crossload.util.errors import EnvError
 
@@ -46,54 +45,38 @@ def attempt(
     needs: Mapping[str, Bundle],
     snapshot: Snapshot,
     worker: Worker,
-    copies: Copies,
+    copies: CopyPool,
 ) -> Attempt:
     """Run a read, a conversion, or the writes of one model in several formats.
 
     If saving one format kills the process, only that format is settled.
     """
-    first, mounts, view = steps[0], worker.mounts, worker.view
-    cwd = "elsewhere" if first.launch and first.launch.change == "moved-cwd" else "cwd"
+    first = steps[0]
+    mounts, view = worker.mounts, worker.view
+    cwd = first.task.working_folder if isinstance(first.task, CacheRun) else "cwd"
     with ExitStack() as afterwards:
         afterwards.callback(worker.clear)
         snapshot.stage(mounts.inbox / "code", mounts.temporary / cwd, view.inbox / "code")
         for name, bundle in needs.items():
             if name != "outputs":  # No worker ever sees the reference.
                 part, target = first.needs[name], mounts.inbox / name
-                afterwards.enter_context(copies.lent(bundle, part, target))
-        if first.is_decoy:
+                afterwards.enter_context(copies.borrow(bundle, part, target))
+        if first.is_empty_folder_check:
             (mounts.inbox / "model").mkdir()
-        request = {
-            "action": first.action,
-            "formats": [step.format for step in steps],
-            "decoy": first.is_decoy,
-            "model": _how_to_load(first, needs),
-            "converted": first.takes_converted,
-            "resaved": first.takes_resaved,
-            **first.extras,
-            "converters": first.conversion and list(converters(first.format, first.conversion.to)),
-            "timed": first.timed,
-            "settings": first.settings,
-            "native": worker.is_users_own,
-            "contained": worker.is_contained,
-            "seed": first.case.seed,
-            "in": str(view.inbox),
-            "out": str(view.outbox),
-            **snapshot.request(view.inbox / "code", view.temporary / cwd),
-        }
+        request = build_request(steps, needs, snapshot, worker, view.temporary / cwd)
         started = time.monotonic()
-        ending = worker.run(request, first.case.timeout)
+        exit_info = worker.run(request, first.case.timeout)
         seconds = time.monotonic() - started
         journal = read_journal(mounts.outbox / "journal")
         _refuse_if_full(worker.folder, journal)
-        faults = _faults(steps, journal, ending)
+        faults = _faults(steps, journal, exit_info)
         results: dict[Step, Fault | Path] = dict(faults)
-        if journal.done and ending.status == 0:
+        if journal.done and exit_info.status == 0:
             results |= {step: collect(step, needs, worker) for step in steps if step not in faults}
     elsewhere = () if worker.is_contained else journal.files
     imports = snapshot.fingerprints([*map(snapshot.staged_name, journal.imports), *elsewhere])
-    evidence = journal.evidence(ending.log, worker.access.gpu)
-    log = redact(ending.log)[-_LOG_CHARACTERS:]
+    evidence = journal.evidence(exit_info.log, worker.access.gpu)
+    log = redact(exit_info.log)[-_LOG_CHARACTERS:]
     return Attempt(results, imports, log, seconds, evidence, inventory=worker.inventory)
 
 
@@ -102,21 +85,7 @@ def label(steps: Sequence[Step]) -> str:
     if first.action is Action.WRITE:
         verb = "run" if first.case.model else "write"
         return f"{verb} {first.case.name} in {first.environment.name}"
-    return f"{'run' if first.launch else first.action} {first.address}"
-
-
-def _how_to_load(step: Step, needs: Mapping[str, Bundle]) -> Mapping[str, object] | None:
-    """For the user's own model: its file's name, unless that is the format's, and its options."""
-    origin = step.origin
-    if origin is None or (step.launch and "model" not in step.needs):
-        return None
-    if isinstance(origin, Record):
-        how = infer_how_to_load(origin, step.case, needs) if origin.model is None else origin.model
-    else:
-        how = {"name": origin.path.name, **step.case.options}
-    if how and step.takes_resaved:
-        return None if how.get("uncertain") else {**how, "name": None}
-    return how or None
+    return f"{'run' if isinstance(first.task, CacheRun) else first.action} {first.address}"
 
 
 def _refuse_if_full(folder: Path, journal: Journal) -> None:
@@ -126,7 +95,7 @@ def _refuse_if_full(folder: Path, journal: Journal) -> None:
         raise EnvError("the disk is full. Free some, as with `crossload clean`, and run it again.")
 
 
-def _faults(steps: Sequence[Step], journal: Journal, ending: Ending) -> dict[Step, Fault]:
+def _faults(steps: Sequence[Step], journal: Journal, exit_info: ExitInfo) -> dict[Step, Fault]:
     writing = steps[0].action is Action.WRITE
     if journal.unfit:
         return _unfit(steps, journal.unfit)
@@ -139,14 +108,14 @@ def _faults(steps: Sequence[Step], journal: Journal, ending: Ending) -> dict[Ste
         else:
             verdict, start = Verdict.LOAD_ERROR if phase in _LOADING else Verdict.INFER_ERROR, ""
         found[phase] = Fault(
-            verdict, start + raised.message, raised.transient, start + raised.quotable
+            verdict, start + raised.message, raised.transient, start + raised.quotable, phase
         )
-    if not journal.done or ending.status != 0:
-        verdict = Verdict.TIMEOUT if ending.timed_out else Verdict.CRASH
+    if not journal.done or exit_info.status != 0:
+        verdict = Verdict.TIMEOUT if exit_info.timed_out else Verdict.CRASH
         verdict = Verdict.WRITE_ERROR if writing else verdict
-        message = f"{_death(ending, steps[0].case.timeout)} during {journal.phase}"
+        message = f"{_death(exit_info, steps[0].case.timeout)} during {journal.phase}"
         message = f"{_name(steps[0])}: {message}" if steps[0].action is Action.CONVERT else message
-        transient = not ending.timed_out and ending.status in _MACHINES_FAULT
+        transient = not exit_info.timed_out and exit_info.status in _MACHINES_FAULT
         found[journal.phase] = Fault(verdict, message, transient)
     saves = {f"save {step.format}": step for step in steps}
     if common := [fault for phase, fault in found.items() if phase not in saves]:
@@ -163,19 +132,20 @@ def _unfit(steps: Sequence[Step], why: str) -> dict[Step, Fault]:
 
 
 def _name(step: Step) -> str:
-    target = step.conversion or step.resave
-    assert target
-    return f"{step.format} to {target.to}, in {step.environment.name}"
+    assert isinstance(step.task, Convert | Resave)
+    return f"{step.format} to {step.task.to}, in {step.environment.name}"
 
 
-def _death(ending: Ending, timeout: float) -> str:
-    if ending.timed_out:
+def _death(exit_info: ExitInfo, timeout: float) -> str:
+    if exit_info.timed_out:
         return f"the process overran its {timeout:g} s"
-    if ending.status is None:
+    if exit_info.status is None:
         return "the worker died"
-    if ending.status >= 0:
-        return f"the process exited with status {ending.status}"
-    if ending.status == -signal.SIGKILL and ending.out_of_memory:
+    if exit_info.status >= 0:
+        return f"the process exited with status {exit_info.status}"
+    if exit_info.status == -signal.SIGKILL and exit_info.out_of_memory:
         return "the process ran out of memory and was killed"
     names = {member.value: member.name for member in signal.Signals}
-    return f"the process was killed by {names.get(-ending.status, f'signal {-ending.status}')}"
+    return (
+        f"the process was killed by {names.get(-exit_info.status, f'signal {-exit_info.status}')}"
+    )

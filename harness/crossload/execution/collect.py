@@ -7,7 +7,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from crossload.core.sources import DECODING
-from crossload.core.steps import Action, Bundle, Fault, Step
+from crossload.core.steps import Bundle, Fault, Step
+from crossload.core.tasks import Action, CacheRun, Convert, DebugRead, Read, Resave, Write
 from crossload.core.verdicts import Verdict
 from crossload.execution.copies import NO_SPACE, copy_part, copy_tree
 from crossload.execution.worker_client import Worker
@@ -18,17 +19,10 @@ MAX_BYTES = 64 << 30
 
 def collect(step: Step, needs: Mapping[str, Bundle], worker: Worker) -> Fault | Path:
     """A folder that is ready to publish."""
-    out, parts = worker.mounts.outbox, {"outputs": "outputs"}
+    out = worker.mounts.outbox
+    parts = _folders_made(step)
     staged = Path(tempfile.mkdtemp(dir=worker.folder), "bundle")
     staged.mkdir()
-    if step.action is Action.WRITE:
-        parts |= {"inputs": "inputs", "model": f"models/{step.format}"}
-    elif step.action is Action.CONVERT:
-        parts = {"model": "model"} | ({} if step.resave else {"feed": "feed"})
-    elif step.probe and step.probe.layers:
-        parts |= {"layers": "layers", "weights": "weights"}
-    elif step.launch and step.launch.cached and "cache" not in needs:
-        parts |= {"cache": "cache"}
     # These are kept as they were given, whatever the step did to its copy.
     kept = {Action.WRITE: needs, Action.CONVERT: needs.keys() - parts, Action.READ: ()}
     for name in kept[step.action]:
@@ -54,6 +48,24 @@ def collect(step: Step, needs: Mapping[str, Bundle], worker: Worker) -> Fault | 
                 raise
             return unusable(step, str(error))
     return staged
+
+
+def _folders_made(step: Step) -> dict[str, str]:
+    """Give each folder of its bundle, with where the worker leaves it."""
+    match step.task:
+        case Write():
+            return {"outputs": "outputs", "inputs": "inputs", "model": f"models/{step.format}"}
+        case Convert():
+            names = ["model", "feed"]
+        case Resave():
+            names = ["model"]
+        case Read(debug=DebugRead(layers=True)):
+            names = ["outputs", "layers", "weights"]
+        case CacheRun(cached=True) if "cache" not in step.needs:
+            names = ["outputs", "cache"]
+        case _:
+            names = ["outputs"]
+    return {name: name for name in names}
 
 
 def unusable(step: Step, why: str) -> Fault:

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from crossload.core.steps import Bundle, Part, Supply
+from crossload.core.steps import Bundle, FolderRef, UserFiles
 from crossload.util.errors import EnvError
 from crossload.util.folders import remove
 from crossload.util.hashing import hash_file
@@ -27,7 +27,7 @@ def copy_tree(source: Path, target: Path, symlinks: bool = False) -> None:
         raise (OSError(errno.ENOSPC, said) if NO_SPACE.search(said) else OSError(said)) from error
 
 
-def copy_part(bundle: Bundle, part: Part, target: Path) -> None:
+def copy_part(bundle: Bundle, part: FolderRef, target: Path) -> None:
     copy_tree(bundle.folder / part.folder, target)
     # The store's files were checked when they were found. The user's can change at any moment.
     for name, digest in bundle.files.items() if _is_users(part) else []:
@@ -36,7 +36,7 @@ def copy_part(bundle: Bundle, part: Part, target: Path) -> None:
             raise EnvError(f"{inner} changed during the run. Run it again.")
 
 
-class Copies:
+class CopyPool:
     """A large copy is lent to one step at a time, and kept as long as none changes it.
 
     A hard link would not do. A write through it changes the stored file, and loaders can refuse it.
@@ -49,7 +49,7 @@ class Copies:
         self._spare: dict[Path, tuple[object, int]] = {}
 
     @contextmanager
-    def lent(self, bundle: Bundle, part: Part, target: Path) -> Iterator[None]:
+    def borrow(self, bundle: Bundle, part: FolderRef, target: Path) -> Iterator[None]:
         original = bundle.digest, part.folder
         with self._mutex:
             if spare := next((p for p, (of, _) in self._spare.items() if of == original), None):
@@ -73,8 +73,8 @@ class Copies:
                 remove(oldest)
 
 
-def _is_users(part: Part) -> bool:
-    return isinstance(part.source, Supply) and not part.source.record
+def _is_users(part: FolderRef) -> bool:
+    return isinstance(part.source, UserFiles) and not part.source.record
 
 
 def _stamps(folder: Path) -> dict[Path, tuple[int, int]]:

@@ -8,26 +8,28 @@ from string import Template
 
 from crossload.core.matrix import Environment
 from crossload.environments import platforms
-from crossload.environments.install import Locked
-from crossload.environments.lock import Found
+from crossload.environments.install import LockedEnvironment
+from crossload.environments.lock import InspectedEnvironment
 from crossload.execution.worker_client import Worker
 from crossload.runtimes import Runtimes
 from crossload.runtimes.base import Access
 from crossload.util.errors import EnvError
 from crossload.util.folders import cache_folder, own_files, scratch
-from crossload.util.hash_cache import remembered_hashes
+from crossload.util.hash_cache import cached_file_hashes
 from crossload.util.hashing import hash_value
 from crossload.util.progress import Progress
 
 
-def inspect(environment: Environment, root: Path, runtimes: Runtimes, progress: Progress) -> Found:
+def inspect(
+    environment: Environment, root: Path, runtimes: Runtimes, progress: Progress
+) -> InspectedEnvironment:
     if environment.image:
         location = runtimes.images.find(_expanded(environment.image), progress)
     else:
         location = _interpreter(_expanded(str(environment.interpreter)), root)
-    found = Found(platforms.current().name, "", (), (), location)
+    found = InspectedEnvironment(platforms.current().name, "", (), (), location)
     with scratch(cache_folder() / "builds") as work:
-        locked = Locked(environment, found, root)
+        locked = LockedEnvironment(environment, found, root)
         worker = Worker(runtimes.of(environment), locked, work / "worker", Access())
         worker.start()
         worker.stop()
@@ -61,5 +63,5 @@ def _interpreter(text: str, root: Path) -> str:
 def _content(place: Path) -> dict[str, str]:
     # Where such a folder is in use, it is on the path itself.
     files = own_files(place, lambda name: name not in ("site-packages", "dist-packages"))
-    hashes = remembered_hashes(files if place.is_dir() else [place], str(place))
+    hashes = cached_file_hashes(files if place.is_dir() else [place], str(place))
     return {name[len(str(place)) :]: digest for name, digest in hashes.items()}

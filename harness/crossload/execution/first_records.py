@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from crossload.catalogue.frameworks import FORMATS
-from crossload.core.matrix import CUSTOM, Case, Record
+from crossload.catalogue.formats import FORMATS
+from crossload.core.matrix import CUSTOM, Case, PublishedArtifact
 from crossload.core.recipes import definitions
 from crossload.core.steps import Bundle
 from crossload.sources.models.recognise import recognise
@@ -16,9 +16,9 @@ _SUPPLIED_INDEX = b'"file": "0.npy",\n   "dtype"'
 
 
 def infer_how_to_load(
-    record: Record, case: Case, needs: Mapping[str, Bundle]
+    record: PublishedArtifact, case: Case, needs: Mapping[str, Bundle]
 ) -> Mapping[str, object]:
-    """As Record.model has it. If `uncertain`, a worker tells a recipe's by its file's name."""
+    """Work out what PublishedArtifact.model would hold."""
     names = sorted({Path(name).parts[1] for name in record.files if name.startswith("model/")})
     if not names or (case.code.recipe and "build" in definitions(case.code.recipe)):
         return {}
@@ -30,5 +30,8 @@ def infer_how_to_load(
     is_users = bool(case.model) or bool(index and _SUPPLIED_INDEX in index.read_bytes())
     if record.format == CUSTOM:
         return {"name": name} if is_users else {}
-    is_users = is_users or (record.format in FORMATS and not FORMATS[record.format].saves)
-    return {"name": name, **case.options, "uncertain": not is_users}
+    # A recipe's model has the format's own file name, to which a framework may add an ending.
+    entry = FORMATS.get(record.format)
+    if not is_users and entry and entry.saves and entry.file in (name, Path(name).stem):
+        return {}
+    return {"name": name, **case.options}

@@ -3,12 +3,14 @@
 import json
 import math
 import re
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from crossload.core.steps import Evidence, Lookups, Trace
+from crossload.catalogue.registry import plugins
+from crossload.core.steps import CacheStats, Evidence, Trace
 from crossload.runtimes.gpus import Gpu
 from crossload.util.printable import printable
 
@@ -16,13 +18,10 @@ _MAX_BYTES = 16 << 20
 _MAX_WARNINGS = 20
 _WARNING_CHARACTERS = 1000
 _MAX_TEXTS = 5000
-_LISTS = ("ran", "loaded", "left_out", "weaknesses")
-# Native code prints its warnings: that of XGBoost, LightGBM, ONNX Runtime and PyTorch.
-_NATIVE_WARNING = re.compile(
-    r"^(\[[\d:]+\] WARNING: |\[LightGBM\] \[Warning\] |.*\[W:onnxruntime.*?\] |\[W\d* .*?\] )"
-    r"(?P<text>.+(\n  .+)*)",
-    re.MULTILINE,
-)
+_LISTS = ("ran", "loaded", "modules", "left_out", "weaknesses")
+# Native code prints its warnings.
+_PREFIXES = [prefix for plugin in plugins().values() for prefix in plugin.warning_prefixes]
+_NATIVE_WARNING = re.compile(rf"^({'|'.join(_PREFIXES)})(?P<text>.+(\n  .+)*)", re.MULTILINE)
 
 
 class Raised(NamedTuple):
@@ -51,7 +50,7 @@ class Journal:
     synthetic: bool = False
     backend: str | None = None
     latency: float | None = None
-    lookups: list[Lookups] = field(default_factory=list)
+    lookups: list[CacheStats] = field(default_factory=list)
 
     def evidence(self, log: str, gpu: Gpu | None) -> Evidence:
         printed = (match["text"] for match in _NATIVE_WARNING.finditer(printable(log)))
@@ -91,6 +90,7 @@ class Journal:
                 # A compile cache's run has several processes, and each has its say.
                 before = self.trace or Trace()
                 lists = {key: _texts(getattr(before, key), entry.get(key)) for key in _LISTS}
+                lists["modules"] = [name for name in lists["modules"] if _is_installed(name)]
                 self.trace = Trace(
                     rows=before.rows if rows is None else rows,
                     pkg_resources=old_api or before.pkg_resources,
@@ -110,7 +110,7 @@ class Journal:
                 "counts": [int(hits), int(misses), int(entries)],
                 "seconds": float(seconds),
             } if 0 <= seconds < math.inf:
-                self.lookups.append(Lookups(_word(role), hits, misses, entries, seconds))
+                self.lookups.append(CacheStats(_word(role), hits, misses, entries, seconds))
             case {"event": "done"}:
                 self.done = True
 
@@ -131,6 +131,10 @@ def _texts(known: Sequence[str], more: object) -> list[str]:
     added = (text for text in more if isinstance(text, str)) if isinstance(more, list) else ()
     lines = (" ".join(printable(text[:_WARNING_CHARACTERS]).split()) for text in added)
     return list(dict.fromkeys([*known, *lines]))[:_MAX_TEXTS]
+
+
+def _is_installed(module: str) -> bool:
+    return not module.startswith("_") and module not in sys.stdlib_module_names
 
 
 def _word(text: str) -> str:

@@ -3,15 +3,14 @@
 import platform
 from collections.abc import Mapping
 from functools import cache
-from hashlib import sha256
 from pathlib import Path
 
-from crossload.core.matrix import Record
+from crossload.core.matrix import PublishedArtifact
 from crossload.core.sources import Model
 from crossload.core.steps import Bundle, Step
 from crossload.environments.lock import Lock
-from crossload.execution import worker_client
 from crossload.execution.snapshot import Snapshot
+from crossload.execution.worker_client import own_variables
 from crossload.util.hashing import hash_value
 
 
@@ -20,12 +19,12 @@ def request_key(step: Step, lock: Lock, snapshot: Snapshot, needs: Mapping[str, 
     model, origin = step.case.model, step.origin
     if model and isinstance(origin, Model):
         model = origin
-    published = origin.model if isinstance(origin, Record) else None
+    published = origin.model if isinstance(origin, PublishedArtifact) else None
     return hash_value(
         {
             **({"model": [model.path.name, step.case.options]} if model else {}),
             **({"published": published} if published else {}),
-            **{name: extra for name, extra in step.extras.items() if extra},
+            **step.task.key,
             **({"settings": step.settings} if step.settings else {}),
             "action": step.action,
             "format": step.format,
@@ -38,26 +37,13 @@ def request_key(step: Step, lock: Lock, snapshot: Snapshot, needs: Mapping[str, 
     )
 
 
-def conditions_key(step: Step, beneath: str) -> str:
-    """What else could change the outcome of a read. `beneath` is its runtime, and its GPUs."""
+def conditions_key(step: Step, runtime_id: str) -> str:
+    """Hash what else of the machine could change a read. `runtime_id` covers its GPUs too."""
     limits = [step.case.timeout, step.environment.memory]
-    return hash_value([_machine(), beneath, worker_client.variables(step.environment), limits])
+    return hash_value([processor(), runtime_id, own_variables(step.environment), limits])
 
 
 @cache
-def _machine() -> str:
-    return hash_value([worker_digest(), processor()])
-
-
-@cache
-def worker_hash() -> str:
-    return hash_value(worker_digest())
-
-
-def worker_digest() -> dict[str, str]:
-    return {name: sha256(content).hexdigest() for name, content in worker_client.source().items()}
-
-
 def processor() -> list[str]:
     """Frameworks choose their kernels by its features."""
     info = Path("/proc/cpuinfo")

@@ -13,25 +13,25 @@ from typing import NamedTuple, Protocol, Self
 
 from crossload.core.matrix import Environment
 from crossload.core.steps import Bundle, Step
-from crossload.environments.install import Locked
+from crossload.environments.install import LockedEnvironment
 from crossload.execution.attempt import Attempt, attempt, label
-from crossload.execution.copies import Copies
+from crossload.execution.copies import CopyPool
 from crossload.execution.snapshot import Snapshot
 from crossload.execution.worker_client import Worker
 from crossload.runtimes import Runtimes
 from crossload.runtimes.base import Access, Runtime
 from crossload.runtimes.gpus import Gpu, Gpus
-from crossload.util.errors import EnvError, Stopped
-from crossload.util.folders import exclusive, remove
+from crossload.util.errors import Cancelled, EnvError
+from crossload.util.folders import file_lock, remove
 from crossload.util.hashing import hash_value
 from crossload.util.progress import Progress
 
 # Makes one attempt on a worker. It raises EnvError if none can be had.
-Desk = Callable[[Sequence[Step], Mapping[str, Bundle], Snapshot], Attempt]
-Task = Callable[[Desk], None]
+RunAttempt = Callable[[Sequence[Step], Mapping[str, Bundle], Snapshot], Attempt]
+Task = Callable[[RunAttempt], None]
 
 
-class Post(NamedTuple):
+class WorkerKey(NamedTuple):
     """The kind of worker that a task needs."""
 
     environment: Environment
@@ -46,13 +46,13 @@ class Workers(Protocol):
     def identity(self, environment: Environment) -> str:
         """That of the runtime which it runs in."""
 
-    def submit(self, post: Post, task: Task) -> Future[None]: ...
+    def submit(self, key: WorkerKey, task: Task) -> Future[None]: ...
 
-    def prepare(self, post: Post) -> None:
+    def prepare(self, key: WorkerKey) -> None:
         """Tasks for it will come."""
 
 
-class _Seat(NamedTuple):
+class _GpuLease(NamedTuple):
     """The right to run one task on a GPU."""
 
     gpu: Gpu
@@ -60,25 +60,31 @@ class _Seat(NamedTuple):
 
 
 @dataclass
-class _Lane:
-    """A thread with one worker. It keeps to its post while that has work."""
+class _Slot:
+    """A thread with one worker."""
 
-    post: Post | None = None
+    key: WorkerKey | None = None
     worker: Worker | None = None
-    seat: _Seat | None = None
+    lease: _GpuLease | None = None
 
 
-def ensure_built(runtime: Runtime, locked: Locked, progress: Progress) -> None:
+def ensure_built(runtime: Runtime, locked: LockedEnvironment, progress: Progress) -> None:
     if not runtime.is_built(locked):
         with progress.doing(f"build {locked.environment.lock_name}", slow=True):
             runtime.build(locked)
 
 
 class Pool:
+    """This machine's workers. It has `jobs` slots, each a thread with at most one worker.
+
+    A task is queued under the kind of worker that it needs. A slot keeps to its kind while that
+    has work, and otherwise builds and starts another, so building overlaps with running.
+    """
+
     def __init__(
         self,
         runtimes: Runtimes,
-        environments: Mapping[Environment, Locked],
+        environments: Mapping[Environment, LockedEnvironment],
         gpus: Gpus,
         jobs: int,
         folder: Path,
@@ -87,23 +93,23 @@ class Pool:
         self._choice, self._gpus = runtimes, gpus
         self._runtimes: dict[Environment, Runtime] = {}
         self._identities: dict[Environment, str] = {}
-        self._environments: dict[Environment, Locked] = {}
-        self._folder, self._copies = folder, Copies(folder)
+        self._environments: dict[Environment, LockedEnvironment] = {}
+        self._folder, self._copies = folder, CopyPool(folder)
         self._progress = progress
         self._changed = threading.Condition()
-        self._queues: dict[Post, deque[tuple[Task, Future[None]]]] = {}
-        self._prepared: set[Post] = set()
-        self._to_prepare: deque[Post] = deque()
-        self._lanes = [_Lane() for _ in range(jobs)]
-        self._seats: list[_Seat] = []
+        self._queues: dict[WorkerKey, deque[tuple[Task, Future[None]]]] = {}
+        self._prepared: set[WorkerKey] = set()
+        self._to_prepare: deque[WorkerKey] = deque()
+        self._slots = [_Slot() for _ in range(jobs)]
+        self._leases: list[_GpuLease] = []
         self._building: dict[str, threading.Lock] = {}
-        self._broken: dict[Post, EnvError] = {}
+        self._broken: dict[WorkerKey, EnvError] = {}
         self.closed = False
         for locked in environments.values():
             if not gpus.lack(locked.environment):
-                self.admit(locked)
+                self.register(locked)
 
-    def admit(self, locked: Locked) -> None:
+    def register(self, locked: LockedEnvironment) -> None:
         environment, gpus = locked.environment, self._gpus
         if lack := gpus.lack(environment):
             raise EnvError(lack.message)
@@ -113,110 +119,112 @@ class Pool:
             self._identities[environment] = runtime.identity()
             self._building.setdefault(environment.lock_name, threading.Lock())
             if environment.needs_gpu:
-                self._seats = [_Seat(gpu, n) for n in range(gpus.share) for gpu in gpus.found]
+                self._leases = [_GpuLease(gpu, n) for n in range(gpus.share) for gpu in gpus.found]
 
     def __enter__(self) -> Self:
         # Daemon threads, so that Ctrl-C does not wait for a build.
-        for lane in self._lanes:
-            threading.Thread(target=self._work, args=[lane], daemon=True).start()
+        for slot in self._slots:
+            threading.Thread(target=self._work, args=[slot], daemon=True).start()
         return self
 
     def __exit__(self, *_: object) -> None:
         with self._changed:
             self.closed = True
             self._changed.notify_all()
-        for worker in filter(None, (lane.worker for lane in self._lanes)):
+        for worker in filter(None, (slot.worker for slot in self._slots)):
             worker.stop()
 
     def identity(self, environment: Environment) -> str:
         return self._identities.get(environment, "")
 
-    def submit(self, post: Post, task: Task) -> Future[None]:
+    def submit(self, key: WorkerKey, task: Task) -> Future[None]:
         future: Future[None] = Future()
         with self._changed:
-            self._queues.setdefault(post, deque()).append((task, future))
+            self._queues.setdefault(key, deque()).append((task, future))
             self._changed.notify_all()
         return future
 
-    def prepare(self, post: Post) -> None:
+    def prepare(self, key: WorkerKey) -> None:
         """A lane that has nothing else to do builds and starts it."""
         with self._changed:
-            known = post.environment in self._runtimes and not post.environment.needs_gpu
-            if known and post not in self._prepared:
-                self._prepared.add(post)
-                self._to_prepare.append(post)
+            known = key.environment in self._runtimes and not key.environment.needs_gpu
+            if known and key not in self._prepared:
+                self._prepared.add(key)
+                self._to_prepare.append(key)
                 self._changed.notify_all()
 
-    def _work(self, lane: _Lane) -> None:
-        while taken := self._take(lane):
+    def _work(self, slot: _Slot) -> None:
+        while taken := self._take(slot):
             task, future = taken
             try:
-                with self._against_other_runs(lane.seat):
-                    task(partial(self._attempt, lane))
+                with self._against_other_runs(slot.lease):
+                    task(partial(self._attempt, slot))
                 future.set_result(None)
             except BaseException as error:
                 future.set_exception(error)
 
     def _attempt(
-        self, lane: _Lane, steps: Sequence[Step], needs: Mapping[str, Bundle], snapshot: Snapshot
+        self, slot: _Slot, steps: Sequence[Step], needs: Mapping[str, Bundle], snapshot: Snapshot
     ) -> Attempt:
-        worker = self._worker(lane)
+        worker = self._worker(slot)
         with self._progress.doing(label(steps)):
             tried = attempt(steps, needs, snapshot, worker, self._copies)
         return replace(tried, runtime=self.identity(worker.locked.environment))
 
-    def _warm(self, lane: _Lane, _: Desk) -> None:
-        self._worker(lane)
+    def _warm(self, slot: _Slot, _: RunAttempt) -> None:
+        self._worker(slot)
 
-    def _take(self, lane: _Lane) -> tuple[Task, Future[None]] | None:
+    def _take(self, slot: _Slot) -> tuple[Task, Future[None]] | None:
         with self._changed:
-            if lane.seat:
-                lane.seat = None
+            if slot.lease:
+                slot.lease = None
                 self._changed.notify_all()
             while not self.closed:
-                seat = self._free_seat(lane)
-                if post := self._choose(lane, has_seat=seat is not None):
-                    lane.post, lane.seat = post, seat if post.environment.needs_gpu else None
-                    return self._queues[post].popleft()
-                while self._to_prepare and not lane.post:
-                    if (post := self._to_prepare.popleft()) not in self._served():
-                        lane.post = post
+                lease = self._free_lease(slot)
+                if key := self._choose(slot, has_lease=lease is not None):
+                    slot.key, slot.lease = key, lease if key.environment.needs_gpu else None
+                    return self._queues[key].popleft()
+                while self._to_prepare and not slot.key:
+                    if (key := self._to_prepare.popleft()) not in self._served():
+                        slot.key = key
                         # If it fails, so will the tasks that come, and they report it.
-                        return partial(self._warm, lane), Future()
+                        return partial(self._warm, slot), Future()
                 self._changed.wait()
         return None
 
-    def _served(self) -> list[Post | None]:
-        return [lane.post for lane in self._lanes]
+    def _served(self) -> list[WorkerKey | None]:
+        return [slot.key for slot in self._slots]
 
-    def _free_seat(self, lane: _Lane) -> _Seat | None:
+    def _free_lease(self, slot: _Slot) -> _GpuLease | None:
         """If it can be, on the GPU that the lane's worker has: another means a new worker."""
-        taken, own = [other.seat for other in self._lanes], lane.worker and lane.worker.access.gpu
-        free = [seat for seat in self._seats if seat not in taken]
-        return min(free, key=lambda seat: seat.gpu != own, default=None)
+        taken, own = [other.lease for other in self._slots], slot.worker and slot.worker.access.gpu
+        free = [lease for lease in self._leases if lease not in taken]
+        return min(free, key=lambda lease: lease.gpu != own, default=None)
 
-    def _choose(self, lane: _Lane, has_seat: bool) -> Post | None:
+    def _choose(self, slot: _Slot, has_lease: bool) -> WorkerKey | None:
         waiting = [
-            post
-            for post, queue in self._queues.items()
-            if queue and (has_seat or not post.environment.needs_gpu)
+            key
+            for key, queue in self._queues.items()
+            if queue and (has_lease or not key.environment.needs_gpu)
         ]
-        if lane.post in waiting:
-            return lane.post
+        if slot.key in waiting:
+            return slot.key
         served = self._served()
-        if unserved := [post for post in waiting if post not in served]:
+        if unserved := [key for key in waiting if key not in served]:
             return unserved[0]
         # Starting a second worker takes about as long as a step does.
-        crowded = [post for post in waiting if len(self._queues[post]) > 1]
-        return max(crowded, key=lambda post: len(self._queues[post]), default=None)
+        crowded = [key for key in waiting if len(self._queues[key]) > 1]
+        return max(crowded, key=lambda key: len(self._queues[key]), default=None)
 
-    def _against_other_runs(self, seat: _Seat | None) -> AbstractContextManager[object]:
-        return exclusive(f"gpu-{hash_value([seat.gpu.id, seat.number])}") if seat else nullcontext()
+    def _against_other_runs(self, lease: _GpuLease | None) -> AbstractContextManager[object]:
+        return (
+            file_lock(f"gpu-{hash_value([lease.gpu.id, lease.number])}") if lease else nullcontext()
+        )
 
-    def _worker(self, lane: _Lane) -> Worker:
-        assert lane.post
-        environment, worker = lane.post.environment, lane.worker
-        access = Access(lane.seat.gpu if lane.seat else None, lane.post.network)
+    def _worker(self, slot: _Slot) -> Worker:
+        assert slot.key
+        environment, worker = slot.key.environment, slot.worker
+        access = Access(slot.lease.gpu if slot.lease else None, slot.key.network)
         if worker:
             if worker.alive and (worker.locked.environment, worker.access) == (environment, access):
                 return worker
@@ -225,19 +233,19 @@ class Pool:
         runtime, locked = self._runtimes[environment], self._environments[environment]
         try:
             with self._building[environment.lock_name]:
-                if lane.post in self._broken:
-                    raise self._broken[lane.post]
+                if slot.key in self._broken:
+                    raise self._broken[slot.key]
                 ensure_built(runtime, locked, self._progress)
             if self.closed:
-                raise Stopped
-            lane.worker = Worker(runtime, locked, self._folder / uuid.uuid4().hex[:8], access)
+                raise Cancelled
+            slot.worker = Worker(runtime, locked, self._folder / uuid.uuid4().hex[:8], access)
             with self._progress.doing(f"start {environment.name}"):
                 try:
-                    lane.worker.start()
+                    slot.worker.start()
                 finally:
                     if self.closed:
-                        raise Stopped
+                        raise Cancelled
         except EnvError as error:
-            self._broken[lane.post] = error
+            self._broken[slot.key] = error
             raise
-        return lane.worker
+        return slot.worker

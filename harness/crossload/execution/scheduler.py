@@ -11,22 +11,25 @@ from functools import partial
 from pathlib import Path
 
 from crossload import __version__
-from crossload.core.matrix import Environment, Known
+from crossload.core.matrix import Environment, Waiver
 from crossload.core.sources import RAW
-from crossload.core.steps import Action, Bundle, Fault, Outcome, Outcomes, Step, Supply
+from crossload.core.steps import Bundle, Evidence, Fault, Outcome, Outcomes, Step, UserFiles
+from crossload.core.tasks import Action, CacheRun
 from crossload.core.verdicts import Verdict
-from crossload.environments.install import Locked
+from crossload.environments.install import LockedEnvironment
 from crossload.execution.attempt import Attempt
 from crossload.execution.collect import unusable
-from crossload.execution.keys import conditions_key, request_key, worker_hash
-from crossload.execution.pool import Desk, Post, Workers
+from crossload.execution.keys import conditions_key, request_key
+from crossload.execution.pool import RunAttempt, WorkerKey, Workers
 from crossload.execution.snapshot import snapshots
+from crossload.execution.worker_source import hash_worker
 from crossload.runtimes.gpus import Gpus
 from crossload.store.folder import FolderStore
 from crossload.store.manifest import Manifest
 from crossload.util.credentials import redact
-from crossload.util.errors import EnvError, Stopped, UnreadableError
+from crossload.util.errors import Cancelled, EnvError, UnreadableError
 from crossload.util.progress import Progress
+from crossload.util.verbose import log
 
 _RAISED = (Verdict.LOAD_ERROR, Verdict.INFER_ERROR, Verdict.CONVERT_ERROR)
 
@@ -51,8 +54,8 @@ class Reuse(Enum):
 class Engine:
     store: FolderStore
     # Each environment with its lock, or why it has none.
-    environments: Mapping[Environment, Locked | EnvError]
-    known: Sequence[Known]
+    environments: Mapping[Environment, LockedEnvironment | EnvError]
+    known: Sequence[Waiver]
     progress: Progress
     # A folder on the store's disk.
     scratch: Path
@@ -67,13 +70,15 @@ def execute(steps: Mapping[Step, Reuse], supplied: Outcomes, engine: Engine) -> 
 
 
 class _Execution:
+    """Walks the graph of steps. Each is looked up in the store, or else queued on the pool."""
+
     def __init__(self, steps: Mapping[Step, Reuse], supplied: Outcomes, engine: Engine) -> None:
         self._reuse = steps
         self._engine = engine
         self._outcomes = dict(supplied)
         self._futures: deque[Future[None]] = deque()
         self._mutex = threading.RLock()
-        self._dependants: dict[Step | Supply, list[Step]] = defaultdict(list)
+        self._dependants: dict[Step | UserFiles, list[Step]] = defaultdict(list)
         for step in steps:
             for source in {part.source for part in step.needs.values()}:
                 self._dependants[source].append(step)
@@ -94,6 +99,7 @@ class _Execution:
         settled = {}
         for step in steps:
             if outcome := self._without_running(step):
+                log.debug("%s %s needs no worker", step.action, step.address)
                 settled[step] = outcome
             else:  # A model saved in several formats is trained once.
                 writing = step.action is Action.WRITE
@@ -101,9 +107,11 @@ class _Execution:
         for batch in batches.values():
             assert self._engine.pool
             task = partial(self._run, batch)
-            self._futures.append(self._engine.pool.submit(_post(batch[0]), task))
+            self._futures.append(self._engine.pool.submit(_worker_key(batch[0]), task))
             # A new artifact has never been read, so its readers will be needed.
-            for reader in {_post(later) for step in batch for later in self._dependants[step]}:
+            for reader in {
+                _worker_key(later) for step in batch for later in self._dependants[step]
+            }:
                 self._engine.pool.prepare(reader)
         if settled:
             self._settle(settled)
@@ -142,8 +150,11 @@ class _Execution:
             decoded = {name: _without_raw_inputs(bundle) for name, bundle in needs.items()}
             if outcome is None and decoded != needs:
                 outcome = self._lookup(step, decoded)
-            return outcome or Outcome(_never_run(step))
-        return outcome
+            if outcome is None:
+                return Outcome(_never_run(step))
+        if outcome is None:
+            return None
+        return replace(outcome, is_outdated=outcome.worker != _worker_hash(outcome.evidence))
 
     def _lookup(self, step: Step, needs: Mapping[str, Bundle]) -> Outcome | None:
         store, reuse = self._engine.store, self._reuse[step]
@@ -154,17 +165,17 @@ class _Execution:
             imports = {name: found for name, found in manifest.imports.items() if name != _WORKER}
             return snapshot.fingerprints(imports) == imports
 
+        def same_worker(manifest: Manifest) -> bool:
+            return manifest.provenance.get("worker") == _worker_hash(manifest.evidence)
+
         def is_current(manifest: Manifest) -> bool:
-            is_outdated = (
-                _follows_the_worker(step) and manifest.imports.get(_WORKER) != worker_hash()
-            )
-            return not is_outdated and same_code(manifest)
+            return (same_worker(manifest) or not _follows_the_worker(step)) and same_code(manifest)
 
         def fits(manifest: Manifest) -> bool:
             if reuse is Reuse.LAST:
                 return same_code(manifest)
-            elsewhere = reuse is Reuse.HERE and manifest.conditions != blank.conditions
-            return not elsewhere and is_current(manifest)
+            is_here = manifest.conditions == blank.conditions and same_worker(manifest)
+            return (is_here or reuse is not Reuse.HERE) and is_current(manifest)
 
         if step.action is not Action.READ:
             artifact = store.artifact(step, blank.key, is_current)
@@ -182,36 +193,37 @@ class _Execution:
         if result.verdict is Verdict.CRASH and not result.transient:
             entries = (entry for entry in self._engine.known if not entry.expired)
             waived = any(e.covers(step.address, result.verdict, result.message) for e in entries)
-            return waived or step.is_decoy
+            return waived or step.is_empty_folder_check
         return result.verdict in _RAISED and not result.transient
 
-    def _run(self, batch: Sequence[Step], desk: Desk) -> None:
+    def _run(self, batch: Sequence[Step], run_attempt: RunAttempt) -> None:
         pending = list(batch)
         while pending:
             first = pending[0]
             try:
-                tried = desk(pending, self._needs(first), self._snapshots[first.code])
+                tried = run_attempt(pending, self._needs(first), self._snapshots[first.code])
             except EnvError as error:
                 faults = dict.fromkeys(pending, _no_environment(first, error))
                 tried = Attempt(faults, {}, "", 0.0, runtime=self._runtime(first))
             if self._engine.pool and self._engine.pool.closed:
-                raise Stopped
+                raise Cancelled
             self._settle({step: self._publish(step, tried) for step in tried.results})
             pending = [step for step in pending if step not in tried.results]
 
     def _publish(self, step: Step, tried: Attempt) -> Outcome:
+        worker = _worker_hash(tried.evidence)
         manifest = replace(
             self._manifest(step, tried.runtime, self._needs(step)),
             imports={
                 **tried.imports,
-                **({_WORKER: worker_hash()} if _follows_the_worker(step) else {}),
+                **({_WORKER: worker} if _follows_the_worker(step) else {}),
             },
             seconds=tried.seconds,
             log=tried.log,
             evidence=tried.evidence,
             provenance={
                 "crossload": __version__,
-                "worker": worker_hash(),
+                "worker": worker,
                 "case": step.case.name,
                 "format": step.format,
                 "seed": step.case.seed,
@@ -244,10 +256,14 @@ class _Execution:
         results = {name: self._outcomes[part.source].result for name, part in step.needs.items()}
         return {name: result for name, result in results.items() if isinstance(result, Bundle)}
 
-    def _locked(self, step: Step) -> Locked:
+    def _locked(self, step: Step) -> LockedEnvironment:
         locked = self._engine.environments[step.environment]
-        assert isinstance(locked, Locked)
+        assert isinstance(locked, LockedEnvironment)
         return locked
+
+
+def _worker_hash(evidence: Evidence) -> str:
+    return hash_worker(frozenset(evidence.trace.modules) if evidence.trace else None)
 
 
 def _follows_the_worker(step: Step) -> bool:
@@ -260,8 +276,8 @@ def _without_raw_inputs(bundle: Bundle) -> Bundle:
     return Bundle(bundle.folder, files)
 
 
-def _post(step: Step) -> Post:
-    return Post(step.environment, bool(step.launch and step.launch.distributed))
+def _worker_key(step: Step) -> WorkerKey:
+    return WorkerKey(step.environment, isinstance(step.task, CacheRun) and step.task.distributed)
 
 
 def _no_environment(step: Step, error: EnvError) -> Fault:
@@ -272,7 +288,8 @@ def _never_run(step: Step) -> Fault:
     if step.action is Action.WRITE:
         message = "there is no artifact for today's case and lock. Run `crossload write`."
         return Fault(Verdict.WRITE_ERROR, message, transient=True)
-    supporting = step.is_decoy or (step.launch and "cache" not in step.needs)
+    is_first_run = isinstance(step.task, CacheRun) and "cache" not in step.needs
+    supporting = step.is_empty_folder_check or is_first_run
     stage = "write" if supporting and step.environment in step.case.writers else step.action
     message = f"it has not been run. Run `crossload {stage}`."
     return Fault(Verdict.ENV_ERROR, message, transient=True)

@@ -12,7 +12,7 @@ from pathlib import Path
 from crossload.core.matrix import Code
 from crossload.util.errors import EnvError, UsageError
 from crossload.util.folders import own_files, visible_files
-from crossload.util.hash_cache import remembered_hashes
+from crossload.util.hash_cache import cached_file_hashes
 from crossload.util.hashing import hash_file, hash_value
 
 MAX_MODULES = 20_000
@@ -149,7 +149,7 @@ class Snapshot:
             entries = os.listdir(name) if os.access(name, os.R_OK) else []
             return hash_value(sorted(set(entries) - {"__pycache__"}))
         if os.path.isabs(name):
-            return remembered_hashes([Path(name)], name).get(name)
+            return cached_file_hashes([Path(name)], name).get(name)
         stem = Path(os.path.normpath(self._code.root / name))
         if name.endswith("/"):
             inside = (path for path in self._modules if path.is_relative_to(stem))

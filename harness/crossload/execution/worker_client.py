@@ -5,23 +5,23 @@ import os
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from packaging.requirements import Requirement
 
 from crossload.catalogue.frameworks import MODULES
+from crossload.catalogue.registry import plugins
 from crossload.core.matrix import Environment
-from crossload.environments.install import Locked
+from crossload.environments.install import LockedEnvironment
 from crossload.environments.requirements import pin
 from crossload.environments.versions import discrepancies
+from crossload.execution.worker_source import PACKAGE, worker_files
 from crossload.runtimes.base import Access, Mounts, Process, Runtime
 from crossload.util.errors import EnvError
 from crossload.util.folders import empty
+from crossload.util.verbose import log
 
-PACKAGE = "crossload_worker"
 _IMPORT_SECONDS = 600
 # How long past a step's timeout its worker may take to say so.
 _GRACE_SECONDS = 30
@@ -36,60 +36,45 @@ _NO_REPLY = (
     OverflowError,
     RecursionError,
 )
-_THREADS = (
-    "OMP_NUM_THREADS",
-    "MKL_NUM_THREADS",
-    "OPENBLAS_NUM_THREADS",
-    "TF_NUM_INTRAOP_THREADS",
-    "TF_NUM_INTEROP_THREADS",
-)
+_THREADS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 # Some machines set these because old OpenBLAS builds misjudge their processor.
 _FROM_HOST = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
-_ON_GPU = {
-    # cuBLAS and cuDNN obey this whatever a framework asks. A step with `tf32` unsets it.
-    "NVIDIA_TF32_OVERRIDE": "0",
-    # Otherwise TensorFlow takes all of the memory, and MXNet picks kernels by timing them.
-    "TF_FORCE_GPU_ALLOW_GROWTH": "true",
-    "MXNET_CUDNN_AUTOTUNE_DEFAULT": "0",
-}
-
-
-@cache
-def source() -> dict[str, bytes]:
-    """The worker's files. They are mounted, so that a new crossload never rebuilds an image."""
-    spec = find_spec(PACKAGE)
-    assert spec
-    assert spec.origin
-    root = Path(spec.origin).parent
-    return {path.relative_to(root).as_posix(): path.read_bytes() for path in root.rglob("*.py")}
+# cuBLAS and cuDNN obey this whatever a framework asks. A step with `tf32` unsets it.
+_ON_GPU = {"NVIDIA_TF32_OVERRIDE": "0"}
 
 
 def host_variables() -> dict[str, str]:
     return {name: os.environ[name] for name in _FROM_HOST if name in os.environ}
 
 
-def variables(environment: Environment) -> dict[str, str]:
-    """All that a worker's environment holds, but for its paths."""
+def own_variables(environment: Environment) -> dict[str, str]:
+    """Give all that a worker's environment holds, but for its paths and what plugins add."""
     return {
         # Parallelism is more workers, and a fixed count keeps sums in one order.
         **dict.fromkeys(_THREADS, environment.variables.get("OMP_NUM_THREADS", "1")),
         **host_variables(),
         **(_ON_GPU if environment.needs_gpu else {"CUDA_VISIBLE_DEVICES": "-1"}),
-        # A model must load from its own files, in the local runtime too.
-        "HF_HUB_OFFLINE": "1",
         "LC_ALL": "C.UTF-8",
-        "MLFLOW_DISABLE_TELEMETRY": "true",
-        "ORT_DISABLE_TELEMETRY": "1",
         "PYTHONHASHSEED": "0",
-        "TF_CPP_MIN_LOG_LEVEL": "1",
         "TZ": "UTC",
         "USER": "crossload",
         **environment.variables,
     }
 
 
+def all_variables(environment: Environment) -> dict[str, str]:
+    own = own_variables(environment)
+    added: dict[str, str] = {}
+    for plugin in plugins().values():
+        added |= dict.fromkeys(plugin.thread_variables, own["OMP_NUM_THREADS"])
+        added |= plugin.variables
+        if environment.needs_gpu:
+            added |= plugin.gpu_variables
+    return added | own
+
+
 @dataclass(frozen=True)
-class Ending:
+class ExitInfo:
     """How a step's process ended."""
 
     # Its exit status, or minus its signal. None if it overran or took the worker with it.
@@ -99,13 +84,21 @@ class Ending:
     out_of_memory: bool = False
 
 
-def parse_ending(reply: Any) -> Ending:
+def parse_exit_info(reply: Any) -> ExitInfo:
     status = None if reply["status"] is None else int(reply["status"])
-    return Ending(status, str(reply["log"]), status is None, bool(reply["out_of_memory"]))
+    return ExitInfo(status, str(reply["log"]), status is None, bool(reply["out_of_memory"]))
 
 
 class Worker:
-    def __init__(self, runtime: Runtime, locked: Locked, folder: Path, access: Access) -> None:
+    """A Python process in an environment, with the four folders that it shares with the host.
+
+    It imports its frameworks once, and forks for each step, one at a time. The host fills its
+    inbox, sends a line of JSON, waits for the reply, and takes the results from its outbox.
+    """
+
+    def __init__(
+        self, runtime: Runtime, locked: LockedEnvironment, folder: Path, access: Access
+    ) -> None:
         self.locked = locked
         self.access = access
         self.folder = folder
@@ -136,9 +129,9 @@ class Worker:
     def start(self) -> None:
         for path in self.mounts.every:
             path.mkdir(parents=True)
-        for name, content in source().items():
-            (self.mounts.worker / PACKAGE / name).parent.mkdir(parents=True, exist_ok=True)
-            (self.mounts.worker / PACKAGE / name).write_bytes(content)
+        for name, content in worker_files(plugins().values()).items():
+            (self.mounts.worker / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.mounts.worker / name).write_bytes(content)
         environment = self.locked.environment
         asked = [*environment.declared, *(pin(Requirement(r))[0] for r in environment.companions)]
         frameworks = [name for name in asked if name in self.locked.lock.versions]
@@ -156,8 +149,9 @@ class Worker:
         if environment.exists and "PYTHONPATH" in environment.variables:
             paths["PYTHONPATH"] += ":" + environment.variables["PYTHONPATH"]
         arguments = ["-u", "-m", PACKAGE, settings]
+        log.debug("starting a worker in %s: %s", self._runtime.location(self.locked), settings)
         self._process = self._runtime.start(
-            self.locked, self.mounts, arguments, variables(environment) | paths, self.access
+            self.locked, self.mounts, arguments, all_variables(environment) | paths, self.access
         )
         try:
             self._greet(self._reply(_IMPORT_SECONDS))
@@ -168,25 +162,25 @@ class Worker:
             why = "it hung" if isinstance(error, TimeoutError) else "it died"
             raise EnvError(f"the worker did not start: {why}.\n{self.stop()}".strip()) from error
 
-    def run(self, request: Mapping[str, object], timeout: float) -> Ending:
+    def run(self, request: Mapping[str, object], timeout: float) -> ExitInfo:
         """Run one step. When this returns, none of the step's processes is left."""
         process = self._process
         assert process
         try:
             process.deliver()
             try:
-                process.send(json.dumps({**request, "timeout": timeout}).encode() + b"\n")
-                ending = parse_ending(self._reply(timeout + _GRACE_SECONDS))
+                process.send(json.dumps(request).encode() + b"\n")
+                exit_info = parse_exit_info(self._reply(timeout + _GRACE_SECONDS))
             except ConnectionError as error:
                 raise EnvError(f"its worker was lost: {error}") from error
             except _NO_REPLY as error:
                 process.collect()
-                return Ending(None, self.stop(), timed_out=isinstance(error, TimeoutError))
+                return ExitInfo(None, self.stop(), timed_out=isinstance(error, TimeoutError))
             process.collect()
         except EnvError:
             self.stop()
             raise
-        return ending
+        return exit_info
 
     def clear(self) -> None:
         for path in self.mounts.of_a_step:

@@ -3,16 +3,17 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from crossload.catalogue.registry import plugins
 from crossload.core.results import CacheUse, Result
-from crossload.core.steps import CacheRule, Lookup, Lookups, Outcomes
+from crossload.core.steps import CacheExpectation, CacheRule, CacheStats, Outcomes
 from crossload.core.verdicts import Verdict
 
 _COMPARED = (Verdict.MATCH, Verdict.MISMATCH)
-# MindSpore's compiles nothing.
+# It compiles nothing.
 _EXEMPT = "scheduler"
 
 
-def judged(cold: Result, warm: Result, rule: CacheRule, outcomes: Outcomes) -> Result:
+def judge_cache(cold: Result, warm: Result, rule: CacheRule, outcomes: Outcomes) -> Result:
     """`cold` and `warm` say how each run's outputs compare with those of a run with no cache."""
     if cold.verdict not in _COMPARED:
         return _said_of(cold, "in the cold run")
@@ -44,41 +45,41 @@ def _said_of(result: Result, run: str) -> Result:
     return replace(result, message=f"{run}: {result.message}")
 
 
-def _cold_faults(cold: Sequence[Lookups]) -> Iterator[str]:
+def _cold_faults(cold: Sequence[CacheStats]) -> Iterator[str]:
     yield from _silent(cold, "cold")
     for one in _counted(cold):
         if one.hits and not one.misses:
             yield f"{_run('cold', one)} hit, on an empty folder, so the cache is somewhere else"
 
 
-def _warm_faults(use: CacheUse, wanted: Lookup) -> Iterator[str]:
+def _warm_faults(use: CacheUse, wanted: CacheExpectation) -> Iterator[str]:
     yield from _silent(use.warm, "warm")
     written = {one.role: one.entries for one in use.cold}
     for one in _counted(use.warm):
         counts = f"{one.hits} hit{'s' * (one.hits != 1)}, {one.misses} missed"
-        if wanted is Lookup.HIT and one.misses:
+        if wanted is CacheExpectation.HIT and one.misses:
             why = (
                 "" if written.get(one.role) else ". The cold run left no entry in the cache folder"
             )
             yield f"{_run('warm', one)} should have hit the cache, and did not ({counts}){why}"
-        elif wanted is Lookup.HIT and not written.get(one.role):
+        elif wanted is CacheExpectation.HIT and not written.get(one.role):
             yield f"{_run('warm', one)} hit the cache, though it had left no entry of its own there"
-        elif wanted is Lookup.MISS and not one.misses:
+        elif wanted is CacheExpectation.MISS and not one.misses:
             yield f"{_run('warm', one)} should have missed the cache, and did not ({counts})"
 
 
-def _silent(lookups: Sequence[Lookups], run: str) -> Iterator[str]:
+def _silent(lookups: Sequence[CacheStats], run: str) -> Iterator[str]:
     quiet = [_run(run, one) for one in _counted(lookups) if not one.hits and not one.misses]
-    for name in quiet if _counted(lookups) else [f"the {run} run"]:
-        yield (
-            f"{name} gave no evidence of a hit or a miss. The recipe must compile: with "
-            "torch.compile, or in MindSpore with graph mode or jit, and with GLOG_v at most 2"
-        )
+    if not _counted(lookups):
+        quiet = [f"the {run} run"]
+    ways = ", or ".join(cache.usage for plugin in plugins().values() for cache in plugin.caches)
+    for name in quiet:
+        yield f"{name} gave no evidence of a hit or a miss. The recipe must compile: {ways}"
 
 
-def _counted(lookups: Sequence[Lookups]) -> list[Lookups]:
+def _counted(lookups: Sequence[CacheStats]) -> list[CacheStats]:
     return [one for one in lookups if one.role != _EXEMPT or one.hits or one.misses]
 
 
-def _run(run: str, one: Lookups) -> str:
+def _run(run: str, one: CacheStats) -> str:
     return f"the {run} run's {one.role}" if one.role else f"the {run} run"

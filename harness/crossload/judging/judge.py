@@ -7,13 +7,12 @@ from itertools import chain
 from crossload.comparison import reference
 from crossload.comparison.compare import compare
 from crossload.comparison.describe import describe, differences, leniency, measure
-from crossload.core.matrix import EXPECTED, Known, Tolerance
+from crossload.core.matrix import EXPECTED, PublishedWriter, Tolerance, Waiver
 from crossload.core.results import Result
 from crossload.core.sources import Generated
-from crossload.core.steps import Bundle, CacheRule, Cell, Fault, Outcomes, Part
-from crossload.core.tensors import UNNAMED, Tensor, open_folder
+from crossload.core.steps import Bundle, CacheRule, Cell, Fault, FolderRef, Outcomes
+from crossload.core.tensors import UNNAMED, Tensor, open_folder, without_resumed
 from crossload.core.verdicts import Verdict
-from crossload.execution.keys import worker_hash
 from crossload.judging import cache_checks
 from crossload.judging.waivers import waive
 from crossload.util.errors import UnreadableError
@@ -31,11 +30,17 @@ class _Reference:
 
 
 class Judge:
-    def __init__(self, outcomes: Outcomes, known: Sequence[Known]) -> None:
+    """Turns the outcomes of a cell's steps into its result. It runs nothing.
+
+    It first asks whether the reference can be trusted, then compares the reader's outputs with it,
+    and last applies the waivers. References and controls that cells share are examined once.
+    """
+
+    def __init__(self, outcomes: Outcomes, known: Sequence[Waiver]) -> None:
         self._outcomes = outcomes
         self._known = known
         self._references: dict[object, _Reference | Fault] = {}
-        self._reads: dict[Part, Result] = {}
+        self._reads: dict[FolderRef, Result] = {}
 
     def result(self, cell: Cell) -> Result:
         if cell.case.skip:
@@ -45,8 +50,8 @@ class Judge:
         return self._waive(replace(result, control=self.control(cell)))
 
     def control(self, cell: Cell) -> Verdict | None:
-        if cell.writer.record:
-            return cell.writer.record.control
+        if isinstance(cell.writer, PublishedWriter):
+            return cell.writer.artifact.control
         own = cell.control and _control(cell, cell.control)
         # Without a sound artifact there was no control.
         is_sound = own and isinstance(self._reference(own), _Reference)
@@ -89,7 +94,7 @@ class Judge:
             if unchanged.verdict is Verdict.MATCH:
                 said = "the change makes no difference to the outputs, so a stale hit would match."
                 return replace(warm, verdict=Verdict.WRITE_ERROR, message=said, weak=False)
-        return cache_checks.judged(cold, warm, rule, self._outcomes)
+        return cache_checks.judge_cache(cold, warm, rule, self._outcomes)
 
     def _is_synthetic(self, cell: Cell) -> bool:
         if given := cell.case.inputs.values():
@@ -148,10 +153,10 @@ class Judge:
     def _against_an_outdated_reference(self, result: Result, is_renamed: bool) -> Result:
         """The model is not blamed for a change in crossload."""
         cell = result.cell
-        if self._outcomes[cell.actual.source].worker != worker_hash():
+        if self._outcomes[cell.actual.source].is_outdated:
             return result
         if cell.control and cell.control != cell.actual:
-            is_current = self._outcomes[cell.control.source].worker == worker_hash()
+            is_current = not self._outcomes[cell.control.source].is_outdated
             if is_current and self.control(cell) is not Verdict.WRITE_ERROR:
                 return result
         how = "Run `crossload write`" if cell.case.model else "Delete the artifact"
@@ -164,13 +169,15 @@ class Judge:
 
     def _unwritten(self, cell: Cell, fault: Fault) -> Result:
         written = self._outcomes[cell.expected.source]
-        result = Result(cell, fault.verdict, fault.message, quotable=fault.quotable)
+        result = Result(
+            cell, fault.verdict, fault.message, quotable=fault.quotable, phase=fault.phase
+        )
         return replace(
             result, cached=written.cached, log=written.log, warnings=written.evidence.warnings
         )
 
     def _reference(self, cell: Cell) -> _Reference | Fault:
-        key = cell.expected, cell.decoy, cell.tolerance, cell.is_converted
+        key = cell.expected, cell.empty_folder_check, cell.tolerance, cell.is_converted
         if key not in self._references:
             try:
                 self._references[key] = self._examine(cell)
@@ -188,16 +195,20 @@ class Judge:
         outputs = open_folder(written.folder / cell.expected.folder)
         compared = outputs
         if cell.is_converted:  # It cannot go on training, and gives no data frames.
-            inferred = {n: t for n, t in outputs.items() if not n.startswith("resume.")}
+            inferred = without_resumed(outputs)
             compared = {n: replace(t, frame=None, marks=None) for n, t in inferred.items()}
         if defect := reference.defect(compared) or reference.unmeasurable(compared, tolerance):
             return Fault(Verdict.WRITE_ERROR, defect)
         if UNNAMED not in outputs and (fault := _misspelled(tolerance, outputs)):
             return fault
         doubt = None
-        decoy = self._outcomes[cell.decoy.source].result if cell.decoy else None
-        if isinstance(decoy, Bundle):
-            blind = open_folder(decoy.folder / "outputs")
+        empty_folder_check = (
+            self._outcomes[cell.empty_folder_check.source].result
+            if cell.empty_folder_check
+            else None
+        )
+        if isinstance(empty_folder_check, Bundle):
+            blind = open_folder(empty_folder_check.folder / "outputs")
             wanted = _paired(cell, outputs, blind)
             if (
                 not isinstance(wanted, Fault)
@@ -208,21 +219,27 @@ class Judge:
                     "the recipe matches even when load() is given an empty folder, so it does not "
                     "test the saved files. Make load() read them, and infer() use the model.",
                 )
-        elif decoy and decoy.transient:
-            said = f"the check of load() on an empty folder gave no answer: {decoy.message}"
+        elif empty_folder_check and empty_folder_check.transient:
+            said = "the check of load() on an empty folder gave no answer: "
+            said += empty_folder_check.message
             doubt = Fault(Verdict.ENV_ERROR, said)
-        is_outdated = self._outcomes[cell.expected.source].worker not in (None, worker_hash())
+        is_outdated = self._outcomes[cell.expected.source].is_outdated
         return _Reference(compared, reference.weakness(compared, tolerance), doubt, is_outdated)
 
 
-def _control(cell: Cell, control: Part) -> Cell:
+def _control(cell: Cell, control: FolderRef) -> Cell:
     tolerance = cell.case.tolerance
-    return replace(cell, reader=cell.writer, actual=control, tolerance=tolerance, conversions=())
+    return replace(
+        cell, reader=cell.environments[0], actual=control, tolerance=tolerance, conversions=()
+    )
 
 
 def _cold(cell: Cell, rule: CacheRule) -> Cell:
     return replace(
-        cell, reader=cell.writer, expected=rule.baseline, actual=Part(rule.cold, "outputs")
+        cell,
+        reader=cell.environments[0],
+        expected=rule.baseline,
+        actual=FolderRef(rule.cold, "outputs"),
     )
 
 

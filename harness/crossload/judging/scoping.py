@@ -5,24 +5,24 @@ from dataclasses import replace
 from functools import cache
 
 from crossload.catalogue import frameworks
-from crossload.core.matrix import EXPECTED, Environment
+from crossload.core.matrix import EXPECTED, Environment, PublishedWriter, Writer
 from crossload.core.results import Result
 from crossload.core.scope import Scope
 from crossload.core.sources import Model
 from crossload.core.steps import Cell, Outcomes, Step, Trace, steps_of
 from crossload.core.verdicts import Verdict
-from crossload.environments.lock import Found, Lock
+from crossload.environments.lock import InspectedEnvironment, Lock
 from crossload.environments.pins import given_versions
 
 _Changes = Mapping[str, tuple[str | None, str | None]]
-_MOST_NAMES = 5
+_MAX_NAMES = 5
 
 
 def add_scopes(
     results: Sequence[Result], outcomes: Outcomes, locks: Mapping[Environment, Lock]
 ) -> list[Result]:
     @cache
-    def changes(writer: Environment, reader: Environment) -> _Changes:
+    def changes(writer: Writer, reader: Environment) -> _Changes:
         return _changes(writer, reader, locks)
 
     @cache
@@ -42,7 +42,7 @@ def add_scopes(
     def scope(result: Result) -> Scope | None:
         cell, writer = result.cell, result.cell.writer
         ran = result.verdict.is_answer or (result.verdict is Verdict.SKIPPED and result.seconds)
-        if not ran or cell.reader not in locks or (writer.runs and writer not in locks):
+        if not ran or not all(side in locks for side in cell.environments):
             return None
         changed, reading = changes(writer, cell.reader), steps_of([cell.actual])
         writing = steps_of([cell.control or cell.expected])
@@ -51,7 +51,7 @@ def add_scopes(
         loaded = loaded_by(reading) | gone
         # A recipe trains in the very environment that it names, so there is nothing to guess.
         guessed = []
-        if cell.case.model and writer.runs and not writer.exists:
+        if cell.case.model and isinstance(writer, Environment) and not writer.exists:
             guessed = [n for n, (old, _) in changed.items() if old and n not in given(writer)]
         own = next(iter(traces(reading)), None)
         said = (t for trace in traces([*cell.made, *reading]) for t in trace.left_out)
@@ -75,26 +75,28 @@ def add_scopes(
 
 def _has_inputs_of_0_1_0(cell: Cell, outcomes: Outcomes) -> bool:
     """Those of a user's own model. A recipe makes its inputs, so there is nothing to decode."""
-    if record := cell.writer.record:
-        return record.model is None and bool(cell.case.model or not cell.case.code.recipe)
-    return bool(cell.case.inputs) and any(outcomes[step].worker == "" for step in cell.made)
+    if isinstance(cell.writer, PublishedWriter):
+        is_users = bool(cell.case.model or not cell.case.code.recipe)
+        return is_users and cell.writer.artifact.model is None
+    return bool(cell.case.inputs) and any(not outcomes[step].worker for step in cell.made)
 
 
 def _died(result: Result) -> bool:
     return result.verdict in (Verdict.CRASH, Verdict.TIMEOUT)
 
 
-def _changes(
-    writer: Environment, reader: Environment, locks: Mapping[Environment, Lock]
-) -> _Changes:
+def _changes(writer: Writer, reader: Environment, locks: Mapping[Environment, Lock]) -> _Changes:
     """The frameworks first, then Python. Golden outputs come with no package at all."""
     new = locks[reader]
-    old = locks[writer] if writer.runs else None
-    versions = old.versions if old else writer.record.versions if writer.record else {}
-    before, after = dict(versions), dict(new.versions)
-    for name in _rebuilt(old, new) if old else ():
-        assert old
-        before[name], after[name] = _with_hash(old, name), _with_hash(new, name)
+    before: dict[str, str | None] = {}
+    after = dict(new.versions)
+    if isinstance(writer, PublishedWriter):
+        before |= writer.artifact.versions
+    elif isinstance(writer, Environment):
+        before |= locks[writer].versions
+        for name in _rebuilt(locks[writer], new):
+            before[name] = _with_hash(locks[writer], name)
+            after[name] = _with_hash(new, name)
     for side in (before, after):  # A project has no version until it is built.
         side |= {name: "local" for name, version in side.items() if version is None}
     names = (name for name in {*before, *after} if before.get(name) != after.get(name))
@@ -133,7 +135,7 @@ def _other_changes(
         yield "the format"
     if cell.cache:
         yield "the compile cache"
-    if not writer.runs:
+    if not isinstance(writer, Environment):
         return
     theirs, ours = cell.case.served_in(writer), cell.case.served_in(reader)
     if theirs.model != ours.model:
@@ -147,7 +149,9 @@ def _other_changes(
     elif writer.variables != reader.variables:
         yield "the variables"
     if not has_changes and locks[writer].digest != locks[reader].digest:
-        is_users = isinstance(locks[writer], Found) or isinstance(locks[reader], Found)
+        is_users = isinstance(locks[writer], InspectedEnvironment) or isinstance(
+            locks[reader], InspectedEnvironment
+        )
         yield "the environment's files" if is_users else "the builds or the system libraries"
 
 
@@ -173,7 +177,7 @@ def _of_the_step(
         return
     if result.unlabelled:
         lacks = "a golden file has none" if cell.writer is EXPECTED else "the reference has none"
-        yield f"the index of {', '.join(result.unlabelled[:_MOST_NAMES])}: {lacks}"
+        yield f"the index of {', '.join(result.unlabelled[:_MAX_NAMES])}: {lacks}"
     reader = cell.reader
     if trace.pkg_resources and not (reader.exists or "setuptools" in reader.declared):
         yield "setuptools, which is not pinned: the step imports pkg_resources, and 82 drops that"

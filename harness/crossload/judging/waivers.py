@@ -4,13 +4,13 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from crossload.core.matrix import Known, Matrix
+from crossload.core.matrix import Matrix, Waiver
 from crossload.core.results import Result
 from crossload.core.steps import Cell
 from crossload.core.verdicts import Verdict
 
 
-def waive(result: Result, known: Sequence[Known]) -> Result:
+def waive(result: Result, known: Sequence[Waiver]) -> Result:
     """A mismatch is waived only when each output that differs is covered by some entry."""
     entries = [e for e in known if e.covers(result.cell.id, result.verdict, result.message)]
     current = [entry for entry in entries if not entry.expired]
@@ -22,7 +22,7 @@ def waive(result: Result, known: Sequence[Known]) -> Result:
     return replace(result, waiver=None, lapsed=lapsed, uncovered=names)
 
 
-def _outputs(entry: Known, result: Result) -> set[str]:
+def _outputs(entry: Waiver, result: Result) -> set[str]:
     """Those that its message names. If it names none, those whose difference it is a part of."""
     if not entry.message:
         return set(result.differences)
@@ -38,7 +38,7 @@ def _outputs(entry: Known, result: Result) -> set[str]:
 
 def find_obsolete(
     matrix: Matrix, planned: Sequence[Cell], results: Sequence[Result]
-) -> list[Known]:
+) -> list[Waiver]:
     """The entries whose cells all ran and matched. A run of only some of them proves nothing."""
     unlisted = [case for case in matrix.cases if not case.is_listed]
     matched = {result.cell.id for result in results if result.verdict is Verdict.MATCH}

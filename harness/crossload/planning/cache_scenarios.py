@@ -1,45 +1,20 @@
 """Plans a compile cache's cells: a cold run, a warm one, and for each a run with no cache."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from crossload.core.matrix import Case, Environment, Scenario
-from crossload.core.steps import Action, CacheRule, Cell, Direction, Launch, Lookup, Part, Step
+from crossload.core.scenarios import KINDS
+from crossload.core.steps import CacheExpectation, CacheRule, Cell, Direction, FolderRef, Step
+from crossload.core.tasks import CacheRun, Write
 from crossload.core.tolerances import COMPILE_CACHE, at_least
 from crossload.util.hashing import hash_value
-
-
-@dataclass(frozen=True)
-class Kind:
-    warm: Lookup
-    # The setting that it cannot do without.
-    needs: str | None = None
-    # The warm run must give other numbers than the cold one.
-    alters: bool = False
-    # Two recipes run in one process.
-    both: bool = False
-
-
-PLAIN = "warm"
-KINDS = {
-    PLAIN: Kind(Lookup.HIT),
-    "loaded-weights": Kind(Lookup.HIT),
-    "moved-cwd": Kind(Lookup.HIT),
-    "new-weights": Kind(Lookup.EITHER, alters=True),
-    "new-shape": Kind(Lookup.EITHER, alters=True),
-    "new-constant": Kind(Lookup.EITHER, "variables", alters=True),
-    "other-model": Kind(Lookup.MISS, "recipe", alters=True),
-    "two-models": Kind(Lookup.HIT, "recipe", both=True),
-    "swapped-models": Kind(Lookup.EITHER, "recipe", both=True),
-    "truncated": Kind(Lookup.MISS),
-    "parameter-server": Kind(Lookup.HIT),
-}
 
 
 class Scenarios:
     """Those of one case. Runs that they have in common are planned once."""
 
-    def __init__(self, case: Case, supplied: Mapping[str, Part]) -> None:
+    def __init__(self, case: Case, supplied: Mapping[str, FolderRef]) -> None:
         self._case = case
         self._supplied = supplied
         self._steps: dict[object, Step] = {}
@@ -47,11 +22,12 @@ class Scenarios:
     def cell(
         self, scenario: Scenario, writer: Environment, reader: Environment, direction: Direction
     ) -> Cell:
-        case, kind, label = self._case, KINDS[scenario.name], f"cache.{scenario.name}"
+        case = self._case
+        kind = KINDS[scenario.name]
         first, second = self._launches(scenario)
         given = self._saved(writer) if scenario.name == "loaded-weights" else self._supplied
         cold = self._shared(writer, replace(first, cached=True), given)
-        baseline = Part(self._shared(writer, first, given), "outputs")
+        baseline = FolderRef(self._shared(writer, first, given), "outputs")
         if given is not self._supplied:  # The model in memory also shows weights that were lost.
             baseline = replace(given["model"], folder="outputs")
         if second.code.recipe != case.code.recipe:
@@ -61,28 +37,35 @@ class Scenarios:
         plain = replace(second, change=second.change if kind.alters else "")
         plain = replace(plain, order=first.order)
         same = reader is writer and plain == first
-        expected = baseline if same else Part(self._shared(reader, plain, given), "outputs")
-        address = f"{case.name}/{label}/{writer.name}/{reader.name}"
-        needs = {**given, "cache": Part(cold, "cache")}
+        expected = baseline if same else FolderRef(self._shared(reader, plain, given), "outputs")
+        address = f"{case.name}/cache.{scenario.name}/{writer.name}/{reader.name}"
+        needs = {**given, "cache": FolderRef(cold, "cache")}
         warm = self._step(reader, address, needs, replace(second, cached=True))
-        lookup = kind.warm if reader is writer else Lookup.EITHER
+        lookup = kind.warm if reader is writer else CacheExpectation.EITHER
         return Cell(
-            *(case, label, writer, reader, direction, expected, Part(warm, "outputs")),
+            case,
+            "cache",
+            writer,
+            reader,
+            direction,
+            expected,
+            actual=FolderRef(warm, "outputs"),
+            route=scenario.name,
             control=None,
-            decoy=None,
+            empty_folder_check=None,
             tolerance=at_least(case.tolerance, COMPILE_CACHE),
             cache=CacheRule(cold, baseline, lookup, kind.alters),
         )
 
-    def _launches(self, scenario: Scenario) -> tuple[Launch, Launch]:
+    def _launches(self, scenario: Scenario) -> tuple[CacheRun, CacheRun]:
         """The cold run and the warm one, but for their cache."""
         code, variables = self._case.code, tuple(scenario.variables.items())
-        first = Launch(code)
+        first = CacheRun(code)
         if scenario.name == "parameter-server":
-            first = Launch(code, variables=variables, distributed=True)
+            first = CacheRun(code, variables=variables, distributed=True)
         elif scenario.recipe and code.recipe and KINDS[scenario.name].both:
             both = replace(code, modules=(*code.modules, scenario.recipe))
-            first = Launch(both, order=(code.recipe.stem, scenario.recipe.stem))
+            first = CacheRun(both, order=(code.recipe.stem, scenario.recipe.stem))
         second = replace(first, variables=variables)
         match scenario.name:
             case "other-model":
@@ -93,16 +76,18 @@ class Scenarios:
                 return first, replace(second, change=scenario.name)
         return first, second
 
-    def _saved(self, writer: Environment) -> Mapping[str, Part]:
+    def _saved(self, writer: Environment) -> Mapping[str, FolderRef]:
         if self._supplied:
             return self._supplied
         case, format_name = self._case, self._case.formats[0]
         address = f"{case.name}/{format_name}/{writer.name}"
-        write = Step(Action.WRITE, writer, case, format_name, address)
+        write = Step(Write(), writer, case, format_name, address)
         write = self._steps.setdefault(address, write)
-        return {folder: Part(write, folder) for folder in ("model", "inputs")}
+        return {folder: FolderRef(write, folder) for folder in ("model", "inputs")}
 
-    def _shared(self, environment: Environment, launch: Launch, needs: Mapping[str, Part]) -> Step:
+    def _shared(
+        self, environment: Environment, launch: CacheRun, needs: Mapping[str, FolderRef]
+    ) -> Step:
         recipe = launch.code.recipe and launch.code.recipe.name
         role, detail = "cold" if launch.cached else "uncached", [launch.request, recipe, *needs]
         address = f"{self._case.name}/cache/{environment.name}/@{role}-{hash_value(detail)[:6]}"
@@ -110,7 +95,11 @@ class Scenarios:
         return self._steps.setdefault((address, launch), step)
 
     def _step(
-        self, environment: Environment, address: str, needs: Mapping[str, Part], launch: Launch
+        self,
+        environment: Environment,
+        address: str,
+        needs: Mapping[str, FolderRef],
+        launch: CacheRun,
     ) -> Step:
         case = self._case
-        return Step(Action.READ, environment, case, case.formats[0], address, needs, launch=launch)
+        return Step(launch, environment, case, case.formats[0], address, needs)

@@ -1,12 +1,14 @@
 """Plans a model's way through its conversions: which converter takes it, and under what name."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NoReturn, Self
 
-from crossload.catalogue.frameworks import CONVERTERS, converters
-from crossload.core.matrix import Case, Conversion, Environment, Tolerance
+from crossload.catalogue.formats import CONVERTERS, converters
+from crossload.core.matrix import Case, Conversion, Environment, Tolerance, Writer
 from crossload.core.recipes import definitions
-from crossload.core.steps import Action, Part, Step, with_own_model
+from crossload.core.steps import FolderRef, Step, with_own_model
+from crossload.core.tasks import Convert, Read, Resave
 from crossload.core.tolerances import AFTER_A_CONVERSION, at_least
 from crossload.util.errors import UsageError
 from crossload.util.hashing import hash_value
@@ -14,71 +16,98 @@ from crossload.util.names import as_name
 from crossload.util.yaml_nodes import nearest
 
 # It names a folder.
-_LONGEST_FORMAT = 200
+_MAX_FORMAT_LENGTH = 200
 
 
 @dataclass(frozen=True)
 class Converted:
-    # As cell ids have it.
+    """A writer's model, as far along a route as its steps have taken it."""
+
+    case: Case
+    writer: Writer
+    saved_format: str
+    # The format that it is in by now, and its folders.
     format: str
-    steps: tuple[Step, ...]
-    tolerance: Tolerance
+    folders: Mapping[str, FolderRef]
+    # As cell ids have it.
+    route: str = ""
+    steps: tuple[Step, ...] = ()
 
-    def read_in(self, reader: Environment) -> Step:
-        last = self.steps[-1]
-        assert last.conversion
-        address, needs = f"{last.address}/{reader.name}", _made_by(last)
-        return Step(Action.READ, reader, last.case, last.conversion.to, address, needs)
+    def plan_step(self, environment: Environment, task: Convert | Resave) -> Step:
+        needs = self.folders if isinstance(task, Convert) else {"model": self.folders["model"]}
+        address = self._address(self._longer_route(environment, task))
+        return Step(task, environment, self.case, self.format, address, needs)
+
+    def after(self, step: Step) -> Self:
+        """Take it through a step from `plan_step`."""
+        task = step.task
+        assert isinstance(task, Convert | Resave)
+        made = ["model"]
+        if isinstance(task, Convert):
+            made += ["feed", *(name for name in ("inputs", "outputs") if name in self.folders)]
+        return replace(
+            self,
+            format=task.to,
+            folders={**self.folders, **{name: FolderRef(step, name) for name in made}},
+            route=self._longer_route(step.environment, task),
+            steps=(*self.steps, step),
+        )
+
+    def read_in(self, reader: Environment) -> FolderRef:
+        names = ("model", "feed" if "feed" in self.folders else "inputs")
+        needs = {name: self.folders[name] for name in names if name in self.folders}
+        address = f"{self._address(self.route)}/{reader.name}"
+        return FolderRef(Step(Read(), reader, self.case, self.format, address, needs), "outputs")
+
+    def _address(self, route: str) -> str:
+        return f"{self.case.name}/{self.saved_format}{route}/{self.writer.name}"
+
+    def _longer_route(self, environment: Environment, task: Convert | Resave) -> str:
+        route = f"{self.route}+{task.to}"
+        if isinstance(task, Resave):
+            return f"{route}@{environment.name}{',tidy' if task.tidy else ''}"
+        if task.conversion.environment:
+            route += f"@{environment.name}"
+        for key, value in task.conversion.options.items():
+            text = str(value).lower() if isinstance(value, bool) else str(value)
+            route += f",{key}={as_name(text)}"
+        room = _MAX_FORMAT_LENGTH - len(self.saved_format)
+        if len(route) > room:
+            return f"{route[: room - 9]}-{hash_value(self.saved_format + route)[:8]}"
+        return route
 
 
-def convert(
-    case: Case, format_name: str, writer: Environment, given: Mapping[str, Part]
-) -> Iterator[Converted]:
-    """Each route from the model that is `given`. Those that start alike share their steps."""
+def plan_routes(start: Converted) -> Iterator[tuple[Converted, Tolerance]]:
+    """Plan each of its case's routes. Those that start alike share their steps."""
+    case = start.case
     planned: dict[str, Step] = {}
     for route in case.routes:
-        label, steps, tolerance = format_name, list[Step](), case.tolerance
-        source, environment, needs = format_name, writer, given
+        model, environment, tolerance = start, start.writer, case.tolerance
         for conversion in route:
             environment = conversion.environment or environment
-            if not steps:
-                source, needs = with_own_model(case, environment, source, needs)
-            label = _label(label, conversion)
-            address = f"{case.name}/{label}/{writer.name}"
-            if label not in planned:
-                _check(case, conversion, source, environment)
-                planned[label] = Step(
-                    Action.CONVERT, environment, case, source, address, needs, conversion
+            if not isinstance(environment, Environment):
+                raise UsageError(
+                    f"{conversion.location}: with no writer to convert in, this step needs `in:`."
                 )
-            elif planned[label].conversion is not conversion:
-                raise UsageError(f"{conversion.place}: two conversions are both named {label}.")
-            steps.append(planned[label])
-            kept = {name: Part(steps[-1], name) for name in ("inputs", "outputs") if name in needs}
-            source, needs = conversion.to, kept | _made_by(steps[-1])
+            if not model.steps:
+                source, folders = with_own_model(case, environment, model.format, model.folders)
+                model = replace(model, format=source, folders=folders)
+            wanted = model.plan_step(environment, Convert(conversion))
+            step = planned.setdefault(wanted.address, wanted)
+            if step is wanted:
+                _check(case, conversion, model.format)
+            model = model.after(step)
+            if step.task != wanted.task:
+                name = model.saved_format + model.route
+                raise UsageError(f"{conversion.location}: two conversions are both named {name}.")
             tolerance = conversion.tolerance or tolerance
-        yield Converted(label, tuple(steps), at_least(tolerance, AFTER_A_CONVERSION))
+        yield model, at_least(tolerance, AFTER_A_CONVERSION)
 
 
-def _made_by(step: Step) -> dict[str, Part]:
-    return {folder: Part(step, folder) for folder in ("model", "feed")}
+def _check(case: Case, conversion: Conversion, source: str) -> None:
+    def fail(message: str) -> NoReturn:
+        raise UsageError(f"{conversion.location}: {message}")
 
-
-def _label(before: str, conversion: Conversion) -> str:
-    label = f"{before}+{conversion.to}"
-    label += f"@{conversion.environment.name}" if conversion.environment else ""
-    for key, value in conversion.options.items():
-        label += f",{key}={as_name(str(value).lower() if isinstance(value, bool) else str(value))}"
-    if len(label) > _LONGEST_FORMAT:
-        return f"{label[: _LONGEST_FORMAT - 9]}-{hash_value(label)[:8]}"
-    return label
-
-
-def _check(case: Case, conversion: Conversion, source: str, environment: Environment) -> None:
-    def fail(message: str) -> None:
-        raise UsageError(f"{conversion.place}: {message}")
-
-    if not environment.runs:
-        fail("with no writer to convert in, this step needs `in:`.")
     if conversion.using:
         defined = definitions(case.code.recipe) if case.code.recipe else {}
         if not case.code.recipe:

@@ -5,23 +5,23 @@ from collections.abc import Iterator, Sequence
 from crossload.core.matrix import Case, Environment
 from crossload.core.steps import Cell
 from crossload.planning.plan import Selection
-from crossload.util.folders import shown
+from crossload.util.folders import display_path
 
-_MOST_NAMES = 10
+_MAX_NAMES = 10
 
 
 def list_omissions(planned: Sequence[Cell], selected: Sequence[Cell]) -> Iterator[str]:
     cases = dict.fromkeys(cell.case for cell in selected)
-    for place, paths in {case.place: case.passed_over for case in cases}.items():
+    for place, paths in {case.location: case.passed_over for case in cases}.items():
         if paths:
-            more = f" and {len(paths) - _MOST_NAMES} more" if paths[_MOST_NAMES:] else ""
-            names = ", ".join(map(shown, paths[:_MOST_NAMES]))
+            more = f" and {len(paths) - _MAX_NAMES} more" if paths[_MAX_NAMES:] else ""
+            names = ", ".join(map(display_path, paths[:_MAX_NAMES]))
             yield f"{place}: passed over {names}{more}, in which crossload sees no model."
     for case, dropped in _with_only_controls(planned).items():
         if case in cases and dropped:
-            names = ", ".join(reader.name for reader in dropped[:_MOST_NAMES])
+            names = ", ".join(reader.name for reader in dropped[:_MAX_NAMES])
             yield (
-                f"{case.place}: `{case.name}` meets no second environment, as a rollback to "
+                f"{case.location}: `{case.name}` meets no second environment, as a rollback to "
                 f"{names} was not asked for. Add `rollback: true`, or name the reader exactly."
             )
 

@@ -8,18 +8,29 @@ from itertools import product
 
 from packaging.version import Version
 
-from crossload.catalogue.frameworks import FORMATS
-from crossload.core.matrix import CUSTOM, EXPECTED, MAX_CELLS, Case, Environment, Matrix
-from crossload.core.steps import Action, Cell, Direction, Part, Step, Supply, with_own_model
+from crossload.catalogue.formats import FORMATS
+from crossload.core.matrix import (
+    CUSTOM,
+    EXPECTED,
+    MAX_CELLS,
+    Case,
+    Environment,
+    Matrix,
+    PublishedWriter,
+    Writer,
+)
+from crossload.core.scenarios import PLAIN
+from crossload.core.steps import Cell, Direction, FolderRef, Step, UserFiles, with_own_model
+from crossload.core.tasks import Read, Write
 from crossload.core.tolerances import between
 from crossload.environments.lock import Lock
 from crossload.environments.versions import parse_version
-from crossload.planning.cache_scenarios import PLAIN, Scenarios
-from crossload.planning.conversions import convert
+from crossload.planning.cache_scenarios import Scenarios
+from crossload.planning.conversions import Converted, plan_routes
 from crossload.util.errors import UsageError
 from crossload.util.yaml_nodes import nearest
 
-_DECOY = "@empty-folder"
+_EMPTY_FOLDER = "@empty-folder"
 
 
 def plan(matrix: Matrix) -> list[Cell]:
@@ -32,17 +43,17 @@ def plan(matrix: Matrix) -> list[Cell]:
         own = cells_of(case)
         if case.is_listed and not any(cell.reader in case.readers for cell in own):
             raise UsageError(
-                f"{case.place}: case `{case.name}` has no reader, as all are older than its "
+                f"{case.location}: case `{case.name}` has no reader, as all are older than its "
                 "writers.\nAdd `rollback: true`, or name a reader exactly."
             )
         cells += own
     ids = [cell.id for cell in cells]
     complete = all(case.is_listed for case in matrix.cases)
-    for known in matrix.known if complete else ():
+    for known in matrix.known:
         for pattern in known.cells:
-            if not any(fnmatchcase(cell_id, pattern) for cell_id in ids):
+            if complete and not any(fnmatchcase(cell_id, pattern) for cell_id in ids):
                 hint = nearest(pattern, ids)
-                raise UsageError(f"{known.place}: `{pattern}` matches no cell. {hint}")
+                raise UsageError(f"{known.location}: `{pattern}` matches no cell. {hint}")
     return cells
 
 
@@ -78,7 +89,7 @@ class Selection:
         def matches(patterns: Sequence[str], names: Iterable[str]) -> bool:
             return not patterns or any(fnmatchcase(n, p) for n in names for p in patterns)
 
-        def names_of(environments: Iterable[Environment]) -> Iterator[str]:
+        def names_of(environments: Iterable[Writer]) -> Iterator[str]:
             return (name for e in environments for name in (e.name, e.family or e.name))
 
         return (
@@ -119,7 +130,8 @@ def _names(cell: Cell, kind: str) -> list[str]:
     if kind in ("case", "cell"):
         return [cell.id if kind == "cell" else cell.case.name]
     converters = [step.environment for step in cell.conversions]
-    found = {"writer": [cell.writer], "reader": [cell.reader], "converter": converters}[kind]
+    sides: dict[str, Sequence[Writer]] = {"writer": [cell.writer], "reader": [cell.reader]}
+    found = sides.get(kind, converters)
     return [name for e in found for name in (e.name, e.family or e.name)]
 
 
@@ -150,23 +162,29 @@ def cells_of_writer(case: Case, format_name: str, writer: Environment) -> Iterat
     saved, given = format_name, _supplied(case)
     if case.model:
         saved, given = with_own_model(case, writer, format_name, given)
-    write = Step(Action.WRITE, writer, case, saved, address, given)
-    written = {folder: Part(write, folder) for folder in ("model", "inputs", "outputs")}
+    write = Step(Write(), writer, case, saved, address, given)
+    written = {folder: FolderRef(write, folder) for folder in ("model", "inputs", "outputs")}
 
-    def read(reader: Environment, slot: str, *folders: str) -> Part:
+    def read(reader: Environment, slot: str, *folders: str) -> FolderRef:
         own_format, parts = with_own_model(case, reader, format_name, written)
         needs = {folder: parts[folder] for folder in folders}
-        step = Step(Action.READ, reader, case, own_format, f"{address}/{slot}", needs)
-        return Part(step, "outputs")
+        task = Read(empty_folder_check="model" not in folders)
+        step = Step(task, reader, case, own_format, f"{address}/{slot}", needs)
+        return FolderRef(step, "outputs")
 
     readers = () if case.routes else case.readers
-    control = decoy = None
+    control = empty_folder_check = None
     loads = case.model or _can_load(writer, format_name) or writer in readers
     if loads and not (case.skip and case.routes):
         control = read(writer, writer.name, "model", "inputs")
-        decoy = read(writer, _DECOY, "inputs") if case.code.recipe else None
+        empty_folder_check = read(writer, _EMPTY_FOLDER, "inputs") if case.code.recipe else None
     cell = partial(
-        Cell, case, writer=writer, expected=written["outputs"], control=control, decoy=decoy
+        Cell,
+        case,
+        writer=writer,
+        expected=written["outputs"],
+        control=control,
+        empty_folder_check=empty_folder_check,
     )
     unlisted = [writer] if control and writer not in readers else []
     for reader in (*unlisted, *readers):
@@ -188,65 +206,71 @@ def _converted_cells(
     cell: Callable[..., Cell],
     case: Case,
     format_name: str,
-    writer: Environment,
-    given: Mapping[str, Part],
+    writer: Writer,
+    given: Mapping[str, FolderRef],
 ) -> Iterator[Cell]:
-    for converted, reader in product(convert(case, format_name, writer, given), case.readers):
+    routes = plan_routes(Converted(case, writer, format_name, format_name, given))
+    for (converted, tolerance), reader in product(routes, case.readers):
         places = {writer, reader, *(step.environment for step in converted.steps)}
         yield cell(
-            converted.format,
+            format_name,
+            route=converted.route,
             reader=reader,
             direction=Direction.SAME if len(places) == 1 else Direction.CROSS,
-            actual=Part(converted.read_in(reader), "outputs"),
-            tolerance=between(converted.tolerance, writer, reader),
+            actual=converted.read_in(reader),
+            tolerance=between(tolerance, writer, reader),
             conversions=converted.steps,
         )
 
 
 def _golden_cells(case: Case) -> Iterator[Cell]:
     if case.model and (case.expected or not case.has_reference):
-        given = {**_supplied(case), "outputs": Part(Supply(case, "outputs"), "outputs")}
+        given = {**_supplied(case), "outputs": FolderRef(UserFiles(case, "outputs"), "outputs")}
         yield from _cells_of_files(case, case.model.format, EXPECTED, given)
     for writer in case.stored_writers:
-        assert writer.record
-        artifact = Supply(case, "", writer.record)
-        given = {folder: Part(artifact, folder) for folder in ("model", "inputs", "outputs")}
-        yield from _cells_of_files(case, writer.record.format, writer, given)
+        artifact = UserFiles(case, "", writer.artifact)
+        given = {folder: FolderRef(artifact, folder) for folder in ("model", "inputs", "outputs")}
+        yield from _cells_of_files(case, writer.artifact.format, writer, given)
 
 
 def _cells_of_files(
-    case: Case, format_name: str, writer: Environment, given: Mapping[str, Part]
+    case: Case, format_name: str, writer: Writer, given: Mapping[str, FolderRef]
 ) -> Iterator[Cell]:
     """Those of a writer that does not run here, and so has no control."""
-    cell = partial(Cell, case, writer=writer, expected=given["outputs"], control=None, decoy=None)
+    cell = partial(
+        Cell, case, writer=writer, expected=given["outputs"], control=None, empty_folder_check=None
+    )
     yield from _converted_cells(cell, case, format_name, writer, given)
-    for reader in () if case.routes else case.readers:
+    if case.routes:
+        return
+    for reader in case.readers:
         own_format, parts = with_own_model(case, reader, format_name, given)
         needs = {name: part for name, part in parts.items() if name != "outputs"}
         without_model = {name: part for name, part in needs.items() if name != "model"}
         address = f"{case.name}/{format_name}/{writer.name}/{reader.name}"
-        read = Step(Action.READ, reader, case, own_format, address, needs)
-        blind = replace(read, address=address + _DECOY, needs=without_model)
-        direction = (
-            _direction(format_name, writer, reader, {}) if writer.record else Direction.CROSS
-        )
+        read = Step(Read(), reader, case, own_format, address, needs)
+        check = Read(empty_folder_check=True)
+        blind = replace(read, task=check, address=address + _EMPTY_FOLDER, needs=without_model)
+        direction = Direction.CROSS
+        if isinstance(writer, PublishedWriter):
+            direction = _direction(format_name, writer, reader, {})
         if _is_planned(case, reader, direction):
             yield cell(
                 format_name,
                 reader=reader,
                 direction=direction,
-                actual=Part(read, "outputs"),
-                decoy=Part(blind, "outputs") if case.code.recipe else None,
+                actual=FolderRef(read, "outputs"),
+                empty_folder_check=FolderRef(blind, "outputs") if case.code.recipe else None,
                 tolerance=between(case.tolerance, writer, reader),
             )
 
 
-def _supplied(case: Case) -> Mapping[str, Part]:
+def _supplied(case: Case) -> Mapping[str, FolderRef]:
     given = {}
     if case.model:
-        given["model"] = Part(Supply(case, "model", model=case.model), "model")
+        given["model"] = FolderRef(UserFiles(case, "model", model=case.model), "model")
     if case.inputs:
-        given["inputs"] = Part(Supply(case, "inputs"), "inputs")
+        given["inputs"] = FolderRef(UserFiles(case, "inputs"), "inputs")
     return given
 
 
@@ -256,28 +280,28 @@ def _can_load(writer: Environment, format_name: str) -> bool:
 
 
 def _direction(
-    format_name: str, writer: Environment, reader: Environment, locks: Mapping[Environment, Lock]
+    format_name: str, writer: Writer, reader: Environment, locks: Mapping[Environment, Lock]
 ) -> Direction:
     if writer is reader:
         return Direction.SAME
 
+    def locked(side: Writer) -> Mapping[str, str | None]:
+        return locks[side].versions if isinstance(side, Environment) and side in locks else {}
+
     # Where the format has no framework, or neither side names it, the first package counts.
     framework = FORMATS[format_name].framework if format_name in FORMATS else None
-    named = (
-        e.declared.keys() | (locks[e].versions if e in locks else ()) for e in (writer, reader)
-    )
-    framework = framework if any(framework in names for names in named) else None
+    if not any(framework in (*side.declared, *locked(side)) for side in (writer, reader)):
+        framework = None
 
-    def measure(environment: Environment) -> tuple[str, Version | None]:
-        # One that exists already names nothing, so the other side does.
-        names = (
-            {**writer.declared, **reader.declared} if environment.exists else environment.declared
-        )
+    def measure(side: Writer) -> tuple[str, Version | None]:
+        names = side.declared
+        if isinstance(side, Environment) and side.exists:  # It names nothing, so the other does.
+            names = {**writer.declared, **reader.declared}
         name = framework or next(iter(names), "")
-        locked = locks[environment].versions.get(name) if environment in locks else None
-        return name, environment.declared.get(name) or parse_version(locked or "")
+        return name, side.declared.get(name) or parse_version(locked(side).get(name) or "")
 
-    (project, old), (other, new) = measure(writer), measure(reader)
+    project, old = measure(writer)
+    other, new = measure(reader)
     if project != other or old is None or new is None or old == new:
         return Direction.CROSS
     return Direction.UPGRADE if old < new else Direction.ROLLBACK

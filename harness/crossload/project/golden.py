@@ -4,7 +4,7 @@ import zipfile
 from dataclasses import replace
 from pathlib import Path
 
-from crossload.core.matrix import Case
+from crossload.core.matrix import Case, Environment
 from crossload.core.results import Report, Result
 from crossload.core.steps import Bundle, Cell, steps_of
 from crossload.core.tensors import open_folder
@@ -12,39 +12,40 @@ from crossload.core.verdicts import Verdict
 from crossload.execution.scheduler import Reuse
 from crossload.judging.judge import Judge
 from crossload.planning.plan import cells_of_writer
-from crossload.project.project import Project
+from crossload.project.step_runner import StepRunner
 from crossload.reports import terminal
 from crossload.util.errors import Exit, UsageError
-from crossload.util.folders import shown, whole_file
+from crossload.util.folders import atomic_write, display_path
 
 
-def update_expected(project: Project) -> Exit:
+def update_expected(runner: StepRunner) -> Exit:
+    project = runner.project
     cases = dict.fromkeys(cell.case for cell in project.runnable if cell.case.expected)
     if not cases:
         raise UsageError("No case has `expected:`, so there is nothing to record.")
     targets = {_control(case, project.selected): _target(case) for case in cases}
-    steps = steps_of(part for c in targets for part in (c.expected, c.control, c.decoy))
+    steps = steps_of(
+        part for c in targets for part in (c.expected, c.control, c.empty_folder_check)
+    )
     faults: list[Result] = []
-    with project.execute(dict.fromkeys(steps, Reuse.ANYWHERE)) as outcomes:
+    with runner.execute(dict.fromkeys(steps, Reuse.ANYWHERE)) as outcomes:
         for cell, target in targets.items():
             # What does not even match itself must not become the standard.
-            result, written = (
-                Judge(outcomes, ()).result(cell),
-                outcomes[cell.expected.source].result,
-            )
+            result = Judge(outcomes, ()).result(cell)
+            written = outcomes[cell.expected.source].result
             if result.verdict is not Verdict.MATCH or not isinstance(written, Bundle):
                 faults.append(result)
                 continue
             _record(written.folder / cell.expected.folder, target, cell.case)
-            print(f"Recorded {shown(target)} from {cell.writer.name}.", result.message)
-    terminal.show_problems(Report(faults, [], project.rerun()))
+            print(f"Recorded {display_path(target)} from {cell.writer.name}.", result.message)
+    terminal.show_problems(Report(faults, [], runner.rerun()))
     return Exit.NO_ANSWER if faults else Exit.OK
 
 
 def _control(case: Case, selected: list[Cell]) -> Cell:
     """That of the first selected writer, or else of the first that is given the model."""
     own = [cell for cell in selected if cell.case is case]
-    writers = [cell.writer for cell in own if cell.writer.runs]
+    writers = [cell.writer for cell in own if isinstance(cell.writer, Environment)]
     first = own[0].conversions[0].environment if own[0].conversions else own[0].reader
     alone = replace(case, readers=(), routes=())
     return next(cells_of_writer(alone, case.formats[0], [*writers, first][0]))
@@ -54,7 +55,9 @@ def _target(case: Case) -> Path:
     assert case.expected
     path = case.expected.origin
     if not isinstance(path, Path) or path.suffix not in (".npy", ".npz"):
-        raise UsageError(f"{case.expected.place}: only a local .npz or .npy file can be recorded.")
+        raise UsageError(
+            f"{case.expected.location}: only a local .npz or .npy file can be recorded."
+        )
     return path
 
 
@@ -62,10 +65,10 @@ def _record(folder: Path, target: Path, case: Case) -> None:
     outputs = open_folder(folder)
     if target.suffix == ".npy" and len(outputs) > 1:
         raise UsageError(
-            f"{case.place}: the model has the outputs {', '.join(outputs)}, and a .npy file holds "
-            "one. Name a .npz file, or choose one with `outputs`."
+            f"{case.location}: the model has the outputs {', '.join(outputs)}, and a .npy file "
+            "holds one. Name a .npz file, or choose one with `outputs`."
         )
-    with whole_file(target) as file:
+    with atomic_write(target) as file:
         if target.suffix == ".npy":
             next(iter(outputs.values())).save(file)
             return

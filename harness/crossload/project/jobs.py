@@ -9,20 +9,32 @@ from crossload.core.sources import InputFile
 from crossload.environments.local_packages import hash_local
 from crossload.execution.snapshot import snapshots
 from crossload.project.project import Project
+from crossload.project.step_runner import StepRunner
 from crossload.util.folders import downloads_folder, visible_files
-from crossload.util.hash_cache import remembered_hashes
+from crossload.util.hash_cache import cached_file_hashes
 from crossload.util.hashing import hash_file, hash_value
 
 
-def split(project: Project, side: str) -> list[dict[str, object]]:
-    """One job for each reader, or for each writer."""
-    options, cells = project.options, project.selected
-    counts = Counter(getattr(cell, side).name for cell in cells)
-    chosen = {kind: globs for kind, globs in vars(options.selection).items() if kind != side}
-    common = [*project.flags(), *(f"--{kind}={g}" for kind in chosen for g in chosen[kind])]
-    common += ["--run-id", options.run_id] if options.run_id else []
-    common += ["--locked"] * options.locked + ["--require-gpu"] * options.gpus.required
-    on_gpu = {getattr(c, side).name for c in cells if c.writer.needs_gpu or c.reader.needs_gpu}
+def split(runner: StepRunner, side: str) -> list[dict[str, object]]:
+    """Make one job for each reader, or for each writer."""
+    options = runner.project.options
+    common = runner.flags()
+    for kind, globs in vars(options.selection).items():
+        if kind != side:
+            common += [f"--{kind}={pattern}" for pattern in globs]
+    if options.run_id:
+        common += ["--run-id", options.run_id]
+    if options.locked:
+        common.append("--locked")
+    if runner.options.gpus.required:
+        common.append("--require-gpu")
+    counts = Counter[str]()
+    on_gpu = set()
+    for cell in runner.project.selected:
+        name = cell.reader.name if side == "reader" else cell.writer.name
+        counts[name] += 1
+        if any(environment.needs_gpu for environment in cell.environments):
+            on_gpu.add(name)
     return [
         {
             "name": name,
@@ -64,4 +76,4 @@ def _own(case: Case) -> list[Path]:
 
 
 def _content(path: Path) -> list[str]:
-    return list(remembered_hashes(visible_files(path), str(path)).values())
+    return list(cached_file_hashes(visible_files(path), str(path)).values())

@@ -9,14 +9,14 @@ from typing import Any
 
 from crossload.core.results import CacheUse, Report, Result
 from crossload.core.scope import Scope
-from crossload.core.steps import Cell, Lookups
+from crossload.core.steps import CacheStats, Cell
 from crossload.core.verdicts import Verdict
 from crossload.judging.waivers import waive
 from crossload.project.jobs import hash_plan
-from crossload.project.project import Project
 from crossload.project.run import make_report
+from crossload.project.step_runner import StepRunner
 from crossload.reports.json import SCHEMA
-from crossload.util.folders import shown
+from crossload.util.folders import display_path
 
 _PLAIN = ("message", "max_abs", "weak", "cached", "seconds", "synthetic", "measures", "backend")
 _BAD_FILE = (OSError, ValueError, KeyError, TypeError, AttributeError)
@@ -49,9 +49,11 @@ def read_jobs(folders: Sequence[Path]) -> list[Job]:
     return jobs
 
 
-def merge(project: Project, jobs: Sequence[Job]) -> Report:
-    plan, cells = hash_plan(project), {cell.id: cell for cell in project.cells()}
-    here = {e.name: lock.digest for e, lock in project.current_locks().items()}
+def merge(runner: StepRunner, jobs: Sequence[Job]) -> Report:
+    project = runner.project
+    plan = hash_plan(project)
+    cells = {cell.id: cell for cell in runner.cells()}
+    here = {e.name: lock.digest for e, lock in runner.current_locks().items()}
     # Where a lock is missing or outdated here, the first job that has one sets the standard.
     locks, models = dict(here), dict[str, str]()
     found: dict[str, Result] = {}
@@ -79,7 +81,7 @@ def merge(project: Project, jobs: Sequence[Job]) -> Report:
         print(said, file=sys.stderr)
     known = project.matrix.known
     results = [waive(found[id], known) if id in found else _gap(cells[id]) for id in cells]
-    report = make_report(project, results, plan)
+    report = make_report(runner, results, plan)
     return replace(report, versions=versions, locks=locks, models=models, merged=True)
 
 
@@ -90,7 +92,7 @@ def _disagreeing(known: Mapping[str, str], theirs: Mapping[str, str]) -> str:
 def _results(job: Job, cells: Mapping[str, Cell]) -> Iterator[Result]:
     for entry in (entry for entry in job.results["cells"] if entry["id"] in cells):
         details, use = job.details.get("cells", {}).get(entry["id"], {}), entry["cache"]
-        runs = ([Lookups(**one) for one in use[run]] for run in ("cold", "warm"))
+        runs = ([CacheStats(**one) for one in use[run]] for run in ("cold", "warm"))
         yield Result(
             cells[entry["id"]],
             Verdict(entry["verdict"]),
@@ -102,6 +104,7 @@ def _results(job: Job, cells: Mapping[str, Cell]) -> Iterator[Result]:
             errors=dict(details.get("errors", [])),
             # Without it, nothing says which part of the message is free of the inputs.
             quotable=details.get("quotable", "see index.html"),
+            phase=details.get("phase"),
             differences=entry.get("differences", {}),
             scope=Scope(**entry["scope"]) if entry.get("scope") else None,
             **{name: entry[name] for name in _PLAIN},
@@ -120,4 +123,4 @@ def _gap(cell: Cell) -> Result:
 
 
 def _say(path: Path, what: str) -> None:
-    print(f"{shown(path)} {what}.", file=sys.stderr)
+    print(f"{display_path(path)} {what}.", file=sys.stderr)

@@ -7,9 +7,10 @@ from dataclasses import dataclass, replace
 
 from crossload.core.results import Result
 from crossload.core.steps import steps_of
+from crossload.core.tasks import Read
 from crossload.core.verdicts import Verdict
 from crossload.execution.scheduler import Reuse
-from crossload.project.project import Project
+from crossload.project.step_runner import StepRunner
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,7 @@ class Timing:
     converted: float | None
 
 
-def measure(project: Project, results: Sequence[Result]) -> list[Timing]:
+def measure(runner: StepRunner, results: Sequence[Result]) -> list[Timing]:
     """Reads each model again, with nothing running beside it."""
     others = (r for r in results if r.cell.actual != r.cell.control)
     wanted = [r for r in others if not r.cell.case.skip and not r.cell.cache]
@@ -28,10 +29,13 @@ def measure(project: Project, results: Sequence[Result]) -> list[Timing]:
         r.cell for r in wanted if r.verdict in (Verdict.MATCH, Verdict.MISMATCH, Verdict.SKIPPED)
     ]
     reads = steps_of(part for cell in ran for part in (cell.control, cell.actual))
-    timed = {read: replace(read, address=f"{read.address}@timed", timed=True) for read in reads}
+    timed = {
+        read: replace(read, address=f"{read.address}@timed", task=Read(timed=True))
+        for read in reads
+    }
     made = [step for cell in ran for step in cell.made]
     steps = dict.fromkeys(made, Reuse.LAST) | dict.fromkeys(timed.values(), Reuse.NONE)
-    with project.execute(steps, jobs=1) as outcomes:
+    with runner.execute(steps, jobs=1) as outcomes:
         seconds: dict[object, float | None] = {
             read: outcomes[step].evidence.latency for read, step in timed.items()
         }

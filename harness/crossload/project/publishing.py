@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from crossload.catalogue.frameworks import FORMATS
-from crossload.core.matrix import Record
+from crossload.catalogue.formats import FORMATS
+from crossload.core.matrix import PublishedArtifact
 from crossload.core.sources import Model
-from crossload.core.steps import Action, Bundle, Cell, Outcomes, Step
+from crossload.core.steps import Bundle, Cell, Outcomes, Step
+from crossload.core.tasks import Action
 from crossload.judging.judge import Judge
 from crossload.project.project import Project
+from crossload.project.step_runner import StepRunner
 from crossload.store.manifest import Manifest
 from crossload.util.errors import UnreadableError, UsageError
 from crossload.util.progress import Progress
@@ -19,17 +21,19 @@ def require_store(project: Project) -> None:
         raise UsageError("--publish needs a store. Add `store:` to the matrix, or give --store.")
 
 
-def publish_artifacts(project: Project, cells: Sequence[Cell], outcomes: Outcomes) -> None:
+def publish_artifacts(runner: StepRunner, cells: Sequence[Cell], outcomes: Outcomes) -> None:
     """One that is useless as a reference is left out, and so is one whose control has no answer."""
+    project = runner.project
     assert project.published
-    judge, locks, new = Judge(outcomes, ()), project.current_locks(), 0
+    judge = Judge(outcomes, ())
+    locks = runner.current_locks()
     writes = {
         step: cell
         for cell in cells
         if isinstance(step := cell.expected.source, Step) and step.action is Action.WRITE
         if not cell.cache
     }
-    sound = 0
+    sound = new = 0
     with Progress() as progress:
         for step, cell in writes.items():
             bundle, control = outcomes[step].result, judge.control(cell)
@@ -39,9 +43,11 @@ def publish_artifacts(project: Project, cells: Sequence[Cell], outcomes: Outcome
                 or (control and not control.is_answer)
             ):
                 continue
-            versions, entry = locks[cell.writer].versions, FORMATS.get(step.format)
+            versions, entry = locks[step.environment].versions, FORMATS.get(step.format)
             names = (entry and entry.framework, *cell.writer.declared)
-            record = Record(cell.case.name, step.format, cell.writer.name, bundle.folder.name)
+            record = PublishedArtifact(
+                cell.case.name, step.format, cell.writer.name, bundle.folder.name
+            )
             record = replace(
                 record,
                 files=bundle.files,

@@ -7,7 +7,8 @@ from functools import cache, partial
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from crossload.catalogue.frameworks import FORMATS, framework
+from crossload.catalogue.formats import FORMATS, OPTIONS
+from crossload.catalogue.frameworks import framework
 from crossload.config.environments import with_companions
 from crossload.core.matrix import CUSTOM, Case, Code, Commit, Conversion, Environment, Matrix
 from crossload.core.recipes import definitions
@@ -39,7 +40,7 @@ def resolve(matrix: Matrix, progress: Progress, wanted: Callable[[Case], bool]) 
     compiling = {e.lock_name for c in cases if c.scenarios for e in (*c.writers, *c.readers)}
 
     @cache
-    def completed(environment: Environment) -> Environment:
+    def complete(environment: Environment) -> Environment:
         if environment.lock_name in fed_tables:
             environment = with_companions(environment, ["pandas"])
         if environment.exists:
@@ -47,11 +48,11 @@ def resolve(matrix: Matrix, progress: Progress, wanted: Callable[[Case], bool]) 
         return _with_compiler(environment) if environment.lock_name in compiling else environment
 
     def updated(environments: tuple[Environment, ...]) -> tuple[Environment, ...]:
-        return tuple(map(completed, environments))
+        return tuple(map(complete, environments))
 
     @cache  # Routes share their conversions, and must go on doing so.
     def moved(step: Conversion) -> Conversion:
-        return replace(step, environment=step.environment and completed(step.environment))
+        return replace(step, environment=step.environment and complete(step.environment))
 
     resolved = [
         replace(
@@ -93,24 +94,23 @@ def _with_model(case: Case, progress: Progress) -> Case:
         model = Model(next(iter(case.formats), CUSTOM), Path())
         return replace(case, model=model, formats=(model.format,))
     with case.source.reading():
-        options = {key: value for key, value in case.options.items() if key != "epoch"}
         model = _identify(case, progress, case.source, case.code)
-        entry = FORMATS.get(model.format)
-        for key in case.options:
-            if key not in ("outputs", "cast") and (
-                model.format == CUSTOM or (entry and key not in entry.options)
-            ):
+        accepted = FORMATS[model.format].options if model.format in FORMATS else ()
+        for key in case.options.keys() & OPTIONS.keys():
+            if all(option.name != key for option in accepted):
                 raise UnreadableError(
                     f"`{key}` means nothing to a model in the format {model.format}."
                 )
+    locating = {option.name for option in accepted if option.locates}
+    options = {key: value for key, value in case.options.items() if key not in locating}
     return replace(case, model=model, formats=(model.format,), options=options)
 
 
 def _identify(case: Case, progress: Progress, source: Source, code: Code) -> Model:
-    named, epoch = next(iter(case.formats), None), case.options.get("epoch")
+    named = next(iter(case.formats), None)
     if code.recipe != case.code.recipe and named in (None, CUSTOM):  # That of a commit.
         named = CUSTOM if code.recipe and "load" in definitions(code.recipe) else None
-    model = recognise(fetch(source, progress), named, None if epoch is None else int(str(epoch)))
+    model = recognise(fetch(source, progress), named, case.options)
     for file in (model.path, *model.beside):
         refuse_pointers(file)
     return model
@@ -124,7 +124,7 @@ def _with_served(case: Case, checkout: Callable[[Commit], Checkout], progress: P
     commits = {environment.commit for environment in environments if environment.commit}
     if case.skip or not commits:
         return case
-    with Source(Path(), case.place).reading():
+    with Source(Path(), case.location).reading():
         return replace(case, served={c: find_served(case, checkout(c), identify) for c in commits})
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from crossload.core.results import Report
 from crossload.reports import html, json, junit, markdown
-from crossload.util.folders import write_whole
+from crossload.util.folders import write_text_atomically
 
 _SINGLE = {
     "results.json": json.render,
@@ -16,9 +16,9 @@ _SINGLE = {
 
 def write(report: Report, folder: Path) -> None:
     for name, render in _SINGLE.items():
-        write_whole(folder / name, render(report))
+        write_text_atomically(folder / name, render(report))
     for name, content in html.render(report):
-        write_whole(folder / name, content)
+        write_text_atomically(folder / name, content)
 
 
 def forget(folder: Path) -> None:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from crossload.core.matrix import Environment
+from crossload.core.matrix import Writer
 from crossload.core.results import Result
 
 
@@ -21,12 +21,12 @@ def grids(results: Iterable[Result]) -> Iterator[Grid]:
     """One for each case and format."""
     groups = defaultdict(list)
     for result in results:
-        groups[f"{result.cell.case.name}/{_formats(result)[0]}"].append(result)
+        groups[f"{result.cell.case.name}/{result.cell.saved_format}"].append(result)
     return (_grid(title, group) for title, group in groups.items())
 
 
 def _grid(title: str, results: Sequence[Result]) -> Grid:
-    found = {(r.cell.writer, _formats(r)[1], r.cell.reader): r for r in results}
+    found = {(r.cell.writer, r.cell.route, r.cell.reader): r for r in results}
     case = results[0].cell.case
     writers = list(dict.fromkeys((writer, route) for writer, route, _ in found))
     shown = {reader for *_, reader in found}
@@ -35,16 +35,8 @@ def _grid(title: str, results: Sequence[Result]) -> Grid:
     families = {e.family for e in (*(writer for writer, _ in writers), *readers)}
     family = readers[0].family if len(families) == 1 else None
 
-    def label(environment: Environment, route: str = "") -> str:
+    def label(environment: Writer, route: str = "") -> str:
         return f"{environment.name.removeprefix(f'{family}-' if family else '')} {route}".strip()
 
     rows = [(label(*writer), [found.get((*writer, r)) for r in readers]) for writer in writers]
     return Grid(title, family, list(map(label, readers)), rows)
-
-
-def _formats(result: Result) -> list[str]:
-    """What the writer saved, and the conversions after that. Or `cache`, and the scenario."""
-    if result.cell.cache:
-        return result.cell.format.split(".")
-    saved, plus, route = result.cell.format.partition("+")
-    return [saved, plus + route]

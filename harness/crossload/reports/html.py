@@ -22,7 +22,7 @@ INDEX, STYLE = "index.html", "report.css"
 FILES = (INDEX, STYLE, "cells-*.html")
 # The cells' details go on further pages after this many, so that none is slow to open.
 _CELLS_A_PAGE = 250
-_MOST_CAUSES = 30
+_MAX_CAUSES = 30
 _BAR_HEIGHT = 60
 
 
@@ -49,7 +49,7 @@ def render(report: Report) -> Iterator[tuple[str, str]]:
         return text.differences(known[0], known[1]) if known[0] and known[1] else None
 
     shared = {"report": report, "text": text, "links": links, "look": _look, "bars": _bars}
-    shared |= {"differences": differences, "causes": text.by_cause(report), "most": _MOST_CAUSES}
+    shared |= {"differences": differences, "causes": text.by_cause(report), "most": _MAX_CAUSES}
     template = _templates().get_template("page.html")
     for name, page in zip(names, pages, strict=True):
         overview = list(grids(report.results)) if name == INDEX else None

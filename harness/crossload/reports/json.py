@@ -19,7 +19,12 @@ def render_plan(cells: Sequence[Cell], more: Mapping[str, object] | None = None)
 def render_details(report: Report) -> str:
     """What a merge needs besides results.json, to give the same pages as one run."""
     cells = {
-        r.cell.id: {"log": r.log, "errors": list(r.errors.items()), "quotable": r.quotable}
+        r.cell.id: {
+            "log": r.log,
+            "errors": list(r.errors.items()),
+            "quotable": r.quotable,
+            "phase": r.phase,
+        }
         for r in report.results
     }
     content = {"schema": SCHEMA, "plan": report.plan, "versions": report.versions, "cells": cells}

@@ -15,9 +15,9 @@ from crossload.reports.scopes import is_unaffected, list_tested
 from crossload.util.printable import printable
 
 # GitHub takes 65,536 characters in a comment.
-_MOST_CHARACTERS = 60_000
-_MOST_CAUSES = 15
-_MOST_NAMES = 30
+_MAX_CHARACTERS = 60_000
+_MAX_CAUSES = 15
+_MAX_NAMES = 30
 
 
 class _Column(StrEnum):
@@ -46,7 +46,7 @@ def _extend(lines: list[str], more: Sequence[str], noun: str) -> None:
     size = sum(len(line) + 1 for line in lines)
     for number, line in enumerate(more):
         size += len(line) + 1
-        if size > _MOST_CHARACTERS:
+        if size > _MAX_CHARACTERS:
             lines += ["", f"index.html has {len(more) - number} more {noun}."]
             return
         lines.append(line)
@@ -54,13 +54,13 @@ def _extend(lines: list[str], more: Sequence[str], noun: str) -> None:
 
 def _problems(report: Report) -> Iterator[str]:
     causes, notices = text.by_cause(report), text.notices(report)
-    for first, *others in causes[:_MOST_CAUSES]:
+    for first, *others in causes[:_MAX_CAUSES]:
         more = f" and {len(others)} more" if others else ""
         said = _code(text.headline(first.quotable or first.message))
         yield f"- **{first.verdict}** in {_code(first.cell.id)}{more}: {said}"
-    for entry in report.obsolete[:_MOST_CAUSES]:
+    for entry in report.obsolete[:_MAX_CAUSES]:
         yield f"- **obsolete waiver**: {_code(text.obsolete(entry))}"
-    for notice in notices[-_MOST_CAUSES:]:
+    for notice in notices[-_MAX_CAUSES:]:
         yield f"- **note**: {_code(text.shorten(notice, 600))}"
     if causes or report.obsolete or notices:
         yield ""
@@ -69,7 +69,7 @@ def _problems(report: Report) -> Iterator[str]:
 def _table(report: Report) -> Iterator[str]:
     models: dict[str, list[Result]] = {}
     for result in report.results:
-        models.setdefault(result.cell.id.rpartition("/")[0], []).append(result)
+        models.setdefault(result.cell.artifact_id, []).append(result)
     ordered = sorted(models.items(), key=lambda item: not any(r.is_problem for r in item[1]))
     rows = {name: _columns(results) for name, results in ordered}
     used = [column for column in _Column if any(column in row for row in rows.values())]
@@ -117,9 +117,9 @@ def _is_sound(result: Result) -> bool:
 
 
 def _names(results: Sequence[Result], column: _Column) -> str:
-    names = [_name(result, column) for result in results[:_MOST_NAMES]]
-    if results[_MOST_NAMES:]:
-        names.append(f"and {len(results) - _MOST_NAMES} more")
+    names = [_name(result, column) for result in results[:_MAX_NAMES]]
+    if results[_MAX_NAMES:]:
+        names.append(f"and {len(results) - _MAX_NAMES} more")
     return ", ".join(names)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from crossload.core.scope import Scope
 
-_MOST_NAMES = 4
+_MAX_NAMES = 4
 
 
 def describe_scope(scope: Scope) -> str:
@@ -43,5 +43,5 @@ def _change(scope: Scope, name: str) -> str:
 
 
 def _listing(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _MOST_NAMES} more" if names[_MOST_NAMES:] else ""
-    return ", ".join(names[:_MOST_NAMES]) + more
+    more = f" and {len(names) - _MAX_NAMES} more" if names[_MAX_NAMES:] else ""
+    return ", ".join(names[:_MAX_NAMES]) + more

@@ -14,9 +14,9 @@ from crossload.reports.grids import Grid, grids
 from crossload.util.printable import printable
 
 K = TypeVar("K", bound=Hashable)
-_MOST_CELLS = 8
-_MOST_LINES = 14
-_MOST_SCOPES = 20
+_MAX_CELLS = 8
+_MAX_LINES = 14
+_MAX_SCOPES = 20
 
 
 def show(report: Report) -> None:
@@ -27,7 +27,7 @@ def show(report: Report) -> None:
         if entry:
             count = f"{len(results)} cell{'s' * (len(results) > 1)}"
             heading = Text.assemble(
-                (f"known {entry.verdict}", "yellow"), f"  {count}, {entry.place}"
+                (f"known {entry.verdict}", "yellow"), f"  {count}, {entry.location}"
             )
             console.print(heading, _indent(entry.reason), sep="\n", end="\n\n")
     if used := {r.cell.id: r.cache for r in report.results if r.cache and not r.verdict.is_failure}:
@@ -54,13 +54,11 @@ def show_problems(report: Report) -> None:
     for results in text.by_cause(report):
         first = results[0]
         lines = [text.shorten(line, 400) for line in text.gist(first.message)]
-        if len(lines) > _MOST_LINES:
-            lines[_MOST_LINES // 2 : -_MOST_LINES // 2] = ["[...]"]
+        if len(lines) > _MAX_LINES:
+            lines[_MAX_LINES // 2 : -_MAX_LINES // 2] = ["[...]"]
         if first.verdict in (Verdict.CRASH, Verdict.TIMEOUT):  # Only the log can say why.
-            lines += [
-                f"| {text.shorten(line, 200)}" for line in text.gist(first.log)[-_MOST_LINES:]
-            ]
-        lines += dict.fromkeys(remark for r in results[:_MOST_CELLS] for remark in text.remarks(r))
+            lines += [f"| {text.shorten(line, 200)}" for line in text.gist(first.log)[-_MAX_LINES:]]
+        lines += dict.fromkeys(remark for r in results[:_MAX_CELLS] for remark in text.remarks(r))
         if len(results) > 1:
             lines.append(f"likewise:\n{_indent(_ids(results[1:]))}")
         lines.append(f"rerun: {text.rerun(report, first)}")
@@ -96,8 +94,8 @@ def _scopes(grid: Grid) -> list[Text]:
     ]
     moves = [entry for entry in ran if not entry[2].cell.is_control] or ran
     lines = [f"{writer} -> {reader}: {text.scope(result)[0]}" for writer, reader, result in moves]
-    if len(lines) > _MOST_SCOPES:
-        lines[_MOST_SCOPES:] = [f"index.html has the scope of {len(lines) - _MOST_SCOPES} more"]
+    if len(lines) > _MAX_SCOPES:
+        lines[_MAX_SCOPES:] = [f"index.html has the scope of {len(lines) - _MAX_SCOPES} more"]
     return [Text(_indent(line), "dim") for line in lines]
 
 
@@ -129,8 +127,8 @@ def _summary(report: Report) -> Text:
 
 def _ids(results: Sequence[Result]) -> str:
     ids = [result.cell.id for result in results]
-    if len(ids) > _MOST_CELLS:
-        ids[_MOST_CELLS:] = [f"and {len(ids) - _MOST_CELLS} more"]
+    if len(ids) > _MAX_CELLS:
+        ids[_MAX_CELLS:] = [f"and {len(ids) - _MAX_CELLS} more"]
     return "\n".join(ids)
 
 

@@ -5,20 +5,24 @@ import shlex
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
-from crossload.core.matrix import Known
+from crossload.catalogue.registry import plugins
+from crossload.core.matrix import Waiver
 from crossload.core.results import CacheUse, Report, Result
 from crossload.core.verdicts import Verdict
 from crossload.reports.scopes import describe_scope
-from crossload.util.printable import printable
+from crossload.util.printable import count_of, printable
 
 _NOISE = re.compile(r"\s*($|\[bt\]|Stack trace)")
-_NOT_IMPORTED = re.compile(
-    r"module '__main__'|No module named|Could not locate class|Unknown layer"
-)
+_MISSING_CODE = [pattern for plugin in plugins().values() for pattern in plugin.missing_code]
+_NOT_IMPORTED = re.compile("|".join(["module '__main__'", "No module named", *_MISSING_CODE]))
+_OWN_FOLDERS = [
+    "crossload_worker",
+    *(p.worker_package.replace(".", "/") for p in plugins().values()),
+]
 _VARYING = re.compile(r"(?<![\w.])/[^\s'\":,)]+|0x[0-9a-f]+|\d+(\.\d+)*(e[-+]?\d+)?")
 _FRAME = re.compile(r'^  File "(.+)", line (\d+),? in (.+)(?:\n    (\S.*))?', re.MULTILINE)
 _PREFIX = re.compile(r".*/(site-packages|in/code|lib/python3\.\d+)/")
-_MOST_FRAMES = 5
+_MAX_FRAMES = 5
 # Outside the model's own folder.
 _NO_FILE = re.compile(r"FileNotFoundError(?!.*/in/model)")
 
@@ -51,10 +55,9 @@ def summary(report: Report) -> str:
         parts.append(f"and {len(report.obsolete)} obsolete under `known`")
     if report.unanswered:
         parts.append("but no answer")
-    total, cached = len(report.results), sum(result.cached for result in report.results)
-    return f"{total} cell{'s' * (total != 1)}: {', '.join(parts)}" + f" ({cached} cached)" * bool(
-        cached
-    )
+    line = f"{count_of(len(report.results), 'cell')}: {', '.join(parts)}"
+    cached = sum(result.cached for result in report.results)
+    return f"{line} ({cached} cached)" if cached else line
 
 
 def cause(result: Result) -> tuple[Verdict, str]:
@@ -93,11 +96,7 @@ def remarks(result: Result) -> list[str]:
             "the writer does not match itself: loading may restore only some weights (a skeleton "
             "is filled with noise first), or inference may not be deterministic"
         )
-    if (
-        result.verdict is Verdict.WRITE_ERROR
-        and result.cell.case.model
-        and " raised " in result.message
-    ):
+    if result.verdict is Verdict.WRITE_ERROR and result.cell.case.model and result.phase:
         found.append(
             f"the model does not run in {result.cell.writer.name}, so there is no reference"
         )
@@ -125,7 +124,7 @@ def remarks(result: Result) -> list[str]:
     if result.uncovered:
         found.append(f"its waiver does not cover {shorten(', '.join(result.uncovered), 200)}")
     if result.lapsed:
-        found.append(f"its waiver at {result.lapsed.place} expired on {result.lapsed.until}")
+        found.append(f"its waiver at {result.lapsed.location} expired on {result.lapsed.until}")
     return found
 
 
@@ -148,13 +147,13 @@ def saving(use: CacheUse) -> str:
 
 
 def _warnings(warnings: Sequence[str]) -> Iterator[str]:
-    """scikit-learn says the same of each step of a pipeline, so near copies are only counted."""
+    """A pipeline can warn of the same for each of its steps, so near copies are only counted."""
     left = list(warnings)
     while left:
         first, words = left[0], set(left[0].split())
         alike = [other for other in left if len(words ^ set(other.split())) <= len(words) // 8]
         left = [other for other in left if other not in alike]
-        more = f" (and {len(alike) - 1} more like it)" * (len(alike) > 1)
+        more = f" (and {len(alike) - 1} more like it)" if len(alike) > 1 else ""
         yield f"warning: {shorten(first, 600)}{more}"
 
 
@@ -172,13 +171,14 @@ def frames(log: str) -> list[str]:
     """The last frames of the last traceback or crash in a log, without crossload's own."""
     _, crashed, dump = (log := printable(log)).rpartition("(most recent call first):")
     found = _FRAME.findall(dump if crashed else log.rpartition("(most recent call last):")[2])
-    found = [
-        frame for frame in found[:: -1 if crashed else 1] if "crossload_worker" not in frame[0]
-    ]
-    return [
-        f"{_PREFIX.sub('', path)}:{line} in {function}" + f": {shorten(source, 120)}" * bool(source)
-        for path, line, function, source in found[-_MOST_FRAMES:]
-    ]
+    if crashed:
+        found.reverse()
+    lines = []
+    for path, line, function, source in found:
+        if not any(folder in path for folder in _OWN_FOLDERS):
+            where = f"{_PREFIX.sub('', path)}:{line} in {function}"
+            lines.append(f"{where}: {shorten(source, 120)}" if source else where)
+    return lines[-_MAX_FRAMES:]
 
 
 def next_step(report: Report, result: Result) -> str | None:
@@ -197,8 +197,8 @@ def rerun(report: Report, result: Result) -> str:
     return shlex.join([*report.rerun, result.cell.id])
 
 
-def obsolete(entry: Known) -> str:
+def obsolete(entry: Waiver) -> str:
     return (
-        f"{entry.place}: every cell of {', '.join(entry.cells)} now matches. "
+        f"{entry.location}: every cell of {', '.join(entry.cells)} now matches. "
         "Remove the entry from `known`."
     )

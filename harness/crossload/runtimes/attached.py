@@ -18,16 +18,16 @@ from crossload.runtimes.base import SharesFolders
 from crossload.util.errors import EnvError
 
 # The last three come from a connection that is cut short.
-TROUBLE = (DockerException, RequestException, HTTPError, StreamParseError, ConnectionError)
+DOCKER_ERRORS = (DockerException, RequestException, HTTPError, StreamParseError, ConnectionError)
 # Without these, it was not the step that ended its worker.
 _LAST_WORDS = b"The worker ended with status"
 
 
 @contextmanager
-def asking(doing: str) -> Iterator[None]:
+def translate_errors(doing: str) -> Iterator[None]:
     try:
         yield
-    except TROUBLE as error:
+    except DOCKER_ERRORS as error:
         said = str(getattr(error, "explanation", None) or error)
         if "could not select device driver" in said:
             said += ". It needs a GPU, and the NVIDIA Container Toolkit."
@@ -74,8 +74,8 @@ class ContainerProcess(SharesFolders):
 
 
 def remove_container(container: Container) -> None:
-    with suppress(*TROUBLE):
+    with suppress(*DOCKER_ERRORS):
         container.remove(force=True, v=True)
     # That is refused while the daemon is already removing it.
-    with suppress(*TROUBLE):
+    with suppress(*DOCKER_ERRORS):
         container.wait(condition="removed", timeout=30)

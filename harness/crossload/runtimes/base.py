@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
-from crossload.environments.install import Locked
+from crossload.environments.install import LockedEnvironment
 from crossload.runtimes.gpus import Gpu
 
 
@@ -46,10 +46,10 @@ class Process(Protocol):
         """Some standard output, or nothing at its end. Raises TimeoutError."""
 
     def deliver(self) -> None:
-        """Before a step, make its folders what the host's are."""
+        """Copy a step's files to the worker, unless it shares the host's folders."""
 
     def collect(self) -> None:
-        """After a step, make the host's outbox what its own is."""
+        """Copy the worker's outbox back, unless it shares the host's folders."""
 
     def stop(self) -> str:
         """End it and all that it started, and give the end of its standard error."""
@@ -71,14 +71,14 @@ class Runtime(Protocol):
     def identity(self) -> str:
         """Changes when something beneath the environments does, such as the C library."""
 
-    def location(self, locked: Locked) -> str:
+    def location(self, locked: LockedEnvironment) -> str:
         """Where the environment is, in words."""
 
-    def is_built(self, locked: Locked) -> bool: ...
+    def is_built(self, locked: LockedEnvironment) -> bool: ...
 
-    def build(self, locked: Locked) -> None: ...
+    def build(self, locked: LockedEnvironment) -> None: ...
 
-    def remove(self, locked: Locked) -> None:
+    def remove(self, locked: LockedEnvironment) -> None:
         """Free the disk that it takes, as far as nothing else needs that."""
 
     def view(self, mounts: Mounts) -> Mounts:
@@ -86,10 +86,17 @@ class Runtime(Protocol):
 
     def start(
         self,
-        locked: Locked,
+        locked: LockedEnvironment,
         mounts: Mounts,
         arguments: Sequence[str],
         variables: Mapping[str, str],
         access: Access,
     ) -> Process:
         """Run the environment's Python with these arguments, and with no other variables."""
+
+
+@runtime_checkable
+class Pushes(Protocol):
+    """A runtime whose environments can be put in a registry."""
+
+    def push(self, locked: LockedEnvironment) -> None: ...

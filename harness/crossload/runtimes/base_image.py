@@ -11,7 +11,7 @@ from docker.errors import APIError, ImageNotFound
 
 from crossload.util.credentials import redact
 from crossload.util.errors import EnvError
-from crossload.util.folders import cache_folder, exclusive, scratch
+from crossload.util.folders import cache_folder, file_lock, scratch
 
 DEFAULT = "debian:12-slim"
 HOME_MADE = "crossload/base:1"
@@ -20,7 +20,7 @@ HOME_MADE = "crossload/base:1"
 def find_base(client: docker.DockerClient, say: Callable[[str], None]) -> str:
     """The base image's id."""
     chosen = os.environ.get("CROSSLOAD_BASE_IMAGE")
-    with exclusive("base-image"):
+    with file_lock("base-image"):
         for name in [chosen] if chosen else [HOME_MADE, DEFAULT]:
             if present := image_id(client, name):
                 return present

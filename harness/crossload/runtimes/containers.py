@@ -16,9 +16,14 @@ from docker.models.containers import Container
 from docker.types import DeviceRequest, LogConfig, Mount
 
 from crossload.core.matrix import Environment
-from crossload.runtimes.attached import TROUBLE, ContainerProcess, asking, remove_container
+from crossload.runtimes.attached import (
+    DOCKER_ERRORS,
+    ContainerProcess,
+    remove_container,
+    translate_errors,
+)
 from crossload.runtimes.base import Access, Mounts
-from crossload.runtimes.volumes import PORTER, PORTERS, PortedProcess, Porter
+from crossload.runtimes.volumes import SIDECAR_COMMAND, SIDECAR_MOUNTS, VolumeProcess, VolumeSidecar
 
 LABEL = "crossload.worker"
 INSIDE = Mounts(Path("/worker"), Path("/in"), Path("/out"), Path("/tmp"))
@@ -33,7 +38,7 @@ _UNSEEN = re.compile(r"bind source path does not exist|[Mm]ounts denied|statfs "
 
 class Daemon:
     def __init__(self) -> None:
-        with asking("the daemon does not answer"):
+        with translate_errors("the daemon does not answer"):
             self.client = docker.from_env(timeout=20, max_pool_size=64)
             self._memory = int(self.client.info()["MemTotal"])
             self.client.api.timeout = _API_TIMEOUT
@@ -49,7 +54,7 @@ class Daemon:
     ) -> ContainerProcess:
         memory, gpu = environment.memory or self._memory * 3 // 4, access.gpu
         devices = [DeviceRequest(device_ids=[gpu.id], capabilities=[["gpu"]])] if gpu else []
-        with asking("Docker could not start a container"), ExitStack() as cleanup:
+        with translate_errors("Docker could not start a container"), ExitStack() as cleanup:
             network = self._own_network(cleanup) if access.network else "none"
 
             def worker(kind: Literal["bind", "volume"], sources: Sequence[object]) -> Container:
@@ -78,16 +83,20 @@ class Daemon:
                 if not _UNSEEN.search(str(error)):
                     raise
             volumes = [self._volume(cleanup) for _ in mounts.every]
-            porter = self._porter(image, command[0], volumes, mounts)
-            cleanup.callback(porter.stop)
-            return PortedProcess(worker("volume", volumes), cleanup, porter)
+            sidecar = self._sidecar(image, command[0], volumes, mounts)
+            cleanup.callback(sidecar.stop)
+            return VolumeProcess(worker("volume", volumes), cleanup, sidecar)
 
-    def _porter(self, image: str, python: str, volumes: Sequence[str], mounts: Mounts) -> Porter:
-        places = [Mount(str(at), name) for at, name in zip(PORTERS.every, volumes, strict=True)]
+    def _sidecar(
+        self, image: str, python: str, volumes: Sequence[str], mounts: Mounts
+    ) -> VolumeSidecar:
+        places = [
+            Mount(str(at), name) for at, name in zip(SIDECAR_MOUNTS.every, volumes, strict=True)
+        ]
         with ExitStack() as cleanup:
-            command = [python, "-I", *PORTER]
+            command = [python, "-I", *SIDECAR_COMMAND]
             made = self._create(image, command, cleanup, mounts=places, network_mode="none")
-            return Porter(made, cleanup, mounts)
+            return VolumeSidecar(made, cleanup, mounts)
 
     def _create(
         self, image: str, command: Sequence[str], cleanup: ExitStack, **settings: Any
@@ -131,7 +140,7 @@ class Daemon:
         cleanup.callback(_quietly, network.remove)
         return str(network.name)
 
-    @asking("the daemon does not answer")
+    @translate_errors("the daemon does not answer")
     def remove_abandoned(self) -> None:
         """A killed run leaves its networks and volumes, and a container that it had not started."""
         api, ours = self.client.api, {"label": LABEL}
@@ -172,5 +181,5 @@ def _new_name() -> str:
 
 
 def _quietly(call: Callable[..., object], *arguments: object) -> None:
-    with suppress(*TROUBLE):
+    with suppress(*DOCKER_ERRORS):
         call(*arguments)

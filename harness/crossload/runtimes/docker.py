@@ -3,9 +3,9 @@
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 
-from crossload.environments.install import Locked
-from crossload.environments.lock import Found
-from crossload.runtimes.attached import asking
+from crossload.environments.install import LockedEnvironment
+from crossload.environments.lock import InspectedEnvironment
+from crossload.runtimes.attached import translate_errors
 from crossload.runtimes.base import Access, Mounts, Process
 from crossload.runtimes.base_image import find_base, image_id
 from crossload.runtimes.containers import INSIDE, Daemon
@@ -29,36 +29,36 @@ class DockerRuntime:
         self._registry = registry
         self._daemon = Daemon()
         self._daemon.remove_abandoned()
-        with asking("no base image can be had"):
+        with translate_errors("no base image can be had"):
             self._base = find_base(self._daemon.client, say)
 
     def identity(self) -> str:
         return f"docker {self._base}"
 
-    def location(self, locked: Locked) -> str:
+    def location(self, locked: LockedEnvironment) -> str:
         return f"the image {self._image(locked)}"
 
-    def is_built(self, locked: Locked) -> bool:
+    def is_built(self, locked: LockedEnvironment) -> bool:
         return self._image(locked) is not None
 
-    def build(self, locked: Locked) -> None:
+    def build(self, locked: LockedEnvironment) -> None:
         client, name = self._daemon.client, locked.environment.lock_name
         try:
-            with asking(f"Docker could not pull from {self._registry}"):
+            with translate_errors(f"Docker could not pull from {self._registry}"):
                 if self._registry and pull_image(client, locked, self._base, self._registry):
                     self._say(f"{name} was pulled from {self._registry}")
                     return
         except EnvError as error:
             self._say(f"{error}; building {name}")
-        with asking("Docker could not build the image"):
+        with translate_errors("Docker could not build the image"):
             build_image(client, locked, self._base)
 
-    def push(self, locked: Locked) -> None:
-        with asking(f"Docker could not push to {self._registry}"):
+    def push(self, locked: LockedEnvironment) -> None:
+        with translate_errors(f"Docker could not push to {self._registry}"):
             push_image(self._daemon.client, locked, self._base, str(self._registry))
 
-    def remove(self, locked: Locked) -> None:
-        with suppress(EnvError), asking("Docker could not remove the image"):
+    def remove(self, locked: LockedEnvironment) -> None:
+        with suppress(EnvError), translate_errors("Docker could not remove the image"):
             remove_image(self._daemon.client, locked, self._base)
 
     def view(self, mounts: Mounts) -> Mounts:
@@ -66,7 +66,7 @@ class DockerRuntime:
 
     def start(
         self,
-        locked: Locked,
+        locked: LockedEnvironment,
         mounts: Mounts,
         arguments: Sequence[str],
         variables: Mapping[str, str],
@@ -79,8 +79,8 @@ class DockerRuntime:
             image, command, {**paths, **variables}, locked.environment, mounts, access
         )
 
-    def _image(self, locked: Locked) -> str | None:
-        with asking("Docker could not look for the image"):
+    def _image(self, locked: LockedEnvironment) -> str | None:
+        with translate_errors("Docker could not look for the image"):
             return find_image(self._daemon.client, locked, self._base)
 
 
@@ -95,7 +95,7 @@ class ImageRuntime:
 
     def find(self, name: str, progress: Progress) -> str:
         """The image's id. As with `docker run`, one that is not present is pulled."""
-        with asking(f"the image {name} is not present, and cannot be pulled"):
+        with translate_errors(f"the image {name} is not present, and cannot be pulled"):
             if present := image_id(self._daemon.client, name):
                 return present
             with progress.doing(f"pull {name}", slow=True):
@@ -104,16 +104,16 @@ class ImageRuntime:
     def identity(self) -> str:
         return "image"
 
-    def location(self, locked: Locked) -> str:
+    def location(self, locked: LockedEnvironment) -> str:
         return f"the image {locked.environment.image}"
 
-    def is_built(self, locked: Locked) -> bool:
+    def is_built(self, locked: LockedEnvironment) -> bool:
         return True
 
-    def build(self, locked: Locked) -> None:
+    def build(self, locked: LockedEnvironment) -> None:
         raise EnvError(f"{self.location(locked)} is not crossload's to build.")
 
-    def remove(self, locked: Locked) -> None:
+    def remove(self, locked: LockedEnvironment) -> None:
         raise EnvError(f"{self.location(locked)} is not crossload's to remove.")
 
     def view(self, mounts: Mounts) -> Mounts:
@@ -121,15 +121,15 @@ class ImageRuntime:
 
     def start(
         self,
-        locked: Locked,
+        locked: LockedEnvironment,
         mounts: Mounts,
         arguments: Sequence[str],
         variables: Mapping[str, str],
         access: Access,
     ) -> Process:
-        assert isinstance(locked.lock, Found)
+        assert isinstance(locked.lock, InspectedEnvironment)
         image, environment = locked.lock.location, locked.environment
-        with asking("Docker could not look at the image"):
+        with translate_errors("Docker could not look at the image"):
             settings = self._daemon.client.images.get(image).attrs["Config"] or {}
         own = dict(entry.partition("=")[::2] for entry in settings.get("Env") or [])
         path = ":".join(filter(None, [variables["PYTHONPATH"], own.get("PYTHONPATH")]))

@@ -6,14 +6,19 @@ from collections.abc import Iterator
 import docker
 from docker.errors import NotFound
 
-from crossload.environments.install import Locked, compile_bytecode, install_conda, install_pypi
+from crossload.environments.install import (
+    LockedEnvironment,
+    compile_bytecode,
+    install_conda,
+    install_pypi,
+)
 from crossload.runtimes.base_image import image_id
 from crossload.runtimes.layers import PREFIX, add_layer, follow
-from crossload.util.folders import cache_folder, exclusive, remove, scratch
+from crossload.util.folders import cache_folder, file_lock, remove, scratch
 from crossload.util.hashing import hash_value
 
 
-def find_image(client: docker.DockerClient, locked: Locked, base: str) -> str | None:
+def find_image(client: docker.DockerClient, locked: LockedEnvironment, base: str) -> str | None:
     """An image of this lock, whatever the environment was called when it was built."""
     ending = _tag(locked, base)
     found = client.api.images(filters={"reference": f"crossload/env:*-{ending}"})
@@ -21,9 +26,9 @@ def find_image(client: docker.DockerClient, locked: Locked, base: str) -> str | 
     return min((tag for tag in tags if tag.endswith(ending)), default=None)
 
 
-def build_image(client: docker.DockerClient, locked: Locked, base: str) -> None:
+def build_image(client: docker.DockerClient, locked: LockedEnvironment, base: str) -> None:
     name, shared = _name(locked, base), first_layer(locked, base)
-    with exclusive(f"image-{_tag(locked, base)}"), scratch(cache_folder() / "builds") as work:
+    with file_lock(f"image-{_tag(locked, base)}"), scratch(cache_folder() / "builds") as work:
         if find_image(client, locked, base):
             return
         # The image is the cache. Keeping the downloads as well would double the disk.
@@ -34,7 +39,7 @@ def build_image(client: docker.DockerClient, locked: Locked, base: str) -> None:
         install_pypi(locked, python, pypi, downloads, PREFIX)
         remove(downloads)
         compile_bytecode(python, pypi, PREFIX)
-        with exclusive(f"image-{hash_value(shared)}"):
+        with file_lock(f"image-{hash_value(shared)}"):
             if not image_id(client, shared):
                 compile_bytecode(python, conda, PREFIX)
                 # It records each download's URL, which may hold a credential.
@@ -43,7 +48,7 @@ def build_image(client: docker.DockerClient, locked: Locked, base: str) -> None:
         add_layer(client, shared, pypi, name)
 
 
-def remove_image(client: docker.DockerClient, locked: Locked, base: str) -> None:
+def remove_image(client: docker.DockerClient, locked: LockedEnvironment, base: str) -> None:
     if name := find_image(client, locked, base):
         client.api.remove_image(name)
     if image_id(client, shared := first_layer(locked, base)):
@@ -54,7 +59,9 @@ def remove_image(client: docker.DockerClient, locked: Locked, base: str) -> None
             client.api.remove_image(shared)
 
 
-def pull_image(client: docker.DockerClient, locked: Locked, base: str, repository: str) -> bool:
+def pull_image(
+    client: docker.DockerClient, locked: LockedEnvironment, base: str, repository: str
+) -> bool:
     """Whether the registry has an image of this lock."""
     tag = _published_tag(locked)
     try:
@@ -69,7 +76,9 @@ def pull_image(client: docker.DockerClient, locked: Locked, base: str, repositor
     return True
 
 
-def push_image(client: docker.DockerClient, locked: Locked, base: str, repository: str) -> None:
+def push_image(
+    client: docker.DockerClient, locked: LockedEnvironment, base: str, repository: str
+) -> None:
     tag = _published_tag(locked)
     client.api.tag(str(find_image(client, locked, base)), repository, tag)
     try:
@@ -87,17 +96,17 @@ def own_images(client: docker.DockerClient) -> Iterator[tuple[str, int]]:
             yield from ((tag, size) for tag in image["RepoTags"] or [] if re.fullmatch(own, tag))
 
 
-def _published_tag(locked: Locked) -> str:
+def _published_tag(locked: LockedEnvironment) -> str:
     return f"{locked.lock.platform}-{locked.lock.build_key[:32]}"
 
 
-def _name(locked: Locked, base: str) -> str:
+def _name(locked: LockedEnvironment, base: str) -> str:
     return f"crossload/env:{locked.environment.lock_name[:100]}-{_tag(locked, base)}"
 
 
-def first_layer(locked: Locked, base: str) -> str:
+def first_layer(locked: LockedEnvironment, base: str) -> str:
     return "crossload/conda:" + hash_value([base, locked.lock.conda_digest])[:16]
 
 
-def _tag(locked: Locked, base: str) -> str:
+def _tag(locked: LockedEnvironment, base: str) -> str:
     return hash_value([base, locked.lock.build_key])[:16]

@@ -3,24 +3,24 @@
 import os
 from collections.abc import Mapping, Sequence
 
-from crossload.environments.install import Locked
-from crossload.environments.lock import Found
+from crossload.environments.install import LockedEnvironment
+from crossload.environments.lock import InspectedEnvironment
 from crossload.runtimes.base import Access, Mounts
 from crossload.runtimes.local import LocalProcess, LocalRuntime
 from crossload.util.errors import EnvError
 
 
 class InterpreterRuntime(LocalRuntime):
-    def location(self, locked: Locked) -> str:
-        assert isinstance(locked.lock, Found)
+    def location(self, locked: LockedEnvironment) -> str:
+        assert isinstance(locked.lock, InspectedEnvironment)
         return locked.lock.location
 
-    def is_built(self, locked: Locked) -> bool:
+    def is_built(self, locked: LockedEnvironment) -> bool:
         return True
 
     def start(
         self,
-        locked: Locked,
+        locked: LockedEnvironment,
         mounts: Mounts,
         arguments: Sequence[str],
         variables: Mapping[str, str],

@@ -13,10 +13,10 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from crossload.environments.install import Locked, install_conda, install_pypi
+from crossload.environments.install import LockedEnvironment, install_conda, install_pypi
 from crossload.runtimes.base import Access, Mounts, SharesFolders
 from crossload.util.errors import EnvError
-from crossload.util.folders import cache_folder, empty, exclusive, remove
+from crossload.util.folders import cache_folder, empty, file_lock, remove
 
 _COMPLETE = ".crossload-complete"
 
@@ -27,17 +27,17 @@ class LocalRuntime:
     def identity(self) -> str:
         return " ".join(["local", platform.system(), *platform.libc_ver(), platform.mac_ver()[0]])
 
-    def location(self, locked: Locked) -> str:
+    def location(self, locked: LockedEnvironment) -> str:
         return f"the folder {_prefix(locked)}"
 
-    def is_built(self, locked: Locked) -> bool:
+    def is_built(self, locked: LockedEnvironment) -> bool:
         return (_prefix(locked) / _COMPLETE).exists()
 
-    def build(self, locked: Locked) -> None:
+    def build(self, locked: LockedEnvironment) -> None:
         """No bytecode is compiled: the folder is writable, so Python keeps what it needs."""
         prefix, downloads = _prefix(locked), cache_folder() / "downloads"
         python = prefix / "bin" / "python"
-        with exclusive(f"prefix-{prefix.name}"):
+        with file_lock(f"prefix-{prefix.name}"):
             if self.is_built(locked):
                 return
             remove(prefix)
@@ -51,9 +51,9 @@ class LocalRuntime:
             empty(prefix / "conda-meta")
             (prefix / _COMPLETE).touch()
 
-    def remove(self, locked: Locked) -> None:
+    def remove(self, locked: LockedEnvironment) -> None:
         prefix = _prefix(locked)
-        with exclusive(f"prefix-{prefix.name}"):
+        with file_lock(f"prefix-{prefix.name}"):
             (prefix / _COMPLETE).unlink(missing_ok=True)
             remove(prefix)
 
@@ -74,7 +74,7 @@ class LocalRuntime:
 
     def start(
         self,
-        locked: Locked,
+        locked: LockedEnvironment,
         mounts: Mounts,
         arguments: Sequence[str],
         variables: Mapping[str, str],
@@ -160,5 +160,5 @@ def _in_own_network(command: Sequence[str]) -> list[str]:
     return [unshare, "--user", "--map-root-user", "--net", "/bin/sh", "-c", script, ip, *command]
 
 
-def _prefix(locked: Locked) -> Path:
+def _prefix(locked: LockedEnvironment) -> Path:
     return cache_folder() / "environments" / locked.lock.build_key[:16]

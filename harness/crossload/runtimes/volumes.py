@@ -14,21 +14,24 @@ from pathlib import Path
 
 from docker.models.containers import Container
 
-from crossload.runtimes.attached import ContainerProcess, asking
+from crossload.runtimes.attached import ContainerProcess, translate_errors
 from crossload.runtimes.base import Mounts
 from crossload.util.errors import EnvError
 
 _ROOT = Path("/folders")
 # Where the porter has them.
-PORTERS = Mounts(_ROOT / "worker", _ROOT / "in", _ROOT / "out", _ROOT / "tmp")
-PORTER = [f"{PORTERS.worker}/crossload_worker/porter.py", *map(str, PORTERS.of_a_step)]
+SIDECAR_MOUNTS = Mounts(_ROOT / "worker", _ROOT / "in", _ROOT / "out", _ROOT / "tmp")
+SIDECAR_COMMAND = [
+    f"{SIDECAR_MOUNTS.worker}/crossload_worker/server/volume_cleaner.py",
+    *map(str, SIDECAR_MOUNTS.of_a_step),
+]
 _EMPTYING_SECONDS = 600
 
 
-class Porter(ContainerProcess):
+class VolumeSidecar(ContainerProcess):
     def __init__(self, container: Container, cleanup: ExitStack, mounts: Mounts) -> None:
         self._container, self._mounts = container, mounts
-        self._put(zip(mounts.every, PORTERS.every, strict=True))
+        self._put(zip(mounts.every, SIDECAR_MOUNTS.every, strict=True))
         super().__init__(container, cleanup)
 
     def deliver(self) -> None:
@@ -37,14 +40,14 @@ class Porter(ContainerProcess):
             self.receive(_EMPTYING_SECONDS)
         except OSError as error:
             raise EnvError(f"its volumes could not be emptied: {error}") from error
-        with asking("Docker could not take the step's files"):
-            self._put(zip(self._mounts.of_a_step, PORTERS.of_a_step, strict=True))
+        with translate_errors("Docker could not take the step's files"):
+            self._put(zip(self._mounts.of_a_step, SIDECAR_MOUNTS.of_a_step, strict=True))
 
     def collect(self) -> None:
         outbox = self._mounts.outbox
         with tempfile.TemporaryFile(dir=outbox.parent) as file:
-            with asking("Docker could not give the step's files"):
-                file.writelines(self._container.get_archive(f"{PORTERS.outbox}/.")[0])
+            with translate_errors("Docker could not give the step's files"):
+                file.writelines(self._container.get_archive(f"{SIDECAR_MOUNTS.outbox}/.")[0])
             file.seek(0)
             try:
                 with tarfile.open(fileobj=file) as archive:
@@ -62,16 +65,16 @@ class Porter(ContainerProcess):
             self._container.put_archive(str(_ROOT), file)
 
 
-class PortedProcess(ContainerProcess):
-    def __init__(self, container: Container, cleanup: ExitStack, porter: Porter) -> None:
+class VolumeProcess(ContainerProcess):
+    def __init__(self, container: Container, cleanup: ExitStack, sidecar: VolumeSidecar) -> None:
         super().__init__(container, cleanup)
-        self._porter = porter
+        self._sidecar = sidecar
 
     def deliver(self) -> None:
-        self._porter.deliver()
+        self._sidecar.deliver()
 
     def collect(self) -> None:
-        self._porter.collect()
+        self._sidecar.collect()
 
 
 def _ours(member: tarfile.TarInfo) -> tarfile.TarInfo:

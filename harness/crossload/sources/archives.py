@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from crossload.sources.models.sniff import sniff_zip
+from crossload.sources.models.sniff import sniff
 from crossload.util.errors import UnreadableError
 
 MAX_FILES = 100_000
@@ -41,7 +41,7 @@ def is_archive(path: Path) -> bool:
         with zipfile.ZipFile(path) as archive:
             names = archive.namelist()
         is_arrays = all(name.endswith(".npy") for name in names) and path.suffix.lower() != ".zip"
-        return not (is_arrays or sniff_zip(path) or "[Content_Types].xml" in names)
+        return not (is_arrays or sniff(path) or "[Content_Types].xml" in names)
     if head[257:262] == b"ustar":
         return True
     try:

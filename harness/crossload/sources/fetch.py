@@ -9,9 +9,10 @@ from urllib.parse import unquote, urlsplit
 
 from crossload.core.sources import Download, Source
 from crossload.sources import archives
+from crossload.sources.models.sniff import complete_prefix
 from crossload.util.credentials import strip_credentials
 from crossload.util.errors import UnreadableError
-from crossload.util.folders import downloads_folder, exclusive, scratch, shown, visible_files
+from crossload.util.folders import display_path, downloads_folder, file_lock, scratch, visible_files
 from crossload.util.hashing import hash_file
 from crossload.util.progress import Progress
 
@@ -33,7 +34,7 @@ def fetch(source: Source, progress: Progress) -> Path:
         entry = _cached(f"sha256-{hash_file(origin)}", source, progress)
     else:
         if source.inner:
-            raise UnreadableError(f"{shown(origin)} is not a tar or zip archive.")
+            raise UnreadableError(f"{display_path(origin)} is not a tar or zip archive.")
         refuse_pointers(origin)
         return origin
     return _select(entry, source)
@@ -44,7 +45,7 @@ def fetch_unhashed(url: str, place: str, progress: Progress) -> Download:
     source = Source(Download(url, "sha256", ""), place)
     with source.reading(), scratch(downloads_folder() / "fetching") as work:
         staged, digest = _staged(source, work, progress)
-        with exclusive(f"source-sha256-{digest}"):
+        with file_lock(f"source-sha256-{digest}"):
             if not (entry := downloads_folder() / "sources" / f"sha256-{digest}").exists():
                 entry.parent.mkdir(exist_ok=True)
                 staged.rename(entry)
@@ -61,7 +62,7 @@ def refuse_pointers(path: Path, label: str | None = None) -> None:
                     "Use a link that serves the content, or an archive made after `git lfs pull`."
                 )
             raise UnreadableError(
-                f"{shown(file)} is a Git LFS pointer, not the file itself.\n"
+                f"{display_path(file)} is a Git LFS pointer, not the file itself.\n"
                 "Run `git lfs pull`, then try again."
             )
 
@@ -69,7 +70,7 @@ def refuse_pointers(path: Path, label: str | None = None) -> None:
 def _cached(key: str, source: Source, progress: Progress) -> Path:
     """A folder with the file, or with what it unpacked to. It appears whole or not at all."""
     entry = downloads_folder() / "sources" / key
-    with exclusive(f"source-{key}"):
+    with file_lock(f"source-{key}"):
         if not entry.exists():
             with scratch(downloads_folder() / "fetching") as work:
                 staged, _ = _staged(source, work, progress)
@@ -111,7 +112,7 @@ def _select(entry: Path, source: Source) -> Path:
             raise UnreadableError(f"{_label(source)} is not a tar or zip archive, so drop `path`.")
     elif source.inner:
         names = [file.relative_to(path).as_posix() for file in visible_files(path)]
-        path = complete(Path(os.path.normpath(path / source.inner)))
+        path = complete_prefix(Path(os.path.normpath(path / source.inner)))
         if not path.exists() or not path.is_relative_to(entry / _UNPACKED):
             listed = ", ".join(names[:10]) + ", ..." * (len(names) > 10)
             raise UnreadableError(f"{_label(source)} has no {source.inner}. It holds {listed}.")
@@ -122,12 +123,6 @@ def _select(entry: Path, source: Source) -> Path:
     return path
 
 
-def complete(path: Path) -> Path:
-    """Frameworks name a model of several files by their prefix."""
-    longer = (Path(f"{path}{ending}") for ending in ("", ".meta", "-symbol.json", ".pdiparams"))
-    return next(filter(os.path.exists, longer), path)
-
-
 def _file_name(origin: Download) -> str:
     name = posixpath.basename(unquote(urlsplit(origin.url).path))
     return re.sub(r"[^\w.-]", "_", name).lstrip(".")[-100:] or "download"
@@ -136,5 +131,5 @@ def _file_name(origin: Download) -> str:
 def _label(source: Source) -> str:
     """With no credential, which a URL can hold before its host or in its query."""
     if isinstance(source.origin, Path):
-        return shown(source.origin)
+        return display_path(source.origin)
     return strip_credentials(source.origin.url)

@@ -7,7 +7,7 @@ from crossload.sources.download import MAX_BYTES
 from crossload.store.blobs import THREADS
 from crossload.store.s3 import S3Bucket
 from crossload.util.errors import UnreadableError
-from crossload.util.folders import exclusive, scratch
+from crossload.util.folders import file_lock, scratch
 from crossload.util.hashing import hash_value
 from crossload.util.progress import Progress
 
@@ -29,7 +29,7 @@ def mirror(url: str, cache: Path, progress: Progress) -> Path:
     if any(part in ("", "..") for inner, _, _ in objects for part in inner.split("/")):
         raise UnreadableError(f"{url} has a key with `..` or `//` in it, which no file can have.")
     entry = cache / "sources" / f"s3-{hash_value([url, objects])}"
-    with exclusive(entry.name):
+    with file_lock(entry.name):
         if not entry.exists():
             with scratch(cache / "fetching") as work, progress.doing(f"download {url}", slow=True):
 

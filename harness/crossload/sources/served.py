@@ -8,9 +8,9 @@ from crossload.core.matrix import Case, Code, Served
 from crossload.core.sources import Model, Source
 from crossload.environments.commits import Checkout, View
 from crossload.util.errors import UnreadableError
-from crossload.util.folders import own_files, shown, visible_files
+from crossload.util.folders import display_path, own_files, visible_files
 
-_MOST_NAMES = 5
+_MAX_NAMES = 5
 
 
 def find_served(
@@ -31,8 +31,8 @@ def find_served(
     elif case.source:
         notes.append(f"the model that {ref} serves: both sides have the same download")
     if borrowed:
-        names = ", ".join(map(shown, borrowed[:_MOST_NAMES]))
-        more = f" and {len(borrowed) - _MOST_NAMES} more" if borrowed[_MOST_NAMES:] else ""
+        names = ", ".join(map(display_path, borrowed[:_MAX_NAMES]))
+        more = f" and {len(borrowed) - _MAX_NAMES} more" if borrowed[_MAX_NAMES:] else ""
         notes.append(f"{ref}'s own {names}{more}: it has none, so the working tree's was used")
     return Served(model, code, tuple(notes))
 

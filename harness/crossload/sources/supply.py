@@ -9,19 +9,19 @@ import numpy as np
 
 from crossload.core.matrix import Case
 from crossload.core.sources import RAW, InputFile, Model
-from crossload.core.steps import Bundle, Supply
+from crossload.core.steps import Bundle, UserFiles
 from crossload.core.tensors import UNNAMED, Array, Tensor, open_file
 from crossload.sources.fetch import fetch
 from crossload.sources.inputs.gather import Inputs, gather_inputs
 from crossload.sources.inputs.kinds import kind_of
 from crossload.sources.inputs.table import Table
 from crossload.util.errors import UnreadableError
-from crossload.util.folders import shown, visible_files
+from crossload.util.folders import display_path, visible_files
 from crossload.util.hashing import hash_files
 from crossload.util.progress import Progress
 
 
-def supply_all(wanted: Sequence[Supply], folder: Path, progress: Progress) -> Iterator[Bundle]:
+def supply_all(wanted: Sequence[UserFiles], folder: Path, progress: Progress) -> Iterator[Bundle]:
     """A table that several cases share is read once."""
     made: dict[object, Bundle] = {}
     for one in wanted:
@@ -34,7 +34,7 @@ def supply_all(wanted: Sequence[Supply], folder: Path, progress: Progress) -> It
         yield made[key]
 
 
-def _supply(wanted: Supply, folder: Path, progress: Progress) -> Bundle:
+def _supply(wanted: UserFiles, folder: Path, progress: Progress) -> Bundle:
     part = folder / wanted.folder
     part.mkdir(parents=True)
     if wanted.folder == "model":
@@ -97,7 +97,7 @@ def _save_outputs(case: Case, folder: Path, progress: Progress) -> None:
         origin = case.expected.origin
         if isinstance(origin, Path) and not origin.exists():
             raise UnreadableError(
-                f"{shown(origin)} does not exist. "
+                f"{display_path(origin)} does not exist. "
                 "Record it with `crossload write --update-expected`."
             )
         found = open_file(fetch(case.expected, progress))

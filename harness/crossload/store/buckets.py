@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Protocol
 
 from crossload.util.errors import UsageError
-from crossload.util.folders import remove, whole_file
+from crossload.util.folders import atomic_write, remove
 
 
 class Bucket(Protocol):
@@ -61,12 +61,12 @@ class FolderBucket:
         shutil.copyfile(self.root / key, target)
 
     def upload(self, key: str, source: Path) -> None:
-        with source.open("rb") as content, whole_file(self.root / key) as file:
+        with source.open("rb") as content, atomic_write(self.root / key) as file:
             shutil.copyfileobj(content, file)
 
     def create(self, key: str, content: bytes) -> bool:
         draft = (self.root / key).with_name(f".{uuid.uuid4().hex}")
-        with whole_file(draft) as file:
+        with atomic_write(draft) as file:
             file.write(content)
         try:
             with suppress(FileExistsError):

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
-from crossload.core.steps import Evidence, Fault, Lookups, Trace
+from crossload.core.steps import CacheStats, Evidence, Fault, Trace
 from crossload.core.verdicts import Verdict
 from crossload.util.errors import UnreadableError
 
@@ -43,11 +43,10 @@ class Manifest:
             if (schema := data.pop("schema")) != SCHEMA:
                 raise UnreadableError(f"its manifest has schema {schema}, from a newer crossload")
             if fault := data["fault"]:
-                verdict, quotable = Verdict(fault["verdict"]), fault.get("quotable")
-                data["fault"] = Fault(verdict, fault["message"], fault["transient"], quotable)
+                data["fault"] = Fault(**fault | {"verdict": Verdict(fault["verdict"])})
             if evidence := data.get("evidence"):
                 evidence["warnings"] = tuple(evidence["warnings"])
-                evidence["cache"] = tuple(Lookups(**one) for one in evidence.get("cache", []))
+                evidence["cache"] = tuple(CacheStats(**one) for one in evidence.get("cache", []))
                 trace = data["provenance"].pop("trace", None)
                 data["evidence"] = Evidence(**evidence, trace=trace and Trace(**trace))
             data |= {"imports": dict(data["imports"]), "files": dict(data["files"])}

@@ -12,13 +12,13 @@ from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from crossload.core.matrix import Record
+from crossload.core.matrix import PublishedArtifact
 from crossload.core.steps import Bundle
 from crossload.core.verdicts import Verdict
 from crossload.store.blobs import THREADS, Blobs
 from crossload.store.buckets import Bucket
 from crossload.util.errors import UnreadableError
-from crossload.util.folders import exclusive, remove, scratch
+from crossload.util.folders import file_lock, remove, scratch
 from crossload.util.hashing import hash_files, hash_value
 
 SCHEMA = 1
@@ -31,7 +31,9 @@ class Published:
         self._blobs = Blobs(bucket, "blobs/")
         self._artifacts = artifacts
 
-    def publish(self, record: Record, folder: Path, provenance: Mapping[str, object]) -> bool:
+    def publish(
+        self, record: PublishedArtifact, folder: Path, provenance: Mapping[str, object]
+    ) -> bool:
         """False if it was published already. Of two jobs that do so at once, the first wins."""
         key = f"artifacts/{record.case}/{record.format}/{record.writer}/{record.id}.json"
         if self._bucket.has(key):
@@ -43,18 +45,18 @@ class Published:
         content["check"] = hash_value(content)
         return self._bucket.create(key, json.dumps(content, indent=1).encode())
 
-    def records(self, case: str) -> list[Record]:
+    def records(self, case: str) -> list[PublishedArtifact]:
         keys = [key for key in self._bucket.keys(f"artifacts/{case}/") if _KEY.fullmatch(key)]
         with scratch(self._artifacts / ".scratch") as work, ThreadPoolExecutor(THREADS) as threads:
             places = (work / str(number) for number in range(len(keys)))
             return list(threads.map(self._record, keys, places))
 
-    def fetch(self, record: Record) -> Bundle:
+    def fetch(self, record: PublishedArtifact) -> Bundle:
         """Into artifacts/fetched, unless it is there and whole. Raises UnreadableError."""
         if record.damage:
             raise UnreadableError(record.damage)
         folder = self._artifacts / "fetched" / record.digest[:32]
-        with exclusive(f"fetch-{record.digest}"):
+        with file_lock(f"fetch-{record.digest}"):
             with suppress(OSError):
                 if hash_files(folder, filter(Path.is_file, folder.rglob("*"))) == record.files:
                     return Bundle(folder, record.files)
@@ -66,11 +68,11 @@ class Published:
                 (work / "bundle").rename(folder)
         return Bundle(folder, record.files)
 
-    def _record(self, key: str, place: Path) -> Record:
+    def _record(self, key: str, place: Path) -> PublishedArtifact:
         """One that cannot be read is still listed, so that its cells have no answer."""
         named = _KEY.fullmatch(key)
         assert named
-        record = Record(named[1], named[2], named[3], named[4])
+        record = PublishedArtifact(named[1], named[2], named[3], named[4])
         self._bucket.download(key, place)
         try:
             content = json.loads(place.read_bytes())

@@ -22,6 +22,10 @@ class UsageError(CrossloadError):
     status = Exit.USAGE
 
 
+class PluginError(UsageError):
+    """A plugin does not keep to the interface."""
+
+
 class EnvError(CrossloadError):
     """An environment cannot be made or trusted. It costs that environment's cells, not the run."""
 
@@ -34,5 +38,5 @@ class UnreadableError(CrossloadError):
     """A file does not hold what it should."""
 
 
-class Stopped(Exception):
+class Cancelled(Exception):
     """The pool was closed under a task, so what the task saw says nothing about its step."""

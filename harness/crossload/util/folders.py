@@ -39,7 +39,7 @@ def downloading_to(folder: Path | None) -> Iterator[None]:
         _DOWNLOADS.reset(token)
 
 
-def exclusive(name: str) -> FileLock:
+def file_lock(name: str) -> FileLock:
     """A lock on something in the cache, against other threads and other runs."""
     return FileLock(cache_folder() / "mutexes" / name)
 
@@ -85,7 +85,7 @@ def empty(folder: Path) -> None:
 
 
 @contextmanager
-def whole_file(path: Path) -> Iterator[IO[bytes]]:
+def atomic_write(path: Path) -> Iterator[IO[bytes]]:
     """Write a file so that nobody ever sees a part of it."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{uuid.uuid4().hex}.partial")
@@ -97,12 +97,12 @@ def whole_file(path: Path) -> Iterator[IO[bytes]]:
         partial.unlink(missing_ok=True)
 
 
-def write_whole(path: Path, content: str) -> None:
-    with whole_file(path) as file:
+def write_text_atomically(path: Path, content: str) -> None:
+    with atomic_write(path) as file:
         file.write(content.encode())
 
 
-def shown(path: Path) -> str:
+def display_path(path: Path) -> str:
     """A path for a message: from the working directory, unless that is the longer way."""
     return min(os.path.relpath(path), os.path.abspath(path), key=len)
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from crossload.util.folders import cache_folder, write_whole
+from crossload.util.folders import cache_folder, write_text_atomically
 from crossload.util.hashing import hash_file, hash_value
 
 SCHEMA = 1
@@ -15,7 +15,7 @@ SCHEMA = 1
 _SETTLED_NANOSECONDS = 2 * 10**9
 
 
-def remembered_hashes(paths: Iterable[Path], label: str) -> dict[str, str]:
+def cached_file_hashes(paths: Iterable[Path], label: str) -> dict[str, str]:
     """Those of the files that can be read. No tool can set a file's change time back."""
     record = cache_folder() / "hashes" / f"{hash_value([SCHEMA, label])[:32]}.json"
     before: dict[str, list[str]] = {}
@@ -35,5 +35,5 @@ def remembered_hashes(paths: Iterable[Path], label: str) -> dict[str, str]:
                 if status.st_ctime_ns < settled:
                     after[name] = [state, found[name]]
     if after != before:
-        write_whole(record, json.dumps(after))
+        write_text_atomically(record, json.dumps(after))
     return found

@@ -36,8 +36,8 @@ def is_compressed(head: bytes) -> bool:
     return head[:2] in _DECOMPRESSORS
 
 
-def search(path: Path, patterns: dict[str, bytes]) -> dict[str, re.Match[bytes]]:
-    """The first match of each pattern that has one."""
+def search_pickle(path: Path, patterns: dict[str, bytes]) -> dict[str, re.Match[bytes]]:
+    """Find the first match of each pattern that has one."""
     found, tail = dict[str, re.Match[bytes]](), b""
     for chunk in _content(path):
         window = tail + chunk

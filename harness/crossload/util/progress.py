@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.filesize import decimal
 from rich.table import Column
 
-from crossload.util.errors import Stopped
+from crossload.util.errors import Cancelled
 
 _QUIET_SECONDS = 5
 
@@ -62,7 +62,7 @@ class Progress:
         try:
             yield task
             ended = "done"
-        except Stopped:
+        except Cancelled:
             ended = ""
             raise
         finally:

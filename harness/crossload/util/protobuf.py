@@ -1,8 +1,6 @@
 """Walks protocol buffers without their schemas, and without reading the weights in them."""
 
 import mmap
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,7 +12,7 @@ _MAX_TEXT = 4096
 class Message:
     """The bytes of a message, or of a string."""
 
-    data: mmap.mmap
+    data: mmap.mmap | bytes
     start: int
     end: int
 
@@ -57,8 +55,10 @@ class Message:
         raise ValueError("an unfinished number")
 
 
-@contextmanager
-def mapped(path: Path) -> Iterator[Message]:
-    """A file that is not empty, as one message."""
-    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        yield Message(data, 0, len(data))
+def open_message(path: Path | None) -> Message:
+    """Map a file as one message. The mapping ends with the last reference to it."""
+    if path is None:
+        return Message(b"", 0, 0)
+    with path.open("rb") as file:
+        data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    return Message(data, 0, len(data))

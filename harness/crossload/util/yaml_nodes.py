@@ -38,7 +38,7 @@ class Node:
     name: str | None = None
 
     @property
-    def place(self) -> str:
+    def location(self) -> str:
         return f"{os.path.relpath(self.file)}:{self.raw.start_mark.line + 1}"
 
     @property
@@ -51,7 +51,7 @@ class Node:
         return plain and self.raw.value in ("", "~", "null", "Null", "NULL")
 
     def fail(self, message: str) -> NoReturn:
-        raise UsageError(f"{self.place}: {message}")
+        raise UsageError(f"{self.location}: {message}")
 
     def text(self) -> str:
         if not isinstance(self.raw, yaml.ScalarNode):
@@ -93,13 +93,13 @@ class Node:
         except ValueError:
             self.fail(f"`{self.label}` must be a date as YYYY-MM-DD, not `{self.text()}`.")
 
-    def location(self) -> Path:
+    def as_path(self) -> Path:
         """A path, relative to the matrix."""
         return Path(os.path.abspath(self.file.parent / os.path.expanduser(self.text())))
 
     def path(self) -> Path:
         """A file or folder that exists."""
-        if not os.path.exists(path := self.location()):
+        if not os.path.exists(path := self.as_path()):
             hint = f"Paths are relative to {self.file.name}."
             hint = "Write paths with `/`, not `\\`." if "\\" in self.text() else hint
             self.fail(f"{self.text()} does not exist. {hint}")
@@ -121,7 +121,7 @@ class Node:
         for raw_key, raw_value in self.raw.value:
             key = Node(raw_key, self.file, "a key")
             if first := found.get(key.text()):
-                key.fail(f"duplicate key `{key.text()}`; the first is at {first[0].place}.")
+                key.fail(f"duplicate key `{key.text()}`; the first is at {first[0].location}.")
             found[key.text()] = key, replace(self, raw=raw_value, label=key.text())
         for merged in found.pop("<<")[1].each() if "<<" in found else []:
             for key, value in merged.pairs():

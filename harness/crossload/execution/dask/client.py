@@ -47,15 +47,19 @@ class Cluster:
             return {}
 
     def run(
-        self, run: remote.Run, order: remote.Order, near: list[str], closed: Callable[[], bool]
-    ) -> remote.Answer:
+        self,
+        run: remote.Run,
+        request: remote.RemoteTask,
+        near: list[str],
+        closed: Callable[[], bool],
+    ) -> remote.RemoteResult:
         """On one of the workers `near`, unless Dask sees a better way. Raises EnvError."""
-        on_gpu = order.locked.environment.needs_gpu
+        on_gpu = request.locked.environment.needs_gpu
         # With this, Dask would take the resource too for a mere wish.
         wish = {"workers": near, "allow_other_workers": True} if near else {}
         place = {"resources": {remote.GPU: 1}} if on_gpu else wish
         try:
-            future = self._client.submit(remote.carry_out, run, order, pure=False, **place)
+            future = self._client.submit(remote.run_task, run, request, pure=False, **place)
             answer = self._await(future, on_gpu, closed)
         except KilledWorker as error:
             raise EnvError("each Dask worker that was given this step was lost.") from error
@@ -67,10 +71,10 @@ class Cluster:
 
     def _await(
         self, future: Any, on_gpu: bool, closed: Callable[[], bool]
-    ) -> remote.Answer | EnvError:
+    ) -> remote.RemoteResult | EnvError:
         while not closed():
             with suppress(TimeoutError):
-                answer: remote.Answer | EnvError = future.result(timeout=2)
+                answer: remote.RemoteResult | EnvError = future.result(timeout=2)
                 return answer
             if self.workers(on_gpu):
                 self._lacking.pop(on_gpu, None)

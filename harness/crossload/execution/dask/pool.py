@@ -15,14 +15,14 @@ from typing import Self
 from crossload.core.matrix import Environment
 from crossload.core.steps import Bundle, Fault, Step
 from crossload.environments import platforms
-from crossload.environments.install import Locked
+from crossload.environments.install import LockedEnvironment
 from crossload.environments.local_packages import local_files
 from crossload.environments.requirements import index_options
 from crossload.execution.attempt import Attempt, label
 from crossload.execution.dask import remote
 from crossload.execution.dask.client import Cluster
-from crossload.execution.dask.transfer import Carrier, Parcel
-from crossload.execution.pool import Pool, Post, Task
+from crossload.execution.dask.transfer import BlobTransfer, FileSet
+from crossload.execution.pool import Pool, Task, WorkerKey
 from crossload.execution.snapshot import Snapshot
 from crossload.store.blobs import Blobs
 from crossload.store.buckets import Bucket
@@ -37,7 +37,9 @@ _TASKS_AT_ONCE = 256
 def new_run(bucket: Bucket, runtime: str, registry: str | None, cells_per_gpu: int) -> remote.Run:
     name, platform = uuid.uuid4().hex, platforms.current().name
     blobs = Blobs(bucket, f"transit/{name}/")
-    return remote.Run(name, remote.edition(), platform, runtime, registry, cells_per_gpu, blobs)
+    return remote.Run(
+        name, remote.source_digest(), platform, runtime, registry, cells_per_gpu, blobs
+    )
 
 
 class ClusterPool:
@@ -48,17 +50,17 @@ class ClusterPool:
         cluster: Cluster,
         run: remote.Run,
         own: Pool,
-        environments: Mapping[Environment, Locked],
+        environments: Mapping[Environment, LockedEnvironment],
         folder: Path,
         progress: Progress,
     ) -> None:
         self._cluster, self._run, self._own = cluster, run, own
         self._environments = environments
         self._folder, self._progress = folder, progress
-        self._carrier = Carrier(run.blobs, folder)
+        self._transfer = BlobTransfer(run.blobs, folder)
         self._threads = ThreadPoolExecutor(_TASKS_AT_ONCE)
         self._first = {locked.lock.digest: threading.Lock() for locked in environments.values()}
-        self._portable: dict[Environment, tuple[Locked, Parcel]] = {}
+        self._portable: dict[Environment, tuple[LockedEnvironment, FileSet]] = {}
         self._begun: set[str] = set()
         answers = cluster.on_each(remote.describe, run, list(environments.values()))
         found = {name: one for name, one in answers.items() if not isinstance(one, Exception)}
@@ -89,20 +91,20 @@ class ClusterPool:
         own = environment.exists
         return self._own.identity(environment) if own else f"dask {', '.join(self._identities)}"
 
-    def prepare(self, post: Post) -> None:
-        self._own.prepare(post)
+    def prepare(self, key: WorkerKey) -> None:
+        self._own.prepare(key)
 
-    def submit(self, post: Post, task: Task) -> Future[None]:
-        if post.environment.exists:
-            return self._own.submit(post, task)
-        return self._threads.submit(task, partial(self._attempt, post))
+    def submit(self, key: WorkerKey, task: Task) -> Future[None]:
+        if key.environment.exists:
+            return self._own.submit(key, task)
+        return self._threads.submit(task, partial(self._attempt, key))
 
     def _attempt(
-        self, post: Post, steps: Sequence[Step], needs: Mapping[str, Bundle], snapshot: Snapshot
+        self, key: WorkerKey, steps: Sequence[Step], needs: Mapping[str, Bundle], snapshot: Snapshot
     ) -> Attempt:
-        carrier = self._carrier
+        carrier = self._transfer
         try:
-            order = remote.Order(
+            request = remote.RemoteTask(
                 steps,
                 {
                     name: carrier.send_whole(bundle.folder, bundle.files)
@@ -110,25 +112,25 @@ class ClusterPool:
                 },
                 snapshot,
                 carrier.send(*snapshot.listed),
-                *self._made_portable(post.environment),
-                post.network,
+                *self._made_portable(key.environment),
+                key.network,
             )
             with self._progress.doing(label(steps)):
-                answer = self._near_its_environment(order)
+                answer = self._near_its_environment(request)
             results = {steps[place]: self._taken(one) for place, one in answer.results.items()}
         except UnreadableError as error:
             raise EnvError(f"a file was damaged on its way to or from Dask: {error}") from error
         # A worker of another kind may have joined since the run began.
         is_known = answer.rest.runtime in self._identities
-        runtime = self.identity(post.environment) if is_known else answer.rest.runtime
+        runtime = self.identity(key.environment) if is_known else answer.rest.runtime
         return replace(answer.rest, results=results, runtime=runtime)
 
-    def _near_its_environment(self, order: remote.Order) -> remote.Answer:
-        digest = order.locked.lock.digest
+    def _near_its_environment(self, request: remote.RemoteTask) -> remote.RemoteResult:
+        digest = request.locked.lock.digest
 
-        def run() -> remote.Answer:
+        def run() -> remote.RemoteResult:
             near = sorted(self._homes[digest])
-            answer = self._cluster.run(self._run, order, near, lambda: self.closed)
+            answer = self._cluster.run(self._run, request, near, lambda: self.closed)
             self._homes[digest].add(answer.worker)
             return answer
 
@@ -139,7 +141,7 @@ class ClusterPool:
                 return run()
         return run()
 
-    def _made_portable(self, environment: Environment) -> tuple[Locked, Parcel]:
+    def _made_portable(self, environment: Environment) -> tuple[LockedEnvironment, FileSet]:
         """With all that its build would read from the project."""
         if environment not in self._portable:
             locked = self._environments[environment]
@@ -150,12 +152,12 @@ class ClusterPool:
             alone = replace(
                 environment, requirements=None, index_options=index_options(environment)
             )
-            portable = Locked(alone, locked.lock, locked.root.relative_to(top))
-            self._portable[environment] = portable, self._carrier.send(top, files)
+            portable = LockedEnvironment(alone, locked.lock, locked.root.relative_to(top))
+            self._portable[environment] = portable, self._transfer.send(top, files)
         return self._portable[environment]
 
-    def _taken(self, result: Fault | Parcel) -> Fault | Path:
+    def _taken(self, result: Fault | FileSet) -> Fault | Path:
         if isinstance(result, Fault):
             return result
-        self._carrier.unpack(result, folder := Path(tempfile.mkdtemp(dir=self._folder), "bundle"))
+        self._transfer.unpack(result, folder := Path(tempfile.mkdtemp(dir=self._folder), "bundle"))
         return folder

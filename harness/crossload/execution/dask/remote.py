@@ -11,14 +11,15 @@ from distributed import get_worker
 
 from crossload.core.steps import Bundle, Fault, Step
 from crossload.environments import platforms
-from crossload.environments.install import Locked
+from crossload.environments.install import LockedEnvironment
 from crossload.execution import keys
 from crossload.execution.attempt import Attempt
 from crossload.execution.collect import unusable
-from crossload.execution.dask.transfer import Carrier, Parcel
-from crossload.execution.pool import Desk, Pool, Post
+from crossload.execution.dask.transfer import BlobTransfer, FileSet
+from crossload.execution.pool import Pool, RunAttempt, WorkerKey
 from crossload.execution.snapshot import Snapshot
 from crossload.execution.worker_client import host_variables
+from crossload.execution.worker_source import hash_worker
 from crossload.runtimes import Runtimes, choose
 from crossload.runtimes.gpus import Gpu, Gpus
 from crossload.store.blobs import Blobs
@@ -40,7 +41,7 @@ _IDLE_SECONDS = 120
 class Run:
     id: str
     # Of crossload's own files.
-    edition: str
+    source_digest: str
     platform: str
     runtime: str
     registry: str | None
@@ -49,24 +50,24 @@ class Run:
 
 
 @dataclass(frozen=True)
-class Order:
+class RemoteTask:
     """The arguments of one attempt, with parcels in place of the run's own paths."""
 
     steps: Sequence[Step]
-    needs: Mapping[str, Parcel]
+    needs: Mapping[str, FileSet]
     snapshot: Snapshot
-    listed: Parcel
+    listed: FileSet
     # Its root is relative to `packages`, which holds its local wheels and projects.
-    locked: Locked
-    packages: Parcel
+    locked: LockedEnvironment
+    packages: FileSet
     network: bool
 
 
 @dataclass(frozen=True)
-class Answer:
+class RemoteResult:
     worker: str
     # By the step's place in the order.
-    results: Mapping[int, Fault | Parcel]
+    results: Mapping[int, Fault | FileSet]
     rest: Attempt
 
 
@@ -79,41 +80,41 @@ class Description:
 
 
 @cache
-def edition() -> str:
+def source_digest() -> str:
     root = Path(__file__).parents[2]
     files = [*root.rglob("*.py"), *root.rglob("*.toml")]
-    return hash_value([hash_files(root, files), keys.worker_digest()])
+    return hash_value([hash_files(root, files), hash_worker()])
 
 
 def gpus() -> list[Gpu]:
     return Gpus().found
 
 
-def describe(run: Run, environments: Sequence[Locked]) -> Description:
+def describe(run: Run, environments: Sequence[LockedEnvironment]) -> Description:
     _refuse_if_unlike(run)
     runtime = choose(run.runtime, print)
     built = (locked.lock.digest for locked in environments if runtime.is_built(locked))
     return Description(_identity(runtime.identity()), frozenset(built))
 
 
-def carry_out(run: Run, order: Order) -> Answer | EnvError:
+def run_task(run: Run, request: RemoteTask) -> RemoteResult | EnvError:
     """A fault is a value: to Dask, an exception is a task that went wrong."""
     try:
         _refuse_if_unlike(run)
-        with _station(run) as station:
-            return station.carry_out(order)
+        with _context(run) as context:
+            return context.run_task(request)
     except (CrossloadError, OSError) as error:
         return EnvError(f"on the Dask worker {get_worker().name}: {error}")
 
 
 def close(run_id: str) -> None:
     with _MUTEX:
-        station = _STATIONS.pop(run_id, None)
-    if station:
-        station.close()
+        context = _CONTEXTS.pop(run_id, None)
+    if context:
+        context.close()
 
 
-class _Station:
+class _RunContext:
     def __init__(self, run: Run) -> None:
         if not run.blobs.bucket.has(run.blobs.prefix + MARK):
             raise EnvError(
@@ -123,85 +124,89 @@ class _Station:
         self.users = 0
         self.timer: threading.Timer | None = None
         self._worker = get_worker()
-        self._locked: dict[str, Locked] = {}
+        self._locked: dict[str, LockedEnvironment] = {}
         self._mutex = threading.Lock()
         self._stack = ExitStack()
         work, progress = self._stack.enter_context(scratch(cache_folder() / "builds")), Progress()
-        self._carrier = Carrier(run.blobs, work / "parcels")
+        self._transfer = BlobTransfer(run.blobs, work / "parcels")
         runtimes = Runtimes(run.runtime, progress.say, run.registry)
-        cards, lanes = Gpus(share=run.cells_per_gpu), self._worker.state.nthreads
-        self._pool = self._stack.enter_context(Pool(runtimes, {}, cards, lanes, work, progress))
+        cards, slots = Gpus(share=run.cells_per_gpu), self._worker.state.nthreads
+        self._pool = self._stack.enter_context(Pool(runtimes, {}, cards, slots, work, progress))
 
     def close(self) -> None:
         self._stack.close()
 
-    def carry_out(self, order: Order) -> Answer:
-        take, answers = self._carrier.take, list[Answer]()
-        needs = {name: Bundle(take(parcel), parcel.files) for name, parcel in order.needs.items()}
-        snapshot = order.snapshot.with_listed_in(take(order.listed))
+    def run_task(self, request: RemoteTask) -> RemoteResult:
+        take, answers = self._transfer.take, list[RemoteResult]()
+        needs = {
+            name: Bundle(take(file_set), file_set.files) for name, file_set in request.needs.items()
+        }
+        snapshot = request.snapshot.with_listed_in(take(request.listed))
 
-        def task(desk: Desk) -> None:
-            tried = desk(order.steps, needs, snapshot)
+        def task(run_attempt: RunAttempt) -> None:
+            tried = run_attempt(request.steps, needs, snapshot)
             results = {
-                order.steps.index(step): self._sent(step, result)
+                request.steps.index(step): self._sent(step, result)
                 for step, result in tried.results.items()
             }
             rest = replace(tried, results={}, runtime=_identity(tried.runtime))
-            answers.append(Answer(self._worker.address, results, rest))
+            answers.append(RemoteResult(self._worker.address, results, rest))
 
-        self._pool.submit(Post(self._admitted(order).environment, order.network), task).result()
+        self._pool.submit(
+            WorkerKey(self._register(request).environment, request.network), task
+        ).result()
         return answers[0]
 
-    def _admitted(self, order: Order) -> Locked:
+    def _register(self, request: RemoteTask) -> LockedEnvironment:
         """Every order brings a copy of its environment, and the pool must know it for the same."""
         with self._mutex:
-            if (name := order.locked.environment.name) not in self._locked:
-                root = self._carrier.take(order.packages) / order.locked.root
+            if (name := request.locked.environment.name) not in self._locked:
+                root = self._transfer.take(request.packages) / request.locked.root
                 root.mkdir(parents=True, exist_ok=True)
-                self._pool.admit(locked := replace(order.locked, root=root))
+                self._pool.register(locked := replace(request.locked, root=root))
                 self._locked[name] = locked
             return self._locked[name]
 
-    def _sent(self, step: Step, result: Fault | Path) -> Fault | Parcel:
+    def _sent(self, step: Step, result: Fault | Path) -> Fault | FileSet:
         if isinstance(result, Fault):
             return result
         try:
-            return self._carrier.send_whole(result, hash_content(result))
+            return self._transfer.send_whole(result, hash_content(result))
         except UnreadableError as error:
             return unusable(step, str(error))
         finally:
             remove(result)
 
 
-_STATIONS: dict[str, _Station] = {}
+_CONTEXTS: dict[str, _RunContext] = {}
 _MUTEX = threading.RLock()
 
 
 @contextmanager
-def _station(run: Run) -> Iterator[_Station]:
+def _context(run: Run) -> Iterator[_RunContext]:
     with _MUTEX:
-        station = _STATIONS[run.id] = _STATIONS.get(run.id) or _Station(run)
-        station.users += 1
+        context = _CONTEXTS[run.id] = _CONTEXTS.get(run.id) or _RunContext(run)
+        context.users += 1
     try:
-        yield station
+        yield context
     finally:
         with _MUTEX:
-            station.users -= 1
-            if station.timer:
-                station.timer.cancel()
-            station.timer = threading.Timer(_IDLE_SECONDS, _close_if_idle, [run.id])
-            station.timer.daemon = True
-            station.timer.start()
+            context.users -= 1
+            if context.timer:
+                context.timer.cancel()
+            context.timer = threading.Timer(_IDLE_SECONDS, _close_if_idle, [run.id])
+            context.timer.daemon = True
+            context.timer.start()
 
 
 def _close_if_idle(run_id: str) -> None:
     with _MUTEX:
-        if run_id in _STATIONS and not _STATIONS[run_id].users:
+        if run_id in _CONTEXTS and not _CONTEXTS[run_id].users:
             close(run_id)
 
 
 def _refuse_if_unlike(run: Run) -> None:
-    if run.edition != edition():
+    if run.source_digest != source_digest():
         raise EnvError("it has another crossload than this run. Install the same in both.")
     if run.platform != (own := platforms.current().name):
         raise EnvError(f"it is {own}, and the run's locks are for {run.platform}.")

@@ -13,7 +13,7 @@ from crossload.util.hashing import hash_value
 
 
 @dataclass(frozen=True)
-class Parcel:
+class FileSet:
     """What a folder holds."""
 
     # The SHA-256 of each.
@@ -27,7 +27,7 @@ class Parcel:
         return hash_value(vars(self))
 
 
-class Carrier:
+class BlobTransfer:
     """One end of the way. It sends each file once, and takes each parcel once."""
 
     def __init__(self, blobs: Blobs, folder: Path) -> None:
@@ -36,33 +36,33 @@ class Carrier:
         self._sent: set[str] = set()
         self._mutexes: dict[str, threading.Lock] = defaultdict(threading.Lock)
 
-    def send(self, root: Path, files: Mapping[str, str]) -> Parcel:
+    def send(self, root: Path, files: Mapping[str, str]) -> FileSet:
         """These files, which are named from `root`."""
         with self._mutexes[hash_value(files)]:
             self._blobs.put({h: root / name for name, h in files.items() if h not in self._sent})
             self._sent.update(files.values())
-        return Parcel(files, programs=tuple(n for n in files if os.access(root / n, os.X_OK)))
+        return FileSet(files, programs=tuple(n for n in files if os.access(root / n, os.X_OK)))
 
-    def send_whole(self, root: Path, files: Mapping[str, str]) -> Parcel:
+    def send_whole(self, root: Path, files: Mapping[str, str]) -> FileSet:
         folders = (path.relative_to(root).as_posix() for path in root.rglob("*") if path.is_dir())
-        return Parcel(files, tuple(sorted(folders)), self.send(root, files).programs)
+        return FileSet(files, tuple(sorted(folders)), self.send(root, files).programs)
 
-    def take(self, parcel: Parcel) -> Path:
+    def take(self, file_set: FileSet) -> Path:
         """A folder that others are given too."""
-        folder = self._folder / parcel.digest[:32]
+        folder = self._folder / file_set.digest[:32]
         with self._mutexes[folder.name]:
             if not folder.exists():
-                self.unpack(parcel, folder)
+                self.unpack(file_set, folder)
         return folder
 
-    def unpack(self, parcel: Parcel, folder: Path) -> None:
+    def unpack(self, file_set: FileSet, folder: Path) -> None:
         try:
-            for name in (".", *parcel.folders):
+            for name in (".", *file_set.folders):
                 (folder / name).mkdir(parents=True, exist_ok=True)
-            self._blobs.get(parcel.files, folder)
+            self._blobs.get(file_set.files, folder)
         except BaseException:
             remove(folder)
             raise
-        for name in parcel.programs:
+        for name in file_set.programs:
             (folder / name).chmod(0o755)
-        self._sent.update(parcel.files.values())
+        self._sent.update(file_set.files.values())

@@ -16,12 +16,12 @@ from typing import NamedTuple
 from crossload.core.sources import MAX_TEXT_BYTES, TableSettings
 from crossload.sources.inputs.numbers import is_number, is_value
 from crossload.util.errors import UnreadableError
-from crossload.util.folders import shown
+from crossload.util.folders import display_path
 
 # In a tie the comma comes last, since decimal commas split every row alike.
 _DELIMITERS = ";\t|,"
 _SAMPLE_ROWS = 200
-_MOST_TITLE_ROWS = 50
+_MAX_TITLE_ROWS = 50
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;]*(?=[\r\n])')
 # Read after the last line. It is a row of its own unless a quote is still open.
 _END = "\0"
@@ -79,7 +79,7 @@ class Csv:
 
 
 def find_table(path: Path, settings: TableSettings) -> Csv:
-    label = shown(path)
+    label = display_path(path)
     table = Csv(label, decode(path, settings.encoding), ",")
     if declared := _SEP_LINE.match(table.text):  # Excel's way to say it.
         table = replace(table, text=table.text[declared.end() :], delimiter=declared[1])
@@ -115,7 +115,7 @@ def is_numbered(header: Sequence[str]) -> bool:
 
 
 def decode(path: Path, encoding: str) -> str:
-    label = shown(path)
+    label = display_path(path)
     advice = "Save it as CSV in UTF-8, or name its `encoding`."
     try:
         text = path.read_bytes().decode(encoding)
@@ -164,7 +164,7 @@ def _header_place(rows: Sequence[Row]) -> int:
         ends_early = len(cells) <= used[-1] or not cells[used[-1]].strip()
         return ends_early or any(cells[width:]) or cells[0].startswith("#")
 
-    titles = islice(enumerate(rows), _MOST_TITLE_ROWS)
+    titles = islice(enumerate(rows), _MAX_TITLE_ROWS)
     start = next((n for n, row in titles if not could_be_title(row.cells)), 0)
     first, header = rows[0].cells, rows[start].cells
     if not start or len(first) <= used[-1]:  # As it stands, its rows are longer than its header.

@@ -19,7 +19,7 @@ from crossload.sources.inputs.generators import generate
 from crossload.sources.inputs.kinds import Kind, kind_of, refuse_unusable
 from crossload.sources.inputs.table import Table, require_columns
 from crossload.util.errors import UnreadableError, UsageError
-from crossload.util.folders import shown
+from crossload.util.folders import display_path
 from crossload.util.progress import Progress
 
 # What a recipe's infer() finds a nameless array under.
@@ -62,11 +62,13 @@ def gather_inputs(case: Case, progress: Progress) -> Inputs:
             else:
                 table, decode = _table(path, kind, given.table, as_matrix=bool(name))
                 if not table.entry["matrix"]:
-                    return _with_fallback(table, decode, given.table, shown(path))
+                    return _with_fallback(table, decode, given.table, display_path(path))
                 raw[key] = table
-                arrays[key] = decode().shaped(given.table, shown(path)).matrix(shown(path))
+                arrays[key] = (
+                    decode().shaped(given.table, display_path(path)).matrix(display_path(path))
+                )
     if not any(array.size for array in arrays.values()):
-        raise UsageError(f"{case.place}: the inputs have no elements.")
+        raise UsageError(f"{case.location}: the inputs have no elements.")
     return Inputs(arrays, raw=raw)
 
 
@@ -74,9 +76,9 @@ def _checked_kind(path: Path, given: InputFile) -> Kind:
     refuse_unusable(path)
     kind = kind_of(path)
     if kind is not Kind.IMAGES and given.images != ImageSettings():
-        raise UnreadableError(f"{shown(path)} is not an image, but has settings for images.")
+        raise UnreadableError(f"{display_path(path)} is not an image, but has settings for images.")
     if not kind.is_table and given.table != TableSettings():
-        raise UnreadableError(f"{shown(path)} is not a table, but has settings for tables.")
+        raise UnreadableError(f"{display_path(path)} is not a table, but has settings for tables.")
     return kind
 
 
@@ -88,7 +90,7 @@ def _arrays(path: Path, name: str) -> Mapping[str, Tensor]:
         return content
     if name in content or len(content) == 1:
         return {name: content.get(name) or next(iter(content.values()))}
-    raise UnreadableError(f"{shown(path)} has no {name}, but {', '.join(content)}.")
+    raise UnreadableError(f"{display_path(path)} has no {name}, but {', '.join(content)}.")
 
 
 def _images(path: Path, given: ImageSettings, model: Model | None) -> tuple[Raw, Array]:
@@ -112,15 +114,17 @@ def _table(
         return raw, lambda: fallback.type_table(table, settings)
     entry: dict[str, Any] = {"kind": kind, "drop": settings.drop, "matrix": as_matrix}
     if kind is Kind.PARQUET:
-        require_columns(parquet.column_names(path), settings, shown(path))
+        require_columns(parquet.column_names(path), settings, display_path(path))
         categories = {name: "category" for name, k in settings.columns.items() if k == "category"}
         return Raw(entry | {"columns": categories}, [path]), lambda: parquet.read_parquet(path)
 
     def refuse() -> Table:
-        raise UnreadableError(f"{shown(path)} is JSON Lines, which is read only as a data frame.")
+        raise UnreadableError(
+            f"{display_path(path)} is JSON Lines, which is read only as a data frame."
+        )
 
     text = dialect.decode(path, settings.encoding)
-    require_columns(_json_keys(text, shown(path)), settings, shown(path))
+    require_columns(_json_keys(text, display_path(path)), settings, display_path(path))
     entry |= {
         "columns": settings.columns,
         "text": [name for name, declared in settings.columns.items() if declared == "string"],

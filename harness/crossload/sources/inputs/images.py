@@ -1,26 +1,21 @@
 """Lists images, and makes the host's batch of them for an environment that has no Pillow."""
 
-import json
-import math
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from PIL import Image, ImageOps
 
-from crossload.catalogue.frameworks import FORMATS
+from crossload.catalogue.formats import FORMATS
+from crossload.catalogue.registry import plugins
 from crossload.core.sources import MAX_INPUT_BYTES, ImageSettings, Model
 from crossload.core.tensors import Array
 from crossload.util.errors import UnreadableError
-from crossload.util.folders import shown, visible_files
+from crossload.util.folders import display_path, visible_files
 
 # Pillow reads many more, some by running other programs.
 _FORMATS = ("JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP")
 _SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".gif", ".tif", ".tiff", ".webp")
-
-
-_PROCESSOR = "preprocessor_config.json"
 
 
 def is_image(path: Path) -> bool:
@@ -37,7 +32,9 @@ def is_image(path: Path) -> bool:
 def list_images(path: Path) -> list[Path]:
     files = list(filter(is_image, visible_files(path)))
     if not files:
-        raise UnreadableError(f"{shown(path)} holds no image. Name an array or a table itself.")
+        raise UnreadableError(
+            f"{display_path(path)} holds no image. Name an array or a table itself."
+        )
     return files
 
 
@@ -47,14 +44,14 @@ def complete_settings(given: ImageSettings, model: Model | None) -> ImageSetting
 
 
 def has_processor(model: Model | None) -> bool:
-    return model is not None and (model.path / _PROCESSOR).is_file()
+    return _imitate_processor(model, ImageSettings()) is not None
 
 
 def read_images(path: Path, files: list[Path], settings: ImageSettings) -> Array:
     first = _read(files[0], settings)
     if len(files) * first.nbytes > MAX_INPUT_BYTES:
         raise UnreadableError(
-            f"{shown(path)} makes a batch of over the limit of {MAX_INPUT_BYTES >> 30} GiB. "
+            f"{display_path(path)} makes a batch of over the limit of {MAX_INPUT_BYTES >> 30} GiB. "
             "A few images are enough."
         )
     batch = [first]
@@ -62,8 +59,9 @@ def read_images(path: Path, files: list[Path], settings: ImageSettings) -> Array
         batch.append(_read(file, settings))
         if batch[-1].shape != first.shape:
             raise UnreadableError(
-                f"{shown(files[0])} and {shown(file)} differ in size. Give them one, as in "
-                f"{{path: {shown(path)}, resize: 256, crop: 224}}."
+                f"{display_path(files[0])} and {display_path(file)} differ in size. "
+                "Give them one, as in "
+                f"{{path: {display_path(path)}, resize: 256, crop: 224}}."
             )
     stacked = np.stack(batch)
     return stacked.transpose(0, 3, 1, 2) if settings.layout == "NCHW" else stacked
@@ -77,7 +75,7 @@ def _read(file: Path, settings: ImageSettings) -> Array:
                 image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
             image = image.convert("L" if settings.colour == "grey" else "RGB")
     except (OSError, ValueError, Image.DecompressionBombError) as error:
-        raise UnreadableError(f"Cannot read {shown(file)} as an image: {error}.") from error
+        raise UnreadableError(f"Cannot read {display_path(file)} as an image: {error}.") from error
     if resize := settings.resize:
         ratio = resize[0] / min(image.size)
         width, height = resize[::-1] if resize[1:] else (round(n * ratio) for n in image.size)
@@ -87,7 +85,7 @@ def _read(file: Path, settings: ImageSettings) -> Array:
         top, left = (image.height - crop[0]) // 2, (image.width - crop[-1]) // 2
         if min(top, left) < 0:
             raise UnreadableError(
-                f"{shown(file)} is {image.height} by {image.width}, too small to crop. "
+                f"{display_path(file)} is {image.height} by {image.width}, too small to crop. "
                 "Set `resize`."
             )
         pixels = pixels[top : top + crop[0], left : left + crop[-1]]
@@ -102,27 +100,16 @@ def _read(file: Path, settings: ImageSettings) -> Array:
 def _defaults(model: Model | None, dtype: str) -> ImageSettings:
     entry = FORMATS.get(model.format) if model else None
     settings = ImageSettings(
-        layout="NHWC" if entry and entry.framework == "tensorflow" else "NCHW",
+        layout=entry.image_layout if entry else "NCHW",
         offset=(0,),
         scale=(1 / 255 if dtype.startswith("float") else 1,),
         dtype=dtype,
     )
-    if model is None or not has_processor(model):
-        return settings
-    file = model.path / _PROCESSOR
-    try:
-        return _as_hugging_face_does(json.loads(file.read_bytes()), settings)
-    except (ValueError, KeyError, TypeError, AttributeError, ZeroDivisionError) as error:
-        raise UnreadableError(f"Cannot read {shown(file)}: {error!r}.") from error
+    return _imitate_processor(model, settings) or settings
 
 
-def _as_hugging_face_does(config: dict[str, Any], settings: ImageSettings) -> ImageSettings:
-    if size := config.get("crop_size") or config.get("size"):
-        side = size if isinstance(size, int) else size.get("height") or size["shortest_edge"]
-        shorter = math.floor(side / (config.get("crop_pct") or 1))
-        settings = replace(settings, resize=(shorter,), crop=(side,))
-    if config.get("do_normalize") and "image_mean" in config:
-        offset = tuple(255 * mean for mean in config["image_mean"])
-        scale = tuple(1 / (255 * deviation) for deviation in config["image_std"])
-        settings = replace(settings, offset=offset, scale=scale)
-    return settings
+def _imitate_processor(model: Model | None, defaults: ImageSettings) -> ImageSettings | None:
+    for plugin in plugins().values():
+        if model and plugin.image_processor and (own := plugin.image_processor(model, defaults)):
+            return own
+    return None

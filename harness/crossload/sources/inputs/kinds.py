@@ -6,7 +6,7 @@ from pathlib import Path
 
 from crossload.core.sources import MAX_TEXT_BYTES
 from crossload.util.errors import UnreadableError
-from crossload.util.folders import shown, visible_files
+from crossload.util.folders import display_path, visible_files
 
 
 class Kind(StrEnum):
@@ -68,22 +68,24 @@ def refuse_unusable(path: Path) -> None:
             from crossload.sources.inputs.images import is_image
 
             if not any(map(is_image, visible_files(path))):
-                raise UnreadableError(f"{shown(path)} is Parquet in parts. Name one of its files.")
+                raise UnreadableError(
+                    f"{display_path(path)} is Parquet in parts. Name one of its files."
+                )
         return
     if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
-        raise UnreadableError(f"{shown(path)} is a spreadsheet. Save it as CSV, in UTF-8.")
+        raise UnreadableError(f"{display_path(path)} is a spreadsheet. Save it as CSV, in UTF-8.")
     if (kind := kind_of(path)) not in (Kind.CSV, Kind.JSON_LINES):
         return
     with path.open("rb") as file:
         head = file.read(4096)
     for opening, what in _OTHERS.items():
         if re.match(opening, head, re.DOTALL):
-            raise UnreadableError(f"{shown(path)} {what}")
+            raise UnreadableError(f"{display_path(path)} {what}")
     starts_as_json = head.removeprefix(b"\xef\xbb\xbf").lstrip()[:1] in (b"{", b"[")
     if kind is Kind.CSV and starts_as_json and path.suffix.lower() == ".json":
-        raise UnreadableError(f"{shown(path)} is JSON. Give it as JSON Lines, named .jsonl.")
+        raise UnreadableError(f"{display_path(path)} is JSON. Give it as JSON Lines, named .jsonl.")
     if path.stat().st_size > MAX_TEXT_BYTES:
         raise UnreadableError(
-            f"{shown(path)} is over the limit of {MAX_TEXT_BYTES >> 20} MiB. "
+            f"{display_path(path)} is over the limit of {MAX_TEXT_BYTES >> 20} MiB. "
             "A sample of its rows is enough."
         )

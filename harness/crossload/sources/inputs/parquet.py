@@ -10,13 +10,13 @@ import numpy as np
 from crossload.core.sources import MAX_INPUT_BYTES
 from crossload.sources.inputs.table import Column, Table, booleans, strings
 from crossload.util.errors import UnreadableError
-from crossload.util.folders import shown
+from crossload.util.folders import display_path
 
 
 def column_names(path: Path) -> list[str]:
     with _opened(path) as file:
         if not file.metadata.num_rows:
-            raise UnreadableError(f"{shown(path)} has no rows.")
+            raise UnreadableError(f"{display_path(path)} has no rows.")
         return list(file.schema_arrow.names)
 
 
@@ -26,7 +26,7 @@ def read_parquet(path: Path) -> Table:
         index = (table.schema.pandas_metadata or {}).get("index_columns", [])
         return Table(
             {
-                name: _column(chunks.combine_chunks(), f"the column {name} of {shown(path)}")
+                name: _column(chunks.combine_chunks(), f"the column {name} of {display_path(path)}")
                 for name, chunks in zip(table.column_names, table.columns, strict=True)
                 if name not in index
             }
@@ -41,12 +41,13 @@ def _opened(path: Path) -> Iterator[Any]:
         with pyarrow.parquet.ParquetFile(path) as file:
             if 8 * file.metadata.num_rows * file.metadata.num_columns > MAX_INPUT_BYTES:
                 raise UnreadableError(
-                    f"{shown(path)} is over the limit of {MAX_INPUT_BYTES >> 30} GiB as arrays. "
+                    f"{display_path(path)} is over the limit of {MAX_INPUT_BYTES >> 30} GiB "
+                    "as arrays. "
                     "A sample of its rows is enough."
                 )
             yield file
     except (pyarrow.ArrowException, OSError) as error:
-        raise UnreadableError(f"Cannot read {shown(path)} as Parquet: {error}") from error
+        raise UnreadableError(f"Cannot read {display_path(path)} as Parquet: {error}") from error
 
 
 def _column(array: Any, label: str) -> Column:

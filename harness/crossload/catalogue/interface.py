@@ -1,0 +1,202 @@
+"""What a plugin declares on the host. docs/plugins.md walks through one.
+
+Nothing here imports a framework. A `worker` is the name of a module in the plugin's `worker`
+package, which runs inside environments and ends in `HOOKS = ...`.
+"""
+
+from argparse import ArgumentParser
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from pathlib import Path
+from re import Match
+from typing import Literal
+
+from crossload.catalogue.candidate import Candidate
+from crossload.core.sources import ImageSettings, Model
+
+API = 1
+OptionValues = Mapping[str, str | int | list[str]]
+
+
+@dataclass
+class Provenance:
+    """What a model's file records of the environment that wrote it."""
+
+    # The packages that loading it takes, the framework first, each with its version if recorded.
+    packages: dict[str, str | None] = field(default_factory=dict)
+    python: str | None = None
+    # A requirements file that came with it.
+    requirements: Path | None = None
+
+    @property
+    def requested(self) -> list[str]:
+        return [f"{name}=={v}" if v else name for name, v in self.packages.items()]
+
+
+@dataclass(frozen=True)
+class Option:
+    """A key of a case, and a flag of `check`, that applies to a format."""
+
+    name: str
+    kind: Literal["text", "list", "number"]
+    metavar: str
+    help: str
+    # It only tells `locate` which file is meant, and no worker is given it.
+    locates: bool = False
+
+
+class Migrate(Enum):
+    """Whether `migrate` may save a model of the same framework in a format."""
+
+    WHOLE = auto()
+    # It loses the model's classes, so it is the last resort.
+    SERVING = auto()
+    NEVER = auto()
+
+
+@dataclass(frozen=True)
+class Repair:
+    """What `migrate` does with a format's `repair` hook."""
+
+    # The format to save the result in, and what is lost, as in "without its optimizer".
+    to: str
+    loss: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Format:
+    name: str
+    worker: str
+    # The name that a recipe's model, or a converted one, is saved under.
+    file: str = ""
+    # The package that loads it, whose version gives a cell's direction.
+    framework: str | None = None
+    # What `check` installs besides that, and the packages that can stand in for it.
+    needs: Sequence[str] = ()
+    other_runtimes: Sequence[str] = ()
+    # It can be written without its framework.
+    portable: bool = False
+    # False where it is only read, as a case's `model:`.
+    saves: bool = True
+    # It holds only weights, and needs a skeleton.
+    weights: bool = False
+    # Its `runner` hook is also for a recipe's model, which would otherwise go to its adapter.
+    runs_recipes: bool = False
+    is_folder: bool = False
+    # It can hold bytecode, so `check` keeps Python the same on both sides.
+    holds_bytecode: bool = False
+    image_layout: Literal["NCHW", "NHWC"] = "NCHW"
+    options: Sequence[Option] = ()
+    # Completes a model with the files that belong to it. It is also given the path that was named.
+    locate: Callable[[Model, Path, OptionValues], Model] | None = None
+    # Adds what the file records.
+    provenance: Callable[[Model, Provenance], None] | None = None
+    migrate: Migrate = Migrate.WHOLE
+    repair: Repair | None = None
+
+
+@dataclass(frozen=True)
+class Recogniser:
+    # Gives the format of a file or folder, or None if it is not this plugin's.
+    sniff: Callable[[Candidate], str | None]
+    # The lowest is asked first: 10 for a magic number, 30 for any pickle, 50 for a mere likeness.
+    priority: int = 10
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pickled:
+    """A module that a pickle may name. The first that it does name is its framework."""
+
+    module: str
+    distribution: str
+    priority: int
+    # More to search the pickle for, and what adds the first match of each to its provenance.
+    patterns: Mapping[str, bytes] = field(default_factory=dict)
+    read: Callable[[Mapping[str, Match[bytes]], Provenance], None] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Adapter:
+    name: str
+    worker: str
+    # It is in use once this module is imported. With none, it gets the models that no other owns.
+    module: str | None
+    # The lowest is asked first whether it owns a model.
+    priority: int = 50
+
+
+@dataclass(frozen=True, kw_only=True)
+class Layers:
+    worker: str
+    module: str
+    # The models that have layers, in words.
+    of: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Converter:
+    name: str
+    worker: str
+    to: str
+    # The formats that it takes, and for a model in `custom`, the adapters whose models it takes.
+    sources: Sequence[str]
+    adapters: Sequence[str] = ()
+    # Each is "number", "boolean", "text", or a list of the values that it can have.
+    options: Mapping[str, str | Sequence[str]] = field(default_factory=dict)
+    # It has a command line, to which `flags` adds.
+    flags: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class CompileCache:
+    # It names its folder in a stored cache.
+    name: str
+    worker: str
+    module: str
+    # How a recipe comes to compile, in words.
+    usage: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Command:
+    name: str
+    summary: str
+    add_arguments: Callable[[ArgumentParser], None]
+    # As `module:function`, which is imported only to run it. It is given the parsed arguments.
+    run: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plugin:
+    """All that crossload knows of one framework, besides the catalogue.toml in its package."""
+
+    api: int
+    package: str
+    formats: Sequence[Format] = ()
+    recognisers: Sequence[Recogniser] = ()
+    pickled: Sequence[Pickled] = ()
+    adapters: Sequence[Adapter] = ()
+    layers: Sequence[Layers] = ()
+    converters: Sequence[Converter] = ()
+    caches: Sequence[CompileCache] = ()
+    commands: Sequence[Command] = ()
+    # For a model of several files: a pattern in one's name, and the endings that can take its
+    # place to give the main file's. And the endings that complete a bare prefix.
+    parts: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    prefix_endings: Sequence[str] = ()
+    # Imitates the image processor that was saved with a model. It gives None if there is none.
+    image_processor: Callable[[Model, ImageSettings], ImageSettings | None] | None = None
+    # Environment variables: for every worker, for one on a GPU, and those that take the number
+    # of threads or the `onednn` setting.
+    variables: Mapping[str, str] = field(default_factory=dict)
+    gpu_variables: Mapping[str, str] = field(default_factory=dict)
+    thread_variables: Sequence[str] = ()
+    onednn_variables: Sequence[str] = ()
+    # Patterns: what starts a warning of its native code, and an error that means missing code.
+    warning_prefixes: Sequence[str] = ()
+    missing_code: Sequence[str] = ()
+
+    @property
+    def worker_package(self) -> str:
+        return f"{self.package}.worker"

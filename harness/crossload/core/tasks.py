@@ -1,0 +1,127 @@
+"""The five things that a step can do.
+
+Each `key` enters the hash by which stored work is found, so its names are a stored format.
+"""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from crossload.core.matrix import Code, Conversion
+
+
+class Action(StrEnum):
+    """The stage that a task belongs to."""
+
+    WRITE = "write"
+    CONVERT = "convert"
+    READ = "read"
+
+
+@dataclass(frozen=True)
+class Write:
+    """Train and save a recipe's model, or load the user's own, and record its outputs."""
+
+    action = Action.WRITE
+
+    @property
+    def key(self) -> dict[str, object]:
+        return {}
+
+
+@dataclass(frozen=True)
+class DebugRead:
+    """A read that `explain` makes. It does not resume training."""
+
+    label: str
+    # Also keep each layer's outputs, and the weights.
+    layers: bool = False
+    # Build the model anew, and load nothing.
+    rebuilt: bool = False
+    # Other than 0, it gives inference another seed.
+    seed: int = 0
+
+    @property
+    def request(self) -> dict[str, object]:
+        return {name: getattr(self, name) for name in ("label", "layers", "rebuilt", "seed")}
+
+
+@dataclass(frozen=True)
+class Read:
+    """Load a model, and call it."""
+
+    action = Action.READ
+    # Also measure how long inference takes.
+    timed: bool = False
+    # It is given no model, and so must not match.
+    empty_folder_check: bool = False
+    debug: DebugRead | None = None
+
+    @property
+    def key(self) -> dict[str, object]:
+        return {"probe": self.debug.request} if self.debug else {}
+
+
+@dataclass(frozen=True)
+class Convert:
+    """Turn a model into a format that is only for inference."""
+
+    action = Action.CONVERT
+    conversion: Conversion
+
+    @property
+    def to(self) -> str:
+        return self.conversion.to
+
+    @property
+    def key(self) -> dict[str, object]:
+        return {"conversion": self.conversion.request}
+
+
+@dataclass(frozen=True)
+class Resave:
+    """Load a model and save it again, in this format."""
+
+    action = Action.CONVERT
+    to: str
+    # Load it through its format's `repair` hook.
+    tidy: bool = False
+
+    @property
+    def request(self) -> dict[str, object]:
+        return {"to": self.to, "tidy": self.tidy}
+
+    @property
+    def key(self) -> dict[str, object]:
+        return {"resave": self.request}
+
+
+@dataclass(frozen=True)
+class CacheRun:
+    """Run recipes in a new interpreter, with the compile cache on or off."""
+
+    action = Action.READ
+    code: Code
+    cached: bool = False
+    # The recipes' names, if there are several, in the order that they run.
+    order: tuple[str, ...] = ()
+    # The scenario that changes something in this run.
+    change: str = ""
+    variables: tuple[tuple[str, str], ...] = ()
+    # As a scheduler, a server and a worker.
+    distributed: bool = False
+
+    @property
+    def working_folder(self) -> str:
+        return "elsewhere" if self.change == "moved-cwd" else "cwd"
+
+    @property
+    def request(self) -> dict[str, object]:
+        names = ("cached", "order", "change", "variables", "distributed")
+        return {name: getattr(self, name) for name in names}
+
+    @property
+    def key(self) -> dict[str, object]:
+        return {"launch": self.request}
+
+
+Task = Write | Read | Convert | Resave | CacheRun

@@ -1,0 +1,99 @@
+"""An MLflow model's folder, through its python_function flavour."""
+
+import os
+from functools import partial
+from typing import Any, Dict, Optional, Set
+
+import mlflow.pyfunc
+import numpy as np
+
+from crossload_plugins.sklearn.worker import estimators
+from crossload_worker.base import scope
+from crossload_worker.sdk import rows, tables
+from crossload_worker.sdk.hooks import (
+    FormatHooks,
+    Options,
+)
+from crossload_worker.sdk.signatures import Input, Runner, dimensions, draw, fit, unknown_inputs
+
+_RAW_MODELS = ("sklearn_model", "xgb_model", "lgb_model")
+
+
+def load(path: str, options: Options) -> Any:
+    model = mlflow.pyfunc.load_model(path)
+    model.folder = os.path.abspath(path)
+    return model
+
+
+def runner(model: Any, options: Options) -> Runner:
+    return Runner(
+        partial(_infer, model),
+        synthesize=partial(_synthesize, model),
+        example=partial(_example, model),
+        texts=partial(_known_texts, model),
+    )
+
+
+def _known_texts(model: Any) -> Dict[str, Optional[Set[str]]]:
+    schema = model.metadata.get_input_schema()
+    columns = schema.inputs if schema and not schema.is_tensor_spec() else []
+    return {column.name: None for column in columns if getattr(column.type, "name", "") == "string"}
+
+
+def _infer(model: Any, inputs: Any) -> Any:
+    given = _conforming(inputs, model.metadata.get_input_schema())
+    predictions = scope.call(model, "predict", given)
+    # MLflow serves a classifier's labels alone, which would hide most changes.
+    wrapped = model._model_impl
+    raw = next((getattr(wrapped, n) for n in _RAW_MODELS if hasattr(wrapped, n)), wrapped)
+    if hasattr(raw, "predict_proba") and estimators.owns(raw):
+        named = given if tables.is_frame(given) or isinstance(given, dict) else {"input": given}
+        return {
+            "labels": predictions,
+            "probabilities": estimators.infer(raw, named)["probabilities"],
+        }
+    return predictions
+
+
+def _conforming(inputs: Any, schema: Any) -> Any:
+    """MLflow refuses to narrow a dtype, and files hold the widest."""
+    if schema and schema.is_tensor_spec():
+        named = fit(inputs, _signature(schema))
+        return named if schema.has_input_names() else named["input"]
+    if not tables.is_frame(inputs):
+        values = next(iter(inputs.values()))
+        if not schema or not schema.has_input_names():
+            return inputs if len(inputs) > 1 else values
+        if len(inputs) == 1 and values.ndim == 2:
+            inputs = dict(zip(schema.input_names(), values.T))
+        inputs = rows.frame({name: np.atleast_1d(values) for name, values in inputs.items()})
+    if schema and schema.has_input_names():
+        for wanted in _signature(schema):
+            if wanted.name in inputs and inputs[wanted.name].dtype.kind in "iuf":
+                inputs[wanted.name] = fit({"": inputs[wanted.name].values}, [wanted])[wanted.name]
+    return inputs
+
+
+def _signature(schema: Any) -> Any:
+    if schema.is_tensor_spec():
+        return [Input(s.name or "input", dimensions(s.shape), s.type.name) for s in schema.inputs]
+    dtypes = zip(schema.input_names(), schema.numpy_types())
+    return [Input(str(name), [rows.COUNT], np.dtype(dtype).name) for name, dtype in dtypes]
+
+
+def _example(model: Any) -> Any:
+    example = model.metadata.load_input_example(model.folder)
+    if example is None or tables.is_frame(example):
+        return example
+    return example if isinstance(example, dict) else {"input": np.atleast_1d(example)}
+
+
+def _synthesize(model: Any, random: Any) -> Any:
+    schema = model.metadata.get_input_schema()
+    if not schema:
+        raise unknown_inputs()
+    drawn = {wanted.name: draw(wanted, random) for wanted in _signature(schema)}
+    return drawn if schema.is_tensor_spec() else rows.frame(drawn)
+
+
+HOOKS = FormatHooks(load=load, runner=runner)

@@ -1,0 +1,1 @@
+"""ONNX files, in ONNX Runtime, Caffe2 or the reference evaluator."""

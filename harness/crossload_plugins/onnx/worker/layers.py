@@ -1,0 +1,118 @@
+"""The nodes of an ONNX graph. The onnx package is not needed, as a server seldom has it.
+
+Each session gets a twin in which every node's result and every weight is an output, and the twin
+answers in its place.
+"""
+
+import os
+import shutil
+import tempfile
+from typing import Any, Dict, Iterator, List, Tuple
+
+import onnxruntime
+
+from crossload_worker.sdk.hooks import (
+    LayerHooks,
+    Record,
+)
+
+# The fields of onnx.proto.
+_GRAPH = 7
+_NODE, _WEIGHT, _OUTPUT = 1, 5, 12
+_NODE_OUTPUT, _NODE_NAME, _NODE_TYPE, _WEIGHT_NAME, _VALUE_NAME = 2, 3, 4, 8, 1
+_weights: Dict[str, Any] = {}
+
+
+def prepare(record: Record) -> None:
+    session = onnxruntime.InferenceSession
+    construct, run = session.__init__, session.run
+
+    def constructed(self: Any, source: Any, *more: Any, **named: Any) -> None:
+        construct(self, source, *more, **named)
+        extended, self.nodes, self.weights = _extended(source, self)
+        self.twin = object.__new__(session)
+        construct(self.twin, extended, *more, **named)
+
+    def ran(self: Any, wanted: Any, feed: Any, *more: Any, **named: Any) -> List[Any]:
+        names = [output.name for output in self.twin.get_outputs()]
+        found = dict(zip(names, run(self.twin, names, feed, *more, **named)))
+        for node, results in self.nodes:
+            record(node, [found[name] for name in results if hasattr(found[name], "shape")])
+        _weights.update({name: found[name] for name in self.weights})
+        return [found[name] for name in wanted or (o.name for o in self.get_outputs())]
+
+    session.__init__, session.run = constructed, ran
+
+
+def weights(part: Any) -> Dict[str, Any]:
+    return _weights
+
+
+def _extended(source: Any, session: Any) -> Tuple[Any, List[Tuple[str, List[str]]], List[str]]:
+    """The model with more outputs, its nodes with their results, and its weights."""
+    if isinstance(source, bytes):
+        model = source
+    else:
+        with open(source, "rb") as file:
+            model = file.read()
+    graphs = _all(memoryview(model), _GRAPH)
+    nodes = []
+    for node in (node for graph in graphs for node in _all(graph, _NODE)):
+        results = list(filter(None, _texts(node, _NODE_OUTPUT)))
+        unnamed = f"{_texts(node, _NODE_TYPE)[0]}:{results[0]}"
+        nodes.append(("".join(_texts(node, _NODE_NAME)) or unnamed, results))
+    held = [_texts(weight, _WEIGHT_NAME)[0] for graph in graphs for weight in _all(graph, _WEIGHT)]
+    present = {output.name for output in session.get_outputs()}
+    added = [n for n in [*(n for _, results in nodes for n in results), *held] if n not in present]
+    # A message that follows another is merged into it.
+    outputs = (_field(_OUTPUT, _field(_VALUE_NAME, name.encode())) for name in added)
+    model += _field(_GRAPH, b"".join(outputs))
+    if isinstance(source, bytes):
+        return model, nodes, held
+    # Its weights may be in files beside it.
+    folder, name = os.path.split(os.path.abspath(source))
+    path = os.path.join(shutil.copytree(folder, os.path.join(tempfile.mkdtemp(), "twin")), name)
+    os.unlink(path)
+    with open(path, "wb") as twin:
+        twin.write(model)
+    return path, nodes, held
+
+
+def _texts(message: memoryview, number: int) -> List[str]:
+    return [bytes(value).decode() for value in _all(message, number)]
+
+
+def _all(message: memoryview, number: int) -> List[memoryview]:
+    return [value for field, value in _fields(message) if field == number]
+
+
+def _fields(message: memoryview) -> Iterator[Tuple[int, memoryview]]:
+    """Those that have a length. ONNX Runtime has read the message, so it is sound."""
+    at = 0
+    while at < len(message):
+        tag, at = _number(message, at)
+        size = {1: 8, 5: 4}.get(tag & 7, 0)
+        if not size:
+            value, at = _number(message, at)
+            if tag & 7 == 2:
+                size = value
+                yield tag >> 3, message[at : at + size]
+        at += size
+
+
+def _number(message: memoryview, at: int) -> Tuple[int, int]:
+    value = shift = 0
+    while True:
+        value, shift, at = value | (message[at] & 0x7F) << shift, shift + 7, at + 1
+        if message[at - 1] < 0x80:
+            return value, at
+
+
+def _field(number: int, value: bytes) -> bytes:
+    size, head = len(value), bytes([number << 3 | 2])
+    while size > 0x7F:
+        head, size = head + bytes([size & 0x7F | 0x80]), size >> 7
+    return head + bytes([size]) + value
+
+
+HOOKS = LayerHooks(weights=weights, prepare=prepare)

@@ -1,0 +1,1 @@
+"""Pickles, plain or by joblib."""

@@ -1,0 +1,1 @@
+"""scikit-learn, and whatever has its methods."""

@@ -1,0 +1,132 @@
+"""Whatever has scikit-learn's methods: pipelines, boosters' wrappers and users' own classes."""
+
+import sys
+from functools import partial
+from typing import Any, Dict, List, Optional, Set, Tuple
+
+import numpy as np
+
+from crossload_plugins.sklearn.worker import categories
+from crossload_plugins.sklearn.worker.categories import fitted, parts
+from crossload_worker.base import scope
+from crossload_worker.sdk import adapters, rows, tables
+from crossload_worker.sdk.hooks import (
+    AdapterHooks,
+    unsupported,
+)
+from crossload_worker.sdk.signatures import Runner, unknown_inputs
+
+
+def owns(model: Any) -> bool:
+    return hasattr(model, "predict") or hasattr(model, "transform")
+
+
+def rows_for(model: Any, inputs: Any) -> Any:
+    """The inputs in the form that it was fitted on."""
+    names = _names(model)
+    given = rows.arrange(inputs, names)
+    if tables.is_frame(given):
+        if type(model).__module__.startswith(("xgboost", "lightgbm")):
+            given = rows.with_categories(
+                given, fitted(fitted(model, "booster_"), "pandas_categorical")
+            )
+        elif names is None and _was_fitted_on_an_array(model):
+            given = given.values
+        elif not hasattr(model, "n_features_in_") and given.shape[1] == 1 and _takes_text(model):
+            given = given.iloc[:, 0]
+    elif names and given.shape[1:] == (len(names),) and "pandas" in sys.modules:
+        given = rows.frame(dict(zip(names, given.T)))
+    return given
+
+
+def infer(model: Any, inputs: Any) -> Any:
+    given = rows_for(model, inputs)
+    outputs = _predict(model, given)
+    categories.check_known(model, given)
+    return outputs
+
+
+def runner(model: Any) -> Runner:
+    return Runner(
+        partial(infer, model),
+        synthesize=partial(_synthesize, model),
+        texts=partial(known_texts, model),
+    )
+
+
+def known_texts(model: Any) -> Dict[str, Optional[Set[str]]]:
+    known = categories.by_column(model).items()
+    texts = {name: {v for v in values if isinstance(v, str)} for name, values in known}
+    return {name: values for name, values in texts.items() if values}
+
+
+def _predict(model: Any, given: Any) -> Any:
+    if not hasattr(model, "predict"):
+        return scope.call(model, "transform", given)
+    labels = scope.call(model, "predict", given)
+    # Labels alone would hide all but the changes that cross a boundary.
+    for name, method in (("probabilities", "predict_proba"), ("scores", "decision_function")):
+        if hasattr(model, method):
+            return {"labels": labels, name: scope.call(model, method, given)}
+    return labels
+
+
+def _names(model: Any) -> Optional[List[str]]:
+    names = fitted(model, "feature_names_in_")
+    # LightGBM makes some up for an array.
+    return None if names is None or str(names[0]) == "Column_0" else list(map(str, names))
+
+
+def _was_fitted_on_an_array(model: Any) -> bool:
+    # From 1.0 on, it would have recorded a frame's names.
+    records_names = not getattr(sys.modules.get("sklearn"), "__version__", "0").startswith("0")
+    return records_names and fitted(model, "n_features_in_") is not None
+
+
+def _takes_text(model: Any) -> bool:
+    """A vectorizer would take a frame for the list of its column names."""
+    return any(hasattr(part, "build_analyzer") for part in parts(model))
+
+
+def _synthesize(model: Any, random: Any) -> Any:
+    names, count = _names(model), fitted(model, "n_features_in_") or fitted(model, "n_features_")
+    if count is None and np.ndim(fitted(model, "coef_")):
+        count = np.shape(model.coef_)[-1]
+    if not count:
+        raise unknown_inputs()
+    values = rows.between(_ranges(model, names, count), random)
+    if not names or "pandas" not in sys.modules:
+        return {"input": values}
+    columns = dict(zip(names, values.T))
+    for name, known in categories.by_column(model).items():
+        if name in columns:
+            columns[name] = known[random.randint(len(known), size=rows.COUNT)]
+    return rows.frame(columns)
+
+
+def _ranges(model: Any, names: Optional[List[str]], count: int) -> List[rows.Range]:
+    """Where each feature's values were: by its scaler, or else by the splits of the trees."""
+    booster = model.get_booster() if hasattr(model, "get_booster") else fitted(model, "booster_")
+    adapter = None if booster is None else adapters.owner(booster)
+    if adapter and adapter.ranges:
+        return adapter.ranges(booster)
+    found: Dict[int, Tuple[float, float]] = {}
+    for part in parts(model):
+        own = _names(part)
+        places = [names.index(n) for n in own if n in names] if names and own else range(count)
+        if np.shape(fitted(part, "mean_")) == np.shape(fitted(part, "scale_")) == (len(places),):
+            found.update(zip(places, zip(part.mean_ - part.scale_, part.mean_ + part.scale_)))
+        elif hasattr(part, "tree_") and not hasattr(model, "steps"):
+            for feature, split in zip(part.tree_.feature, part.tree_.threshold):
+                low, high = found.get(feature, (split, split))
+                found[feature] = (min(low, split), max(high, split))
+    usable = {n: bounds for n, bounds in found.items() if np.isfinite(bounds).all()}
+    return [usable.get(number) for number in range(count)]
+
+
+HOOKS = AdapterHooks(
+    owns=owns,
+    runner=runner,
+    infer=infer,
+    scramble=unsupported("its arrays are overwritten one by one, as those of any object are"),
+)

@@ -1,0 +1,1 @@
+"""TensorFlow, Keras, TFLite and tf2onnx."""

@@ -1,0 +1,96 @@
+"""Recognises TensorFlow's files, and reads the versions that they record."""
+
+import glob
+from dataclasses import replace
+from pathlib import Path
+
+from crossload.plugin import (
+    Candidate,
+    Message,
+    Model,
+    OptionValues,
+    Provenance,
+    read_json_release,
+    read_release,
+)
+
+
+def sniff_magic(candidate: Candidate) -> str | None:
+    if {"config.json", "metadata.json"} <= set(candidate.zip_names):
+        return "keras"
+    if candidate.is_hdf5:
+        return "keras-h5" if "model_config" in _hdf5_attributes(candidate.path) else "keras-weights"
+    return "tflite" if candidate.starts_with(rb".{4}TFL3") else None
+
+
+def sniff_saved_model(candidate: Candidate) -> str | None:
+    return "saved-model" if candidate.holds("saved_model.pb", "saved_model.pbtxt") else None
+
+
+def sniff_graph(candidate: Candidate) -> str | None:
+    """Go by the numbers and types of the first fields of each schema."""
+    message = candidate.message
+    first = message.fields().get(1)
+    if isinstance(first, int):
+        return "saved-model" if message.at(2, 2, 1) else None
+    if first and message.at(3) and _is_node(message.at(2, 1)):
+        return "tf-checkpoint"
+    return "frozen-graph" if _is_node(first) else None
+
+
+def locate_saved_model(model: Model, given: Path, options: OptionValues) -> Model:
+    return replace(model, path=model.path.parent)
+
+
+def locate_checkpoint(model: Model, given: Path, options: OptionValues) -> Model:
+    meta = model.path
+    prefix = meta.name.removesuffix(".meta")
+    data = sorted(meta.parent.glob(f"{glob.escape(prefix)}.data-*-of-*"))
+    # The oldest checkpoints are one file, named by the prefix.
+    if not data and meta.with_name(prefix) != meta and meta.with_name(prefix).is_file():
+        return replace(model, beside=(meta.with_name(prefix),))
+    shards = data or [meta.with_name(f"{prefix}.data-00000-of-00001")]
+    return replace(model, beside=(meta.with_name(f"{prefix}.index"), *shards))
+
+
+def read_keras(model: Model, found: Provenance) -> None:
+    if model.format == "keras":
+        release = read_json_release(
+            Candidate(model.path).zip_member("metadata.json"), "keras_version"
+        )
+    else:
+        release = read_release(_hdf5_attributes(model.path).get("keras_version", ""))
+    if release is None:
+        return
+    major, minor = map(int, release.split(".")[:2])
+    if major >= 3:
+        found.packages = {"keras": release, "tensorflow": None}
+    elif (major, minor) >= (2, 5):
+        # From here to 2.15, Keras had TensorFlow's numbers. Later ones are tf-keras.
+        found.packages["tensorflow" if minor < 16 else "tf-keras"] = f"{major}.{minor}.*"
+
+
+def read_meta_graph(model: Model, found: Provenance) -> None:
+    """Read MetaInfoDef.tensorflow_version, which a SavedModel has in each of its graphs."""
+    if model.format == "saved-model":
+        recorded = Candidate(model.path / "saved_model.pb").message.at(2, 1, 5)
+    else:
+        recorded = Candidate(model.path).message.at(1, 5)
+    found.packages["tensorflow"] = read_release(recorded.text if recorded else "")
+
+
+def _is_node(node: Message | None) -> bool:
+    operator = node.at(2) if node and node.at(1) else None
+    return bool(operator and operator.text.isidentifier())
+
+
+def _hdf5_attributes(path: Path) -> dict[str, str]:
+    import h5py  # Slow to import.
+
+    try:
+        with h5py.File(path, "r") as file:
+            found = {name: file.attrs.get(name) for name in ("model_config", "keras_version")}
+    except (OSError, KeyError, RuntimeError, ValueError, TypeError):  # By where the damage is.
+        return {}
+    texts = {k: v.decode(errors="replace") if isinstance(v, bytes) else v for k, v in found.items()}
+    return {name: str(text) for name, text in texts.items() if text is not None}

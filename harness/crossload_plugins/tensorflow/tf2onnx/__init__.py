@@ -1,0 +1,1 @@
+"""`crossload tf2onnx`."""

@@ -1,0 +1,112 @@
+"""What the host knows of PyTorch's formats."""
+
+from functools import partial
+
+from crossload.plugin import (
+    Adapter,
+    Candidate,
+    CompileCache,
+    Converter,
+    Format,
+    Layers,
+    Migrate,
+    Model,
+    Pickled,
+    Plugin,
+    Provenance,
+    Recogniser,
+    read_json_release,
+    search_pickle,
+)
+
+_LEGACY = b"\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19"
+# Every pickled torch.nn.Module has this attribute, and no state dict does.
+_MODULE_MARK = b"_backward_hooks"
+
+
+def _sniff_zip(candidate: Candidate) -> str | None:
+    # PyTorch puts everything in one folder, named after the file.
+    inner = {name.partition("/")[2]: name for name in candidate.zip_names}
+    if "serialized_exported_program.json" in candidate.zip_names or "archive_format" in inner:
+        return "torch-export"
+    if "constants.pkl" in inner or {"model.json", "version"} <= inner.keys():
+        return "torchscript"
+    if "data.pkl" in inner and (".data/version" in inner or "version" in inner):
+        is_module = _MODULE_MARK in candidate.zip_member(inner["data.pkl"])
+        return "torch-module" if is_module else "torch-state-dict"
+    return None
+
+
+def _sniff_plain(candidate: Candidate) -> str | None:
+    if candidate.starts_with(rb'.{4}\0{4}\{\s*"'):
+        return "safetensors"
+    if candidate.is_plain_file and _LEGACY in candidate.head[:32]:
+        is_module = search_pickle(candidate.path, {"": _MODULE_MARK})
+        return "torch-module" if is_module else "torch-state-dict"
+    return None
+
+
+def _read_module(model: Model, found: Provenance) -> None:
+    archive = Candidate(model.path)
+    names = [name for name in archive.zip_names if name.endswith("/data.pkl")]
+    content = archive.zip_member(names[0]) if names else b""
+    for name in ("torchvision", "timm", "transformers"):
+        if f"c{name}.".encode() in content:
+            found.packages[name] = None
+
+
+def _read_export(model: Model, found: Provenance) -> None:
+    archive = Candidate(model.path)
+    for name in archive.zip_names:
+        if name.endswith(("serialized_exported_program.json", "models/model.json")):
+            found.packages["torch"] = read_json_release(archive.zip_member(name), "torch_version")
+
+
+_format = partial(Format, framework="torch")
+_FORMATS = [
+    _format(name="torch-module", worker="torch_module", file="model.pt", provenance=_read_module),
+    _format(name="torch-state-dict", worker="torch_state_dict", file="model.pt", weights=True),
+    _format(name="torchscript", worker="torchscript", file="model.pt", migrate=Migrate.SERVING),
+    _format(
+        name="torch-export",
+        worker="torch_export",
+        file="model.pt2",
+        saves=False,
+        provenance=_read_export,
+    ),
+    _format(
+        name="safetensors",
+        worker="safetensors",
+        file="model.safetensors",
+        weights=True,
+        needs=["safetensors"],
+    ),
+]
+
+PLUGIN = Plugin(
+    api=1,
+    package=__package__,
+    formats=_FORMATS,
+    recognisers=[Recogniser(_sniff_zip, 12), Recogniser(_sniff_plain, 12)],
+    pickled=[
+        Pickled(module="timm", distribution="timm", priority=61),
+        Pickled(module="torch", distribution="torch", priority=62),
+        Pickled(module="torchvision", distribution="torchvision", priority=63),
+    ],
+    adapters=[Adapter(name="torch", worker="adapter", module="torch")],
+    layers=[Layers(worker="layers", module="torch", of="PyTorch modules (but no TorchScript)")],
+    converters=[
+        Converter(
+            name="torch-onnx",
+            worker="to_onnx",
+            to="onnx",
+            sources=[*(entry.name for entry in _FORMATS), "custom"],
+            adapters=["torch"],
+            options={"opset": "number", "exporter": ["dynamo", "torchscript"]},
+        )
+    ],
+    caches=[
+        CompileCache(name="inductor", worker="inductor", module="torch", usage="with torch.compile")
+    ],
+    warning_prefixes=[r"\[W\d* .*?\] "],
+)

@@ -1,0 +1,1 @@
+"""The step's request, its journal, and what it records of itself."""

@@ -1,0 +1,111 @@
+"""What is really installed here: for the host to check against the lock, and for a step's scope."""
+
+import glob
+import importlib
+import json
+import os
+import platform
+import sys
+from contextlib import suppress
+from email.parser import BytesHeaderParser
+from functools import lru_cache
+from typing import Any, Dict, Iterator, List, NamedTuple, Optional, Sequence, Set
+from urllib.parse import unquote, urlsplit
+
+from crossload_worker.base import libraries, usage
+
+
+class _Distribution(NamedTuple):
+    version: str
+    # Its .dist-info or .egg-info.
+    folder: str
+    # As they are imported: `sklearn`, or in a namespace `google.protobuf`.
+    modules: Set[str]
+    libraries: Set[str]
+
+
+def take(preload: Sequence[str]) -> Dict[str, Any]:
+    # First, since an import can add a folder of vendored packages to the path.
+    _distributions.cache_clear()
+    packages = {name: found.version for name, found in _distributions().items()}
+    paths, versions = [*sys.path, *_editable(), sys.executable], {}
+    for name in preload:
+        with usage.ahead(name):
+            versions[name] = str(getattr(importlib.import_module(name), "__version__", ""))
+    return {
+        "python": platform.python_version(),
+        "modules": versions,
+        "packages": packages,
+        "paths": list(dict.fromkeys(paths)),
+    }
+
+
+def loaded_packages() -> List[str]:
+    """Those whose modules the step imported, or that are only libraries and were loaded."""
+    used, mapped = usage.used_modules(), set(libraries.loaded())
+    found = []
+    for name, distribution in _distributions().items():
+        imported = [module for module in distribution.modules if module in sys.modules]
+        is_used = any(module.partition(".")[0] in used for module in imported)
+        if is_used or (not imported and distribution.libraries & mapped):
+            found.append(name)
+    return found
+
+
+def missing_file() -> Optional[str]:
+    """A module that uv installed, of a package that the step used, which is gone or empty."""
+    used = usage.used_modules()
+    for distribution in _distributions().values():
+        is_used = any(module.partition(".")[0] in used for module in distribution.modules)
+        if is_used and _lines(distribution.folder, "INSTALLER") == ["uv"]:
+            for line in _lines(distribution.folder, "RECORD"):
+                name, _, size = [*line.split(","), "", ""][:3]
+                path = os.path.join(os.path.dirname(distribution.folder), name)
+                is_module = name.endswith((".py", ".so")) and not name.startswith("..")
+                if is_module and not (os.path.isfile(path) and str(os.path.getsize(path)) == size):
+                    return path
+    return None
+
+
+def _editable() -> Iterator[str]:
+    """The projects that are installed in place. A finder can reach them, and not the path."""
+    for folder in sys.path:
+        for path in glob.glob(os.path.join(glob.escape(folder), "*.dist-info", "direct_url.json")):
+            with open(path, encoding="utf-8") as file:
+                origin = json.load(file)
+            if origin.get("dir_info", {}).get("editable"):
+                yield unquote(urlsplit(origin["url"]).path)
+
+
+@lru_cache(maxsize=None)
+def _distributions() -> Dict[str, _Distribution]:
+    found: Dict[str, _Distribution] = {}
+    for folder in sys.path:
+        for pattern in ("*.dist-info/METADATA", "*.egg-info/PKG-INFO"):
+            for path in glob.glob(os.path.join(glob.escape(folder), pattern)):
+                with open(path, "rb") as file:
+                    metadata = BytesHeaderParser().parse(file)
+                name, version = str(metadata["Name"]), str(metadata["Version"])
+                found.setdefault(name, _describe(name, version, os.path.dirname(path)))
+    return found
+
+
+def _describe(name: str, version: str, folder: str) -> _Distribution:
+    files = {line.partition(",")[0] for line in _lines(folder, "RECORD")}
+    modules = set()
+    for parts in (path.split("/", 2) for path in files if path.endswith((".py", ".so"))):
+        is_namespace = len(parts) > 1 and parts[0] + "/__init__.py" not in files
+        modules.add(".".join(part.partition(".")[0] for part in parts[: 1 + is_namespace]))
+    if not any(
+        module.partition(".")[0].isidentifier() and "__" not in module for module in modules
+    ):
+        modules = set(_lines(folder, "top_level.txt")) or {name.lower().replace("-", "_")}
+    site = os.path.realpath(os.path.dirname(folder))
+    shared = {os.path.normpath(os.path.join(site, path)) for path in files if ".so" in path}
+    return _Distribution(version, folder, modules, shared)
+
+
+def _lines(folder: str, name: str) -> List[str]:
+    with suppress(OSError), open(os.path.join(folder, name), encoding="utf-8") as file:
+        return file.read().splitlines()
+    return []

@@ -1,0 +1,1 @@
+"""The long-lived process of an environment, which forks for each step."""

@@ -1,0 +1,51 @@
+"""Loads every hook of one plugin, for crossload.testing. Mocks stand in for the frameworks."""
+
+import sys
+from functools import partial
+from importlib.machinery import ModuleSpec
+from typing import Any, Callable, Dict, List
+from unittest.mock import MagicMock
+
+from crossload_worker.base import plugins
+from crossload_worker.sdk import formats, hooks
+
+
+class _Frameworks:
+    """Supplies whatever a plugin imports, that cannot be found."""
+
+    def find_spec(self, name: str, path: Any, target: Any = None) -> Any:
+        loader: Any = self
+        is_own = name.partition(".")[0] in {own.partition(".")[0] for own in plugins.PACKAGES}
+        return None if is_own else ModuleSpec(name, loader, is_package=True)
+
+    def create_module(self, spec: ModuleSpec) -> Any:
+        return MagicMock(__path__=[], __spec__=spec)
+
+    def exec_module(self, module: Any) -> None:
+        pass
+
+
+def find_faults(package: str) -> List[str]:
+    loads: Dict[Callable[[], Any], str] = {}
+    for name, entry in plugins.FORMATS.items():
+        loads[partial(formats.hooks_of, name)] = entry.module
+    for kind, modules in (
+        (hooks.AdapterHooks, [adapter.module for adapter in plugins.ADAPTERS]),
+        (hooks.LayerHooks, [layers.module for layers in plugins.LAYERS]),
+        (hooks.CacheHooks, [cache.module for cache in plugins.CACHES]),
+        (hooks.ConverterHooks, [converter.module for converter in plugins.CONVERTERS.values()]),
+    ):
+        loads.update({partial(hooks.load_hooks, module, kind): module for module in modules})
+    faults = []
+    for load, module in loads.items():
+        try:
+            if module.startswith(package + "."):
+                load()
+        except Exception as error:
+            faults.append(f"{module}: {type(error).__name__}: {error}")
+    return faults
+
+
+if __name__ == "__main__":
+    sys.meta_path.append(_Frameworks())
+    sys.exit("\n".join(find_faults(sys.argv[1])) or 0)

@@ -1,0 +1,110 @@
+"""Imports the framework once, then forks for each step that the host asks for.
+
+There are three processes. The guard only waits, and kills everything when the host or the server
+goes away. The server imports and forks; it must compute nothing, or its children would inherit
+thread pools with no threads, and hang. Each step runs in a child of the server.
+"""
+
+import json
+import os
+import select
+import sys
+import time
+import traceback
+from contextlib import suppress
+from typing import Any, Dict, NoReturn, Set
+
+from crossload_worker.base.request import parse_request
+from crossload_worker.server import processes, volume_cleaner
+
+LOG_BYTES = 64 * 1024
+
+
+def main(settings: Dict[str, Any]) -> None:
+    # The protocol moves to private descriptors, so that nothing a framework prints can enter it.
+    requests, replies = os.dup(0), os.dup(1)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    processes.adopt_orphans()
+    exits = processes.Exits()
+    server = os.fork()
+    if server == 0:
+        exits.close()
+        _serve(settings, requests, replies)
+    os.close(replies)
+    status = None
+    while status is None and not exits.wait(hang_up=requests):
+        status = processes.status_of(server)
+    processes.kill_descendants(server)
+    if status:
+        os.write(2, f"The worker ended with status {status}.\n".encode())
+    os._exit(0)
+
+
+def _serve(settings: Dict[str, Any], requests: int, replies: int) -> NoReturn:
+    def reply(message: Dict[str, Any]) -> None:
+        data = json.dumps(message).encode() + b"\n"
+        while data:
+            data = data[os.write(replies, data) :]
+
+    processes.adopt_orphans()
+    # conda-forge's PyTorch looks there for headers when it compiles a model.
+    os.environ.setdefault("CONDA_PREFIX", sys.prefix)
+    try:
+        from crossload_worker.base import inventory, libraries, usage
+        from crossload_worker.steps import dispatch
+
+        usage.watch()
+
+        libraries.preload(settings["libraries"])
+        reply(inventory.take(settings["preload"]))
+    except Exception as error:
+        reply({"error": f"{type(error).__name__}: {error}", "log": traceback.format_exc()})
+        os._exit(0)
+    exits = processes.Exits()
+    for line in os.fdopen(requests, "rb"):
+        request = parse_request(json.loads(line))
+        log, log_end = os.pipe()
+        kills, shared = processes.memory_kills(), _shared_files(settings)
+        sys.stdout.flush()
+        sys.stderr.flush()
+        child = os.fork()
+        if child == 0:
+            exits.close()
+            os.dup2(log_end, 1)
+            os.dup2(log_end, 2)
+            for descriptor in (requests, replies, log, log_end):
+                os.close(descriptor)
+            processes.become_step()
+            dispatch.run(request)
+        os.close(log_end)
+        ending = _supervise(child, log, exits, request.timeout)
+        ending["out_of_memory"] = processes.memory_kills() > kills
+        os.close(log)
+        for path in _shared_files(settings) - shared:
+            with suppress(OSError):
+                volume_cleaner.remove(path)
+        reply(ending)
+    os._exit(0)
+
+
+def _shared_files(settings: Dict[str, Any]) -> Set[str]:
+    """A container's /dev/shm is the one place for a step's files that the host cannot empty."""
+    names = os.listdir("/dev/shm") if settings["contained"] else []
+    return {os.path.join("/dev/shm", name) for name in names}
+
+
+def _supervise(child: int, log: int, exits: processes.Exits, timeout: float) -> Dict[str, Any]:
+    """Wait for a step's process, not for its output: a grandchild can hold that open for ever."""
+    deadline = time.monotonic() + timeout
+    tail, status, reading = b"", None, [log]
+    while status is None and time.monotonic() < deadline:
+        if exits.wait(reading, timeout=deadline - time.monotonic()):
+            data = os.read(log, LOG_BYTES)
+            tail = (tail + data)[-LOG_BYTES:]
+            reading = [log] if data else []
+        status = processes.status_of(child)
+    processes.kill_descendants(child)
+    if select.select([log], [], [], 0)[0]:
+        tail = (tail + os.read(log, 16 * LOG_BYTES))[-LOG_BYTES:]
+    return {"status": status, "log": tail.decode("utf-8", "replace")}

@@ -1,0 +1,1 @@
+"""Turns a case's input files into what the model is given."""

@@ -1,0 +1,221 @@
+"""The steps on a model in its own framework: make an artifact, and read one."""
+
+import os
+import re
+from functools import partial
+from types import ModuleType
+from typing import Any, Callable, Dict, List, Optional
+
+import numpy as np
+
+from crossload_worker.base import quoting, scope, usage, usercode
+from crossload_worker.base.journal import Journal
+from crossload_worker.base.recipes import RecipeError, import_recipe, required
+from crossload_worker.base.request import Convert, Read, Request, Resave, Write
+from crossload_worker.sdk import adapters, arrays, formats, layers, noise, tables
+from crossload_worker.sdk.signatures import Runner, cast_freely, short
+from crossload_worker.steps import placement, timing, warning_capture
+from crossload_worker.steps.decoding.decoder import Decoder
+
+_ROLES: Dict[type, str] = {Write: "the writer", Convert: "the converter", Resave: "the converter"}
+
+
+class ModelStep:
+    """One step's work on a model: import the recipe, build or load, infer, and store.
+
+    Each phase goes into the journal before it starts, so that the host can tell a load-error from
+    an infer-error, even if the process dies. The other kinds of step build on this one.
+    """
+
+    def __init__(self, request: Request, journal: Journal) -> None:
+        self._request = request
+        self._journal = journal
+        self._during = journal.during
+        self._seed = request.seed
+        # Whatever loading fails to restore must differ from what the writer had.
+        self._readers_seed = request.seed ^ 0x5EED
+        # Both are None for a recipe's model.
+        self._own = request.model
+        self._options = dict(request.model.options) if request.model else None
+        self._imported: Optional[ModuleType] = None
+        self._is_timed = isinstance(request.task, Read) and request.task.timed
+        self._debug = request.task.debug if isinstance(request.task, Read) else None
+        self._capture = layers.Capture() if self._debug and self._debug.layers else None
+        self._model_folder = os.path.join(request.inbox, "model")
+        given = os.path.join(request.inbox, "inputs")
+        self._inputs = given if os.path.isdir(given) else os.path.join(request.outbox, "inputs")
+        self._opened: Optional[Decoder] = None
+
+    @property
+    def _decoder(self) -> Decoder:
+        """Made when it is first needed, by when the inputs are stored."""
+        if self._opened is None:
+            role = _ROLES.get(type(self._request.task), "the reader")
+            self._opened = Decoder(self._inputs, self._journal, role)
+            quoting.withhold(self._opened.load)
+        return self._opened
+
+    @property
+    def _recipe(self) -> ModuleType:
+        """Imported when it is first needed, as a compiler may lack the recipe's framework."""
+        return self._imported or self._import()
+
+    def _import(self) -> ModuleType:
+        code = self._request.code
+        self._imported = self._during("import", import_recipe, self._request, self._journal)
+        if self._own:
+            recipe = [str(self._imported.__file__)] if code.recipe else []
+            usercode.install([*code.listed, *recipe])
+        self._during("import", placement.configure)
+        return self._imported
+
+    def write(self, task: Write) -> None:
+        """Train once, record the reference outputs from the model in memory, and save each format.
+
+        The user's own model is only loaded and run.
+        """
+        if self._own:
+            self._run(self._load(self._seed))
+            self._decoder.save_choice(self._request.outbox)
+            return
+        self._import()
+        self._seeded("inputs", self._store_inputs, None)
+        model = self._built()
+        outputs = self._infer(model)
+        for name in task.formats:
+            folder = os.path.join(self._request.outbox, "models", name)
+            os.makedirs(folder)
+            try:
+                self._during("save " + name, formats.save, name, self._recipe, model, folder)
+            except Exception as error:
+                self._journal.failed(error)
+        self._finish(model, outputs)
+
+    def read(self, task: Read) -> None:
+        if task.empty_folder_check:
+            # The folder is empty. Give a load() that ignores it every chance to match all the same.
+            self._run(self._load(self._seed, scrambled=bool(self._own)))
+        elif task.debug and task.debug.rebuilt:
+            self._run(self._built())
+        else:
+            self._run(self._load(self._readers_seed))
+
+    def _built(self) -> Any:
+        build = self._during("build", required, self._recipe, "build", "to train the model")
+        return self._seeded("build", build)
+
+    def _load(self, seed: int, scrambled: bool = True) -> Any:
+        recipe = self._recipe
+        adapters.seed(seed)
+        if scrambled:
+            noise.add_to_constructors(recipe, seed)
+        name = self._request.format
+        with warning_capture.recording(self._journal, self._request.code.recipe):
+            # What was saved again in a built-in format is no longer what the recipe's load() takes.
+            is_built_in = self._request.resaved and name != formats.CUSTOM
+            if is_built_in or not hasattr(recipe, "load"):
+                self._note_backend()
+            load = formats.load_built_in if is_built_in else formats.load
+            return self._during("load", load, name, recipe, self._model_folder, self._own)
+
+    def _note_backend(self) -> None:
+        name = self._during("load", formats.backend, self._request.format)
+        self._during("load", placement.configure)
+        if name:
+            self._journal.note("backend", name=name)
+
+    def _runner(self, model: Any) -> Runner:
+        if hasattr(self._recipe, "infer"):
+            return Runner(partial(scope.call, self._recipe, "infer", model))
+        return formats.runner(self._request.format, model, self._options)
+
+    def _given(self, model: Callable[[], Any]) -> Any:
+        """A copy of the stored inputs."""
+        inputs = self._decoder.load()
+        scope.count_rows(inputs)
+        if self._options is not None and not tables.is_frame(inputs):
+            self._options["fed"] = list(inputs)
+            if self._options.get("cast"):
+                return cast_freely(inputs, self._runner(model()).signature or [])
+        return inputs
+
+    def _run(self, model: Any) -> None:
+        if not os.path.isdir(self._inputs):
+            self._seeded("inputs", self._store_inputs, model)
+        self._finish(model, self._infer(model))
+
+    def _store_inputs(self, model: Any) -> None:
+        if not self._own or hasattr(self._recipe, "inputs"):
+            given = required(self._recipe, "inputs", "to give the model's inputs")()
+            if not hasattr(given, "items") or not all(isinstance(name, str) for name in given):
+                kind = type(given).__name__
+                raise RecipeError(f"inputs() must return {{name: array}}, not {kind}.")
+        else:
+            runner = formats.runner(self._request.format, model, self._options)
+            given = runner.example() if runner.example else None
+            if given is None:
+                self._journal.note("synthetic")
+                given = runner.synthetic(np.random.RandomState(self._seed))
+        if tables.is_frame(given):
+            arrays.save_table(given, self._inputs)
+        else:
+            arrays.save({name: arrays.convert(v, name) for name, v in given.items()}, self._inputs)
+
+    def _infer(self, model: Any) -> arrays.Named:
+        def infer(model: Any) -> arrays.Named:
+            self._decoder.fit(partial(self._runner, model))
+            inputs, runner = self._given(lambda: model), self._runner(model)
+            inputs = runner.prepared(inputs)
+            outputs = arrays.flatten(runner.call(inputs))
+            if self._is_timed:
+                seconds = timing.latency(lambda: arrays.flatten(runner.call(inputs)))
+                self._journal.note("latency", seconds=seconds)
+            return chosen(outputs, (self._options or {}).get("outputs"))
+
+        def feed(model: Any) -> arrays.Named:
+            return self._decoder.with_fallback(partial(infer, model))
+
+        return self._called(model, feed, place=not hasattr(self._recipe, "infer"))
+
+    def _called(self, model: Any, call: Callable[[Any], Any], place: bool = True) -> arrays.Named:
+        usage.note_model(model)
+        if self._capture:
+            self._during("infer", self._capture.attach, model)
+        self._during("infer", adapters.seed, self._seed ^ (self._debug.seed if self._debug else 0))
+        outputs = self._during("infer", placement.run, model, call, self._journal, place)
+        if self._capture:
+            self._during("store", self._capture.save, model, self._request.outbox)
+        return outputs
+
+    def _finish(self, model: Any, outputs: arrays.Named) -> None:
+        folder = os.path.join(self._request.outbox, "outputs")
+        self._during("store", arrays.save, self._resumed(model, outputs), folder)
+
+    def _resumed(self, model: Any, outputs: arrays.Named) -> arrays.Named:
+        def resume() -> None:
+            result = scope.call(self._recipe, "resume", model, self._decoder.load())
+            for name, array in arrays.flatten(result).items():
+                arrays.add(outputs, "resume." + name, array)
+
+        if hasattr(self._recipe, "resume") and not self._debug:
+            self._seeded("resume", resume)
+        return outputs
+
+    def _seeded(self, phase: str, function: Callable[..., Any], *arguments: Any) -> Any:
+        """From the same seed in every environment."""
+        self._during(phase, adapters.seed, self._seed)
+        return self._during(phase, function, *arguments)
+
+
+def chosen(outputs: arrays.Named, names: Optional[List[str]], strict: bool = True) -> arrays.Named:
+    found: arrays.Named = {}
+    for name in names or []:
+        wanted = re.compile(re.escape(short(name)) + r"(:0|\..*)?$")
+        matching = {key: array for key, array in outputs.items() if wanted.match(key)}
+        if strict and not matching:
+            raise RecipeError(f"the model has no output {name}, but {', '.join(outputs)}.")
+        found.update(matching)
+    if names and outputs.keys() - found.keys():
+        others = scope.listing(name for name in outputs if name not in found)
+        scope.leave_out(f"the outputs {others}, which `outputs` does not name")
+    return found if names else outputs
