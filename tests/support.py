@@ -132,6 +132,10 @@ class Project:
         (self.root / f"{name}.pkl").write_bytes(pickled(name, "Rule"))
         return self
 
+    def add_to_path(self, folder):
+        folders = [str(folder), os.environ.get("PYTHONPATH")]
+        self.variables["PYTHONPATH"] = os.pathsep.join(filter(None, folders))
+
     def report(self, name):
         return (self.root / "artifacts" / "reports" / name).read_text(encoding="utf-8")
 

@@ -2,9 +2,10 @@
 
 import pytest
 
+from crossload import config
+from crossload.environments.locks import LockStore
 from crossload.environments.requirements import read_requirements
-from crossload.project.options import ProjectOptions
-from crossload.project.project import load_project
+from crossload.project.listings import OnlineResolver
 from crossload.util.errors import UsageError
 from support import git
 
@@ -42,7 +43,9 @@ def environment(project, monkeypatch):
     def environment(settings):
         head = f"environments:\n  e: {{{settings}}}\ndefaults: {{writers: e, readers: e}}\n"
         project.cases({"a": ""}, environments=head)
-        (found,) = load_project(ProjectOptions(project.root / "matrix.yaml")).matrix.environments
+        (found,) = config.load(
+            project.root / "matrix.yaml", OnlineResolver(LockStore(project.root))
+        ).environments
         return found, list(map(str, read_requirements(found.requirements).named))
 
     return environment

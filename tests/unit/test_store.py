@@ -8,7 +8,7 @@ from crossload.planning.plan import plan
 from crossload.store.folder import FolderStore
 from crossload.store.manifest import Manifest
 from crossload.util.errors import UnreadableError
-from crossload.util.folders import scratch
+from crossload.util.locking import scratch
 
 KEY = "ab" * 32
 

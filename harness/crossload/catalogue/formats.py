@@ -1,13 +1,11 @@
 """The formats, options and converters of all plugins, by name."""
 
-from crossload.catalogue.interface import Converter, Option
-from crossload.catalogue.registry import plugins
+from crossload.catalogue.interface import Converter
+from crossload.catalogue.registry import format_options, plugins
 
 FORMATS = {entry.name: entry for plugin in plugins().values() for entry in plugin.formats}
 CONVERTERS = {entry.name: entry for plugin in plugins().values() for entry in plugin.converters}
-OPTIONS: dict[str, Option] = {
-    option.name: option for entry in FORMATS.values() for option in entry.options
-}
+OPTIONS = format_options()
 
 
 def converters(source: str, to: str) -> dict[str, Converter]:

@@ -6,7 +6,7 @@ from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 
-from crossload.catalogue.interface import API, Plugin
+from crossload.catalogue.interface import API, Option, Plugin
 from crossload.util.errors import PluginError
 
 GROUP = "crossload.plugins"
@@ -24,6 +24,11 @@ def plugins() -> Mapping[str, Plugin]:
     found = {name: _load(name, targets[name]) for name in sorted(targets)}
     refuse_shared_names(found)
     return found
+
+
+def format_options() -> dict[str, Option]:
+    formats = (entry for plugin in plugins().values() for entry in plugin.formats)
+    return {option.name: option for entry in formats for option in entry.options}
 
 
 def refuse_shared_names(found: Mapping[str, Plugin]) -> None:

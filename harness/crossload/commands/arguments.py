@@ -7,8 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from crossload import __version__
-from crossload.catalogue.formats import OPTIONS
-from crossload.catalogue.registry import plugins
+from crossload.catalogue.registry import format_options, plugins
 from crossload.util.errors import PluginError
 from crossload.util.flags import parse_count, parse_gpus, parse_tolerance
 
@@ -163,7 +162,7 @@ def _add_check_options(parser: argparse.ArgumentParser) -> None:
     each("--code", type=Path, metavar="PATH", help="a file or folder with your own classes")
     add("--recipe", type=Path, metavar="FILE", help="your own load(), infer() or skeleton()")
     each("--outputs", metavar="NAME", help="compare only these; for a graph, its output tensors")
-    for name, option in OPTIONS.items():
+    for name, option in format_options().items():
         declare = each if option.kind == "list" else add
         declare(f"--{name}", dest=f"option_{name}", metavar=option.metavar, help=option.help)
     _add_tolerances(parser)

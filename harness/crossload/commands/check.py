@@ -42,8 +42,9 @@ from crossload.sources.models.recognise import recognise
 from crossload.sources.models.sniff import complete_prefix
 from crossload.util.credentials import strip_credentials
 from crossload.util.errors import Exit, UnreadableError, UsageError
-from crossload.util.folders import display_path, file_lock
+from crossload.util.folders import display_path
 from crossload.util.hashing import hash_value
+from crossload.util.locking import file_lock
 from crossload.util.names import as_name
 from crossload.util.progress import Progress
 from crossload.util.yaml_nodes import Node, nearest

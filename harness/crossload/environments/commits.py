@@ -13,8 +13,9 @@ from typing import IO
 
 from crossload.core.matrix import Commit
 from crossload.util.errors import UsageError
-from crossload.util.folders import atomic_write, cache_folder, file_lock, scratch
+from crossload.util.folders import atomic_write, cache_folder
 from crossload.util.hashing import hash_file, hash_value
+from crossload.util.locking import file_lock, scratch
 from crossload.util.verbose import log
 
 _LINK, _PROGRAM, _SUBMODULE = "120000", "100755", "160000"

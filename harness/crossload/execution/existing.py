@@ -14,9 +14,10 @@ from crossload.execution.worker_client import Worker
 from crossload.runtimes import Runtimes
 from crossload.runtimes.base import Access
 from crossload.util.errors import EnvError
-from crossload.util.folders import cache_folder, own_files, scratch
+from crossload.util.folders import cache_folder, own_files
 from crossload.util.hash_cache import cached_file_hashes
 from crossload.util.hashing import hash_value
+from crossload.util.locking import scratch
 from crossload.util.progress import Progress
 
 

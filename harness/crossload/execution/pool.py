@@ -22,8 +22,9 @@ from crossload.runtimes import Runtimes
 from crossload.runtimes.base import Access, Runtime
 from crossload.runtimes.gpus import Gpu, Gpus
 from crossload.util.errors import Cancelled, EnvError
-from crossload.util.folders import file_lock, remove
+from crossload.util.folders import remove
 from crossload.util.hashing import hash_value
+from crossload.util.locking import file_lock
 from crossload.util.progress import Progress
 
 # Makes one attempt on a worker. It raises EnvError if none can be had.

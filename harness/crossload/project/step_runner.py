@@ -25,7 +25,7 @@ from crossload.store.buckets import open_bucket
 from crossload.store.folder import FolderStore
 from crossload.store.published import Published
 from crossload.util.errors import EnvError, UnreadableError, UsageError
-from crossload.util.folders import scratch
+from crossload.util.locking import scratch
 from crossload.util.progress import Progress
 
 if TYPE_CHECKING:

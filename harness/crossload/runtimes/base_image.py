@@ -11,7 +11,8 @@ from docker.errors import APIError, ImageNotFound
 
 from crossload.util.credentials import redact
 from crossload.util.errors import EnvError
-from crossload.util.folders import cache_folder, file_lock, scratch
+from crossload.util.folders import cache_folder
+from crossload.util.locking import file_lock, scratch
 
 DEFAULT = "debian:12-slim"
 HOME_MADE = "crossload/base:1"

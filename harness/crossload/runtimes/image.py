@@ -14,8 +14,9 @@ from crossload.environments.install import (
 )
 from crossload.runtimes.base_image import image_id
 from crossload.runtimes.layers import PREFIX, add_layer, follow
-from crossload.util.folders import cache_folder, file_lock, remove, scratch
+from crossload.util.folders import cache_folder, remove
 from crossload.util.hashing import hash_value
+from crossload.util.locking import file_lock, scratch
 
 
 def find_image(client: docker.DockerClient, locked: LockedEnvironment, base: str) -> str | None:

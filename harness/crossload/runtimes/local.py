@@ -16,7 +16,8 @@ from pathlib import Path
 from crossload.environments.install import LockedEnvironment, install_conda, install_pypi
 from crossload.runtimes.base import Access, Mounts, SharesFolders
 from crossload.util.errors import EnvError
-from crossload.util.folders import cache_folder, empty, file_lock, remove
+from crossload.util.folders import cache_folder, empty, remove
+from crossload.util.locking import file_lock
 
 _COMPLETE = ".crossload-complete"
 

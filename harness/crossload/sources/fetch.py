@@ -12,8 +12,9 @@ from crossload.sources import archives
 from crossload.sources.models.sniff import complete_prefix
 from crossload.util.credentials import strip_credentials
 from crossload.util.errors import UnreadableError
-from crossload.util.folders import display_path, downloads_folder, file_lock, scratch, visible_files
+from crossload.util.folders import display_path, downloads_folder, visible_files
 from crossload.util.hashing import hash_file
+from crossload.util.locking import file_lock, scratch
 from crossload.util.progress import Progress
 
 _LFS_POINTER = b"version https://git-lfs"

@@ -7,8 +7,8 @@ from crossload.sources.download import MAX_BYTES
 from crossload.store.blobs import THREADS
 from crossload.store.s3 import S3Bucket
 from crossload.util.errors import UnreadableError
-from crossload.util.folders import file_lock, scratch
 from crossload.util.hashing import hash_value
+from crossload.util.locking import file_lock, scratch
 from crossload.util.progress import Progress
 
 

@@ -18,8 +18,9 @@ from crossload.core.verdicts import Verdict
 from crossload.store.blobs import THREADS, Blobs
 from crossload.store.buckets import Bucket
 from crossload.util.errors import UnreadableError
-from crossload.util.folders import file_lock, remove, scratch
+from crossload.util.folders import remove
 from crossload.util.hashing import hash_files, hash_value
+from crossload.util.locking import file_lock, scratch
 
 SCHEMA = 1
 _KEY = re.compile(r"artifacts/([\w.-]+)/([\w.-]+)/([\w.-]+)/([\w-]+)\.json", re.ASCII)

@@ -1,17 +1,14 @@
-"""The cache folder, scratch folders that survive no crash, and whole-file writes."""
+"""The cache folder, walking and removing folders, and atomic writes."""
 
 import os
 import shutil
 import stat
-import tempfile
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
 from typing import IO
-
-from filelock import FileLock, Timeout
 
 _DOWNLOADS = ContextVar[Path | None]("downloads", default=None)
 
@@ -37,31 +34,6 @@ def downloading_to(folder: Path | None) -> Iterator[None]:
         yield
     finally:
         _DOWNLOADS.reset(token)
-
-
-def file_lock(name: str) -> FileLock:
-    """A lock on something in the cache, against other threads and other runs."""
-    return FileLock(cache_folder() / "mutexes" / name)
-
-
-@contextmanager
-def scratch(parent: Path) -> Iterator[Path]:
-    """A temporary folder in `parent`. Those that killed runs left there are removed first."""
-    parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(parent / "sweep.lock"):
-        for old in filter(Path.is_dir, parent.iterdir()):
-            with suppress(Timeout, OSError), FileLock(old / "owner.lock", timeout=0):
-                remove(old)
-        folder = Path(tempfile.mkdtemp(dir=parent))
-        owner = FileLock(folder / "owner.lock", thread_local=False)
-        owner.acquire()
-    try:
-        yield folder
-    finally:
-        # After Ctrl-C, a thread may still be writing there. The next run then removes it.
-        with suppress(OSError), FileLock(parent / "sweep.lock"):
-            owner.release()
-            remove(folder)
 
 
 def remove(path: Path) -> None:

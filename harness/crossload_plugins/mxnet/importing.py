@@ -27,8 +27,9 @@ from crossload.sources.models.recognise import recognise
 from crossload.sources.supply import save_arrays
 from crossload.store.published import Published
 from crossload.util.errors import Exit, UnreadableError, UsageError
-from crossload.util.folders import scratch, write_text_atomically
+from crossload.util.folders import write_text_atomically
 from crossload.util.hashing import hash_files, hash_value
+from crossload.util.locking import scratch
 from crossload.util.names import as_name
 from crossload.util.printable import printable
 from crossload.util.progress import Progress

@@ -25,8 +25,9 @@ from crossload.runtimes.gpus import Gpu, Gpus
 from crossload.store.blobs import Blobs
 from crossload.store.folder import hash_content
 from crossload.util.errors import CrossloadError, EnvError, UnreadableError
-from crossload.util.folders import cache_folder, remove, scratch
+from crossload.util.folders import cache_folder, remove
 from crossload.util.hashing import hash_files, hash_value
+from crossload.util.locking import scratch
 from crossload.util.progress import Progress
 
 # The resource that marks a worker as one for CUDA steps.

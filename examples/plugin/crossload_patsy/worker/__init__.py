@@ -1,0 +1,1 @@
+"""The half that runs inside environments, on Python 3.6 and later."""
