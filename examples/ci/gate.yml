@@ -3,7 +3,7 @@ name: Models
 
 on:
   pull_request:
-    paths: [uv.lock, matrix.yaml, "models/**"]
+    paths: [uv.lock, matrix.yaml, "models/**", "**.py"]
 
 permissions:
   contents: read

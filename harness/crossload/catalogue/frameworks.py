@@ -135,7 +135,7 @@ def project(distribution: str) -> str:
 
 
 def supplies(distribution: str) -> str:
-    """The same, but a GPU build counts as its framework: `mxnet-cu117` gives `mxnet`."""
+    """Like `project`, but a GPU build counts as its framework: `mxnet-cu117` gives `mxnet`."""
     name = project(distribution)
     plain = _GPU_SUFFIX.sub("", name)
     return plain if plain in FRAMEWORKS else name

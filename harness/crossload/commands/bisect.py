@@ -24,7 +24,8 @@ def bisect(
     runner: CellRunner, side: str = "reader", exhaustive: bool = False, as_json: bool = False
 ) -> Exit:
     failed = runner.result(runner.cell)
-    search, boundary = Bisection(runner, failed, side == "writer", exhaustive), None
+    search = Bisection(runner, failed, side == "writer", exhaustive)
+    boundary = None
     try:
         boundary = search.run()
         conclusion = "\n".join(_conclusion(boundary, side))
@@ -50,7 +51,8 @@ def bisect(
 
 
 def _conclusion(boundary: Boundary, side: str) -> Iterator[str]:
-    (good, bad), before = boundary.versions, boundary.good.verdict
+    (good, bad) = boundary.versions
+    before = boundary.good.verdict
     does = "reads the model" if side == "reader" else "writes a model that is read"
     yield f"{boundary.name} {bad} is the first to give this {boundary.bad.verdict}."
     if before is Verdict.MATCH:

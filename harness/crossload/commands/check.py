@@ -158,8 +158,8 @@ def _case(question: CheckArgs) -> dict[str, Any]:
     return {
         "model": _source(question.model),
         "format": question.format,
-        "recipe": recipe and _existing(str(recipe)),
-        "code": [_existing(str(path)) for path in question.code],
+        "recipe": recipe and _require_path(str(recipe)),
+        "code": [_require_path(str(path)) for path in question.code],
         "inputs": _inputs(question.inputs),
         "expected": question.expected and _source(question.expected),
         "outputs": list(question.outputs),
@@ -196,12 +196,13 @@ def _download(settings: Any, file: Path, progress: Progress) -> Any:
 def _decoders(inputs: Any, file: Path, progress: Progress) -> list[str]:
     """The packages that read these inputs."""
     needed: list[str] = []
-    for name, given in read_inputs(_node(inputs, file, "--inputs")).items() if inputs else ():
-        if isinstance(given, InputFile):
-            with given.source.reading():
-                kind = kind_of(fetch(given.source, progress))
-            # Any matrix adds pandas for a table that is all of the inputs.
-            needed += (one for one in DECODERS[kind] if name or one != "pandas")
+    if inputs:
+        for name, given in read_inputs(_node(inputs, file, "--inputs")).items():
+            if isinstance(given, InputFile):
+                with given.source.reading():
+                    kind = kind_of(fetch(given.source, progress))
+                # Any matrix adds pandas for a table that is all of the inputs.
+                needed += (one for one in DECODERS[kind] if name or one != "pandas")
     return list(dict.fromkeys(needed))
 
 
@@ -229,7 +230,8 @@ def _inputs(texts: Sequence[str]) -> Any:
     for text in texts:
         name, equals, rest = text.partition("=")
         if os.path.exists(text) or not equals or "://" in name or name.startswith("{"):
-            name, rest = "", text
+            name = ""
+            rest = text
         if named and (not name or "" in named or name in named):
             raise UsageError("Give --inputs once, or once for each input as --inputs NAME=FILE.")
         named[name] = _source(rest)
@@ -240,7 +242,7 @@ def _source(text: str) -> Any:
     """A path, a URL with its hash after `#`, or a mapping as matrix.yaml has it."""
     if text.lstrip().startswith("{") and not os.path.exists(text):
         try:
-            return _located(yaml.load(text, yaml.BaseLoader))
+            return _locate_paths(yaml.load(text, yaml.BaseLoader))
         except yaml.YAMLError as error:
             raise UsageError(
                 f"{text} is not a mapping such as {{path: a.csv, header: 3}}."
@@ -248,7 +250,7 @@ def _source(text: str) -> Any:
     if text.startswith("s3://") and "#" not in text:
         return text
     if not re.match(r"(https?|s3)://", text):
-        return _existing(text)
+        return _require_path(text)
     url, _, fragment = text.rpartition("#")
     settings = dict(parse_qsl(fragment))
     if not url or not settings.keys() & {"sha256", "sha1"}:
@@ -256,17 +258,19 @@ def _source(text: str) -> Any:
     return {"url": url, **settings}
 
 
-def _located(settings: Any) -> Any:
+def _locate_paths(settings: Any) -> Any:
     if not isinstance(settings, dict):
         return settings
     key = "archive" if "archive" in settings else None if "url" in settings else "path"
     return {
-        name: _existing(value) if name == key and isinstance(value, str) else _located(value)
+        name: _require_path(value)
+        if name == key and isinstance(value, str)
+        else _locate_paths(value)
         for name, value in settings.items()
     }
 
 
-def _existing(text: str) -> Path:
+def _require_path(text: str) -> Path:
     path = complete_prefix(Path(os.path.abspath(os.path.expanduser(text))))
     if not text or not path.exists():
         raise UsageError(f"{text or 'A file with no name'} does not exist.")

@@ -35,7 +35,8 @@ def main(arguments: Namespace) -> Exit:
     artifacts: Path = arguments.artifacts
     patterns: Sequence[str] = arguments.artifact
     dry_run: bool = arguments.dry_run
-    cache, seen = cache_folder(), set[tuple[int, int]]()
+    cache = cache_folder()
+    seen = set[tuple[int, int]]()
 
     def folders(paths: Iterator[Path] | Sequence[Path]) -> list[_Item]:
         return [
@@ -53,17 +54,21 @@ def main(arguments: Namespace) -> Exit:
     newest, superseded = _outcomes(artifacts)
     sources = downloads_folder() / "sources"
     groups = {
-        "local environments": (not patterns, folders(_named(cache / "environments", _ENVIRONMENT))),
+        "local environments": (
+            not patterns,
+            folders(_list_matching(cache / "environments", _ENVIRONMENT)),
+        ),
         "images": (not patterns, list(_images(tidy=not patterns and not dry_run))),
         "packages": (not patterns, folders([cache / "downloads" / name for name in _PACKAGES])),
-        "files from commits": (not patterns, folders(_named(cache / "refs", _COPY))),
-        "downloaded models": (arguments.downloads, folders(_named(sources, _DOWNLOAD))),
+        "files from commits": (not patterns, folders(_list_matching(cache / "refs", _COPY))),
+        "downloaded models": (arguments.downloads, folders(_list_matching(sources, _DOWNLOAD))),
         "superseded outcomes": (not patterns, folders(superseded)),
         "outcomes": (arguments.outcomes, folders(newest)),
         "artifacts that were named": (True, folders(named)),
         "artifacts": (False, folders([path for path in stored if path not in named])),
     }
-    status, freed = Exit.OK, 0
+    status = Exit.OK
+    freed = 0
     for title, (goes, items) in groups.items():
         if items:
             fate = "kept" if not goes else "would be removed" if dry_run else "removed"
@@ -83,7 +88,7 @@ def main(arguments: Namespace) -> Exit:
     return status
 
 
-def _named(parent: Path, pattern: re.Pattern[str]) -> Iterator[Path]:
+def _list_matching(parent: Path, pattern: re.Pattern[str]) -> Iterator[Path]:
     return (path for path in sorted(parent.glob("*")) if pattern.fullmatch(path.name))
 
 

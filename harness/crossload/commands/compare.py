@@ -17,7 +17,10 @@ def main(arguments: Namespace) -> Exit:
     tolerance = Tolerance(arguments.rtol, arguments.atol)
     try:
         wanted, got = open_file(expected), open_file(actual)
-        wanted, got = _named(wanted, got, expected, actual), _named(got, wanted, actual, expected)
+        wanted, got = (
+            _name_arrays(wanted, got, expected, actual),
+            _name_arrays(got, wanted, actual, expected),
+        )
         if defect := reference.defect(wanted):
             raise CrossloadError(f"{expected}: {defect}")
         comparison = compare(wanted, got, tolerance)
@@ -35,7 +38,7 @@ def main(arguments: Namespace) -> Exit:
     return Exit.OK
 
 
-def _named(
+def _name_arrays(
     own: dict[str, Tensor] | Tensor, other: dict[str, Tensor] | Tensor, path: Path, other_path: Path
 ) -> dict[str, Tensor]:
     """A lone .npy stands for the other side's only array, whatever its name."""

@@ -74,7 +74,7 @@ def main(arguments: Namespace) -> Exit:
 
 
 def _packages(packages: Mapping[str, tuple[str | None, str | None]]) -> list[str]:
-    return _aligned([(n, old or "-", "->", new or "-") for n, (old, new) in packages.items()])
+    return _align([(n, old or "-", "->", new or "-") for n, (old, new) in packages.items()])
 
 
 def _predictions(findings: Findings) -> Iterator[str]:
@@ -83,7 +83,7 @@ def _predictions(findings: Findings) -> Iterator[str]:
 
 
 def _noise(findings: Findings, result: Result) -> Iterator[str]:
-    yield from _aligned([(f"over {n}", _figure(one.max_abs)) for n, one in findings.noise.items()])
+    yield from _align([(f"over {n}", _figure(one.max_abs)) for n, one in findings.noise.items()])
     unsteady = [name for name, noise in findings.noise.items() if not noise.within_tolerance]
     if unsteady:
         yield f"the model is not deterministic: it does not match itself over {', '.join(unsteady)}"
@@ -97,7 +97,7 @@ def _weights(findings: Findings) -> Iterator[str]:
     if findings.weights:
         yield f"{len(findings.weights)} of {findings.weights_compared} differ as they are loaded"
         shown = list(findings.weights.items())[:_MAX_WEIGHTS]
-        yield from _aligned([(name, _figure(error)) for name, error in shown])
+        yield from _align([(name, _figure(error)) for name, error in shown])
     elif findings.weights_compared:
         yield f"all {findings.weights_compared} that both sides have are loaded the same"
 
@@ -111,7 +111,7 @@ def _layers(findings: Findings) -> Iterator[str]:
     at = next((n for n, layer in enumerate(layers) if layer.diverges), len(layers))
     shown = layers[max(0, at - _AROUND) : at + _AROUND]
     if shown:
-        yield from _aligned([("", "layer", "error", "largest value"), *map(_row, shown)])
+        yield from _align([("", "layer", "error", "largest value"), *map(_row, shown)])
     if len(shown) < len(layers):
         yield f"--json has all {len(layers)}"
 
@@ -124,6 +124,6 @@ def _figure(error: float | None) -> str:
     return "in shape or kind" if error is None else f"{error:.2g}"
 
 
-def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+def _align(rows: Sequence[Sequence[str]]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]

@@ -48,7 +48,10 @@ def parse_spec(text: str, flag: str) -> Spec:
     words = re.split(
         r",?\s+|,(?=[A-Za-z][^\]]*(?:\[|$))", re.sub(r"\s*([=<>!~]=+|[<>])\s*", r"\1", text.strip())
     )
-    packages, paths, files, python = list[str](), list[Path](), list[Path](), None
+    packages = list[str]()
+    paths = list[Path]()
+    files = list[Path]()
+    python = None
     for word in [text] if os.path.isfile(text) else words:
         path = Path(os.path.abspath(os.path.expanduser(word)))
         if match := re.fullmatch(r"python==?(3\.\d+)(\.\d+|\.\*)?", word):

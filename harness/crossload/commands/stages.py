@@ -179,7 +179,8 @@ def _load_for_environments(arguments: Namespace) -> Project:
 
 def _environments(project: Project) -> set[Environment]:
     """List the selected cells'. --writer, --converter or --reader alone means just those."""
-    chosen, cells = project.options.selection, project.runnable
+    chosen = project.options.selection
+    cells = project.runnable
     roles = [
         (chosen.writer, {cell.writer for cell in cells if isinstance(cell.writer, Environment)}),
         (chosen.converter, {step.environment for cell in cells for step in cell.conversions}),

@@ -15,7 +15,8 @@ def why_untested(
     """`readers` are those whose --to names packages. None if one of these was tested."""
     reasons: list[str] = []
     for result in results:
-        reader, scope = result.cell.reader, result.scope
+        reader = result.cell.reader
+        scope = result.scope
         if reader in readers and scope:
             local = [project(package.name) for package in locks[reader].pypi if package.path]
             named = [*reader.declared, *local, *([] if reader.python_is_open else ["python"])]

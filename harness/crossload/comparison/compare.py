@@ -127,7 +127,8 @@ def rule(name: str, tensor: Tensor, tolerance: Tolerance) -> Tolerance:
 def compare(
     expected: Mapping[str, Tensor], actual: Mapping[str, Tensor], tolerance: Tolerance
 ) -> Comparison:
-    unlike, values = {}, []
+    unlike = {}
+    values = []
     for name, wanted in expected.items():
         if (got := actual.get(name)) is None:
             continue
@@ -144,7 +145,9 @@ def compare(
     missing = [name for name in expected if name not in actual]
     extra = [name for name in actual if name not in expected]
     pairs = {v.name: (v.expected, actual[v.name]) for v in values if not v.rule.shape_only}
-    return Comparison(missing, extra, unlike, values, _marks(pairs), _reordered(expected, actual))
+    return Comparison(
+        missing, extra, unlike, values, _marks(pairs), _find_reordered(expected, actual)
+    )
 
 
 def _marks(pairs: Mapping[str, tuple[Tensor, Tensor]]) -> dict[tuple[str, str], OutputDiff | None]:
@@ -167,7 +170,7 @@ def _marks(pairs: Mapping[str, tuple[Tensor, Tensor]]) -> dict[tuple[str, str], 
     return found
 
 
-def _reordered(
+def _find_reordered(
     expected: Mapping[str, Tensor], actual: Mapping[str, Tensor]
 ) -> dict[str, tuple[list[str], list[str]]]:
     shared = {n: t.frame for n, t in expected.items() if n in actual and actual[n].frame == t.frame}
@@ -188,7 +191,8 @@ def _values(name: str, expected: Tensor, actual: Tensor, allowed: Allowance | No
     stride = expected.size // _SAMPLE + 1
     pairs = zip(expected.chunks(count), actual.chunks(count), strict=True)
     # Arrays that are made anew for each chunk cost more in page faults than in arithmetic.
-    samples, work = [], np.empty((2, min(count, expected.size)), np.float32)
+    samples = []
+    work = np.empty((2, min(count, expected.size)), np.float32)
     for number, (wanted, got) in enumerate(pairs):
         if allowed:
             samples.append((wanted[::stride].copy(), got[::stride].copy()))

@@ -61,7 +61,8 @@ def differences(comparison: Comparison) -> dict[str, str]:
 
 def measure(values: OutputDiff) -> str:
     """What an output was held to."""
-    allowed, share = values.allowance, values.rule.outside
+    allowed = values.allowance
+    share = values.rule.outside
     if values.rule.shape_only:
         return "shape and dtype only"
     said = f"rtol {allowed.rtol:g}, atol {allowed.atol:g}" if allowed else "exact"
@@ -100,7 +101,8 @@ def _agreements(values: OutputDiff) -> str:
 
 def _values(values: OutputDiff, worst: Worst) -> str:
     tensor, allowed = values.expected, values.allowance
-    name, there = _one_line(values.name), _worst(worst)
+    name = _one_line(values.name)
+    there = _worst(worst)
     count = f"{name}, {tensor.dtype} {tensor.shape}: {values.outside} of {tensor.size} values"
     if allowed and math.isfinite(values.atol_needed):
         there += f" (allowed {allowed.at(float(abs(worst.expected))):.2g})"

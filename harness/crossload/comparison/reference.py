@@ -31,7 +31,8 @@ def unmeasurable(reference: Mapping[str, Tensor], tolerance: Tolerance) -> str |
         asked = rule(name, tensor, tolerance)
         if asked.cosine and tensor.size == 1:
             return f"{name} is a single value, of which `cosine` would compare only the sign."
-        k, width = asked.top_k, tensor.shape[-1] if tensor.shape else 1
+        k = asked.top_k
+        width = tensor.shape[-1] if tensor.shape else 1
         if k and k >= width:
             return (
                 f"`top_k` is {k}, and a row of {name} has only {width}, so any model would match."

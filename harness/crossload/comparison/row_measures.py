@@ -27,7 +27,7 @@ def top_k(expected: Tensor, actual: Tensor, k: int) -> RowMeasure:
     found = RowMeasure(f"top-{k} agreement", math.prod(outer))
     for start, wanted, got in _rows(expected, actual, found.rows):
         # A tie across the boundary can fall either way in the reference, and not in the reader.
-        (above, within), (got_above, got_within) = (_ranked(side, k) for side in (wanted, got))
+        (above, within), (got_above, got_within) = (_rank(side, k) for side in (wanted, got))
         agree = ~((above & ~got_above) | (~within & got_within)).any(axis=1)
         agree &= ~(np.isnan(wanted) | np.isnan(got)).any(axis=1)
         failed = ~(agree | identical(wanted, got).all(axis=1))
@@ -62,7 +62,7 @@ def _rows(expected: Tensor, actual: Tensor, count: int) -> Iterator[tuple[int, A
         yield number * step, wanted, got
 
 
-def _ranked(rows: Array, k: int) -> tuple[Array, Array]:
+def _rank(rows: Array, k: int) -> tuple[Array, Array]:
     """Which values are surely among the k largest, and which may be."""
     below, last = np.partition(rows, (-k - 1, -k), axis=1)[:, [-k - 1, -k]].T
     return rows > below[:, None], rows >= last[:, None]

@@ -33,7 +33,8 @@ def read_cases(
     inherited = defaults.keys(_KEYS) if defaults else {}
     if not section.pairs():
         section.fail("`cases` is empty.")
-    found, cells = dict[str, Case](), 0
+    found = dict[str, Case]()
+    cells = 0
     for key, node in section.pairs():
         for case in _cases(key, node, inherited, environments):
             if found.setdefault(case.name, case) is not case:
@@ -48,7 +49,8 @@ def _cases(
 ) -> Iterator[Case]:
     """One, or one for each file that `model:` matches."""
     own = node.keys(_KEYS)
-    settings, shared = inherited | own, "tolerance" not in own
+    settings = inherited | own
+    shared = "tolerance" not in own
     if "cache" in settings and "writers" in settings:
         settings.setdefault("readers", settings["writers"])
     if "model" not in settings:
@@ -127,13 +129,15 @@ def _case(
         routes=read_routes(settings["convert"], environments) if "convert" in settings else (),
         skip=next((settings[name].text() for name in ("error", "skip") if name in settings), None),
         skip_verdict=Verdict.WRITE_ERROR if "error" in settings else Verdict.SKIPPED,
-        stored=tuple(text for item in each("writers") if item.is_mapping for text in _stored(item)),
+        stored=tuple(
+            text for item in each("writers") if item.is_mapping for text in _read_stored(item)
+        ),
         tf32=settings["tf32"].boolean() if "tf32" in settings else False,
         scenarios=read_scenarios(settings["cache"], settings) if "cache" in settings else (),
     )
 
 
-def _stored(node: Node) -> Iterator[str]:
+def _read_stored(node: Node) -> Iterator[str]:
     settings = node.keys(["stored"])
     node.require(settings, "stored")
     for item in settings["stored"].each() or [settings["stored"]]:

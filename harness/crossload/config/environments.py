@@ -56,7 +56,7 @@ def select(node: Node, environments: Sequence[Environment]) -> tuple[Environment
     chosen, left_out = set[Environment](), set[Environment]()
     for item in (item for item in node.each() if not (node.label == "writers" and item.is_mapping)):
         selector = item.text().removeprefix("!")
-        if not (matching := _matching(selector, tuple(environments))):
+        if not (matching := _find_matching(selector, tuple(environments))):
             names = dict.fromkeys(name for e in environments for name in (e.family, e.name) if name)
             item.fail(f"`{selector}` matches no environment. {nearest(selector, names)}")
         (chosen if selector == item.text() else left_out).update(matching)
@@ -66,7 +66,7 @@ def select(node: Node, environments: Sequence[Environment]) -> tuple[Environment
 
 
 @lru_cache(256)
-def _matching(selector: str, environments: tuple[Environment, ...]) -> list[Environment]:
+def _find_matching(selector: str, environments: tuple[Environment, ...]) -> list[Environment]:
     return [e for e in environments if e.family == selector or fnmatchcase(e.name, selector)]
 
 
@@ -165,7 +165,8 @@ def add_requirements_of_frameworks(own: Environment) -> Environment:
 
 def _family(own: Environment, settings: dict[str, Node], resolver: Resolver) -> list[Environment]:
     """One environment for each version: the catalogue's pins, unless the user has their own."""
-    framework, platform = frameworks.framework(own.name), resolver.locks.platform.name
+    framework = frameworks.framework(own.name)
+    platform = resolver.locks.platform.name
     unavailable = None
     if framework.platforms and platform not in framework.platforms:
         unavailable = f"the catalogue has no build of {framework.name} for {platform}"

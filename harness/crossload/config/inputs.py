@@ -40,12 +40,12 @@ def _input(node: Node) -> InputFile | Generated:
     if not node.is_mapping:
         return InputFile(sources.read_source(node))
     if generator := next((value for key, value in node.pairs() if key.text() == "generate"), None):
-        return _generated(node, generator.choice(GENERATORS, "generator"))
+        return _read_generator(node, generator.choice(GENERATORS, "generator"))
     settings = node.keys([*sources.KEYS, *_TABLE_KEYS, *_IMAGE_KEYS, "generate"])
     return InputFile(sources.source_from(node, settings), _table(settings), _images(settings))
 
 
-def _generated(node: Node, kind: str) -> Generated:
+def _read_generator(node: Node, kind: str) -> Generated:
     dtype, defaults = GENERATORS[kind]
     settings = node.keys(["generate", "shape", "dtype", *defaults])
     if "shape" not in settings:

@@ -28,7 +28,7 @@ def expand_variants(
     for key, node in pairs:
         if not node.pairs():
             key.fail(f"the variant `{key.text()}` needs one of: {', '.join(KEYS)}.")
-    for base in _placed(bases, settings["devices"]) if "devices" in settings else bases:
+    for base in _place_on_devices(bases, settings["devices"]) if "devices" in settings else bases:
         if base.needs_gpu and not base.exists and platform != "linux-64":
             base = replace(base, unavailable=f"the catalogue has no CUDA builds for {platform}")
         yield (plain := _with_settings(base, settings))
@@ -45,7 +45,8 @@ def read_variables(node: Node) -> dict[str, str]:
 
 
 def _with_settings(environment: Environment, given: Mapping[str, Node]) -> Environment:
-    variables, settings = dict(environment.variables), environment.settings
+    variables = dict(environment.variables)
+    settings = environment.settings
     if "threads" in given:
         variables["OMP_NUM_THREADS"] = str(given["threads"].integer(1, 1024))
     if "onednn" in given:
@@ -60,7 +61,7 @@ def _with_settings(environment: Environment, given: Mapping[str, Node]) -> Envir
     return replace(environment, variables=variables, settings=settings)
 
 
-def _placed(bases: Sequence[Environment], node: Node) -> Iterator[Environment]:
+def _place_on_devices(bases: Sequence[Environment], node: Node) -> Iterator[Environment]:
     """A list of devices, or for each device the versions that run on it."""
     pairs = node.pairs() if node.is_mapping else [(item, None) for item in node.each()]
     if not pairs:
@@ -88,7 +89,8 @@ def _among(bases: Sequence[Environment], versions: Node | None) -> Sequence[Envi
 
 
 def _on_cuda(base: Environment, node: Node) -> Environment:
-    settings, unavailable = replace(base.settings, device=CUDA), base.unavailable
+    settings = replace(base.settings, device=CUDA)
+    unavailable = base.unavailable
     placed = replace(base, name=f"{base.name}-{CUDA}", settings=settings)
     if base.exists:
         return placed

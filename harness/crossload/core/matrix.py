@@ -16,7 +16,8 @@ from crossload.util.hashing import hash_value
 
 MAX_CELLS = 200_000
 CUSTOM = "custom"
-CPU, CUDA = "cpu", "cuda"
+CPU = "cpu"
+CUDA = "cuda"
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Settings:
 
     @property
     def request(self) -> dict[str, object]:
-        """Those that ask for something, as a worker is told them."""
+        """The settings that ask for something, as a worker is told them."""
         return {name: value for name, value in vars(self).items() if value not in (None, CPU)}
 
 
@@ -237,7 +238,7 @@ class Code:
 
     @property
     def scripts(self) -> list[Path]:
-        """Those that can import the modules beside them."""
+        """The files that can import the modules beside them."""
         return [path for path in (self.recipe, *self.modules) if path and path.suffix == ".py"]
 
 
@@ -308,7 +309,8 @@ class Case:
 
     def could_have(self, pattern: str) -> bool:
         """Whether a glob could match the id of one of its cells."""
-        start, own = re.split(r"[*?[]", pattern)[0], f"{self.name}/"
+        start = re.split(r"[*?[]", pattern)[0]
+        own = f"{self.name}/"
         return start.startswith(own) or (start != pattern and own.startswith(start))
 
     @property

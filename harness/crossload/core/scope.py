@@ -27,5 +27,5 @@ class Scope:
 
     @property
     def only_guessed(self) -> list[str]:
-        """Those that would have been tested, had their baseline been known."""
+        """The packages that would have been tested, had their baseline been known."""
         return [name for name in self.guessed if name not in self.not_loaded]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from crossload.util.errors import UnreadableError, UsageError
+from crossload.util.printable import listing
 
 # The most that a case's inputs can hold, once they are arrays.
 MAX_INPUT_BYTES = 2 << 30
@@ -41,7 +42,7 @@ def origin_of(text: str) -> Path | Download:
 @dataclass(frozen=True)
 class Source:
     origin: Path | Download
-    # The matrix's file and line.
+    # The matrix's file and line, for messages.
     location: str
     # A path inside the archive.
     inner: str = ""
@@ -67,10 +68,7 @@ class Model:
 
     @property
     def left_out(self) -> str:
-        """Those, in words."""
-        names, others = ", ".join(self.passed_over[:5]), self.passed_over[5:]
-        more = f" and {len(others)} more" if others else ""
-        return f"{names}{more}: of that folder, only {self.path.name} is run"
+        return f"{listing(self.passed_over)}: of that folder, only {self.path.name} is run"
 
 
 @dataclass(frozen=True)

@@ -305,7 +305,8 @@ def with_own_model(
     case: Case, environment: Environment, format_name: str, given: Mapping[str, FolderRef]
 ) -> tuple[str, Mapping[str, FolderRef]]:
     """The format and the needs of a step there. With `ref`, it has another model than the rest."""
-    own, source = case.served_in(environment).model, given["model"].source
+    own = case.served_in(environment).model
+    source = given["model"].source
     if isinstance(source, UserFiles) and source.record:
         return format_name, given
     if own is None:

@@ -76,7 +76,8 @@ class Bisection:
 
     def run(self) -> Boundary:
         good, bad = self._ends()
-        boundary, searched = None, set[str]()
+        boundary = None
+        searched = set[str]()
         while True:
             suspects = [name for name in self._suspects(good, bad) if name not in searched]
             if not suspects:
@@ -101,7 +102,9 @@ class Bisection:
             bad = undone
 
     def _ends(self) -> tuple[Tried, Tried]:
-        runner, cell, failed = self.runner, self.runner.cell, self.failed
+        runner = self.runner
+        cell = self.runner.cell
+        failed = self.failed
         if not failed.verdict.is_failure:
             raise NothingToSearch(
                 f"its verdict is {failed.verdict}, so there is nothing to search."
@@ -144,7 +147,8 @@ class Bisection:
 
     def _suspects(self, good: Tried, bad: Tried) -> list[str]:
         """The likeliest first: one that the error names, the format's, and the environment's."""
-        entry, said = FORMATS.get(self.runner.cell.format), self.failed.message
+        entry = FORMATS.get(self.runner.cell.format)
+        said = self.failed.message
         declared = [*_resolved(bad).environment.declared, *_resolved(good).environment.declared]
 
         def doubt(name: str) -> tuple[bool, bool, int, bool, bool]:
@@ -181,7 +185,8 @@ class Bisection:
         if self.exhaustive:
             every = [good, *(t for t in map(attempt, candidates) if t.verdict), bad]
             first = next(index for index, one in enumerate(every) if self._fails(one))
-            good, bad = every[first - 1], every[first]
+            good = every[first - 1]
+            bad = every[first]
         else:
             good, bad = self._halve(good, candidates, bad, attempt)
         low, high = sorted(_resolved(end).versions[package] for end in (good, bad))
@@ -197,9 +202,11 @@ class Bisection:
             if tried.verdict is None:
                 between = between[:middle] + between[middle + 1 :]
             elif self._fails(tried):
-                bad, between = tried, between[:middle]
+                bad = tried
+                between = between[:middle]
             else:
-                good, between = tried, between[middle + 1 :]
+                good = tried
+                between = between[middle + 1 :]
         return good, bad
 
     def _try(

@@ -72,7 +72,7 @@ class CellRunner:
         return self._installable(environment).lock
 
     def between(self, writer: Writer, reader: Environment) -> Cell:
-        """The same case and format in these two."""
+        """Plan the cell of the same case and format in these two."""
         case = replace(
             self.cell.case,
             writers=(writer,) if isinstance(writer, Environment) else (),
@@ -101,7 +101,8 @@ class CellRunner:
     @contextmanager
     def temporary_environment(self, environment: Environment) -> Iterator[None]:
         """If it has to be built for this block, it is removed again. Its results are kept."""
-        locked, runtime = self._installable(environment), self._steps.runtimes.of(environment)
+        locked = self._installable(environment)
+        runtime = self._steps.runtimes.of(environment)
         was_built = runtime.is_built(locked)
         try:
             yield

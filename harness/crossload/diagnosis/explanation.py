@@ -72,7 +72,8 @@ class Findings:
 
 
 def examine(runner: CellRunner, result: Result) -> Findings:
-    cell, findings = runner.cell, Findings()
+    cell = runner.cell
+    findings = Findings()
     with runner.outcomes([cell]) as outcomes:
         expected, actual = Judge(outcomes, ()).pair(cell)
         findings.predictions = dict(_predictions(expected, actual))
@@ -105,14 +106,14 @@ def examine(runner: CellRunner, result: Result) -> Findings:
 
 
 def _noise(runner: CellRunner, read: Step) -> Iterator[tuple[str, Noise]]:
-    groups = {name: [_probing(read, *run) for run in runs] for name, runs in _RUNS.items()}
+    groups = {name: [_plan_debug_read(read, *run) for run in runs] for name, runs in _RUNS.items()}
     steps = [read, *(step for group in groups.values() for step in group)]
     with runner.outcomes([runner.cell], steps) as outcomes:
-        own = _opened(outcomes, read, "outputs")
+        own = _open_outputs(outcomes, read, "outputs")
         if not own:
             return
         for name, group in groups.items():
-            runs = filter(None, (_opened(outcomes, step, "outputs") for step in group))
+            runs = filter(None, (_open_outputs(outcomes, step, "outputs") for step in group))
             if found := [compare(without_resumed(own), run, runner.cell.tolerance) for run in runs]:
                 errors = [one.max_abs for one in found if one.max_abs is not None]
                 is_whole = not any(one.unlike for one in found) and errors
@@ -122,8 +123,10 @@ def _noise(runner: CellRunner, read: Step) -> Iterator[tuple[str, Noise]]:
 def _look_inside(runner: CellRunner, good: Step, rebuilt: bool, findings: Findings) -> None:
     """In a second pass, since a framework does not fuse what it has to hand out."""
     cell = runner.cell
-    right = _probing(good, DebugRead("layers-rebuilt" if rebuilt else "layers", True, rebuilt))
-    wrong = _probing(_step(cell.actual), DebugRead("layers", layers=True))
+    right = _plan_debug_read(
+        good, DebugRead("layers-rebuilt" if rebuilt else "layers", True, rebuilt)
+    )
+    wrong = _plan_debug_read(_step(cell.actual), DebugRead("layers", layers=True))
     with runner.outcomes([cell], [right, wrong]) as outcomes:
         for step in (right, wrong):
             if isinstance(fault := outcomes[step].result, Fault):
@@ -142,12 +145,12 @@ def _look_inside(runner: CellRunner, good: Step, rebuilt: bool, findings: Findin
             findings.notes.append(f"{why}, the model does not match in {good.environment.name}")
             return
         findings.disappears = is_right(wrong)
-        theirs, ours = (_opened(outcomes, step, "weights") for step in (right, wrong))
+        theirs, ours = (_open_outputs(outcomes, step, "weights") for step in (right, wrong))
         weights = compare(theirs, ours, _EXACT)
         findings.weights_compared = len(weights.values) + len(weights.unlike)
         findings.weights = dict.fromkeys(weights.unlike)
         findings.weights |= {v.name: v.max_abs for v in weights.values if not v.passes}
-        layers = (_by_layer(_opened(outcomes, step, "layers")) for step in (right, wrong))
+        layers = (_by_layer(_open_outputs(outcomes, step, "layers")) for step in (right, wrong))
         findings.layers = list(_layers(*layers, tolerance=cell.tolerance))
     if not findings.layers:
         kinds = ", ".join(entry.of for plugin in plugins().values() for entry in plugin.layers)
@@ -196,7 +199,9 @@ def _by_layer(tensors: _Tensors) -> dict[str, dict[str, Tensor]]:
 def _predictions(expected: _Tensors, actual: _Tensors) -> Iterator[tuple[str, tuple[int, int]]]:
     """For scores over classes, for one probability a row, and for labels."""
     for name, wanted in without_resumed(expected).items():
-        got, kind, shape = actual.get(name), wanted.stored.kind, wanted.shape
+        got = actual.get(name)
+        kind = wanted.stored.kind
+        shape = wanted.shape
         if not got or (got.shape, got.dtype) != (shape, wanted.dtype) or not wanted.size:
             continue
         if kind == "f" and len(shape) in (2, 3) and shape[-1] > 1:
@@ -213,7 +218,7 @@ def _predictions(expected: _Tensors, actual: _Tensors) -> Iterator[tuple[str, tu
                 )
 
 
-def _probing(read: Step, probe: DebugRead, threads: int | None = None) -> Step:
+def _plan_debug_read(read: Step, probe: DebugRead, threads: int | None = None) -> Step:
     environment = read.environment
     if threads:
         environment = replace(
@@ -231,6 +236,6 @@ def _step(part: FolderRef) -> Step:
     return part.source
 
 
-def _opened(outcomes: Outcomes, step: Step, folder: str) -> _Tensors:
+def _open_outputs(outcomes: Outcomes, step: Step, folder: str) -> _Tensors:
     bundle = outcomes[step].result
     return open_folder(bundle.folder / folder) if isinstance(bundle, Bundle) else {}

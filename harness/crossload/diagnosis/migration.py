@@ -42,12 +42,12 @@ class Migration:
             )
             home = None
         if home is None:
-            return self._first(self._repaired(None, []))
+            return self._first(self._repair_routes(None, []))
         targets = self._targets(home)
         serving = [n for n in targets if n in FORMATS and FORMATS[n].migrate is Migrate.SERVING]
         whole = [name for name in targets if name not in serving]
         others = self._in(home, [name for name in whole if name != cell.format])
-        if found := self._first([*others, *self._repaired(home, targets)]):
+        if found := self._first([*others, *self._repair_routes(home, targets)]):
             return found
         hop = self._hop()
         if hop and hop is not home:
@@ -85,7 +85,7 @@ class Migration:
         again = own in fitting or (own == CUSTOM and "save" in defined)
         return list(dict.fromkeys([*([own] if again else []), *fitting]))
 
-    def _repaired(self, home: Environment | None, targets: Sequence[str]) -> list[Route]:
+    def _repair_routes(self, home: Environment | None, targets: Sequence[str]) -> list[Route]:
         """The reader repairs it, once it is in a format that can be repaired."""
         cell = self.runner.cell
         routes: list[Route] = []

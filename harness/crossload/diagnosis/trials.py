@@ -61,7 +61,9 @@ def trial(
     base: ResolvedEnvironment, other: ResolvedEnvironment, pins: Mapping[str, Version]
 ) -> Environment:
     """`base` with these versions. What has to move with them moves no further than `other`."""
-    mine, theirs, own = base.versions, other.versions, base.environment
+    mine = base.versions
+    theirs = other.versions
+    own = base.environment
     python = str(pins.get(PYTHON, mine[PYTHON]))
     conda = [spec for spec in own.conda if conda_pin(spec)[0] not in _FROM_PYPI]
     asked_of_conda = {conda_pin(spec)[0] for spec in conda} & mine.keys()
@@ -74,7 +76,9 @@ def trial(
     conda += [f"{name}={version}" for name, version in pins.items() if name in brought]
 
     local = {frameworks.project(p.name): p.path for p in base.lock.pypi if p.path}
-    wanted = {name: line for resolved in (other, base) for name, line in _asked(resolved).items()}
+    wanted = {
+        name: line for resolved in (other, base) for name, line in _list_requested(resolved).items()
+    }
     roots = {n: line for n, line in wanted.items() if n in mine and n not in local}
     roots |= {n: f"{roots.get(n, n)}=={v}" for n, v in pins.items() if n != PYTHON}
     changing = [name for name in base.differences(other) if name not in (PYTHON, *pins)]
@@ -124,7 +128,7 @@ def _public(*versions: Version) -> list[str]:
     return [version.public for version in sorted(versions)]
 
 
-def _asked(resolved: ResolvedEnvironment) -> dict[str, str]:
+def _list_requested(resolved: ResolvedEnvironment) -> dict[str, str]:
     """The packages that it names, with their extras and without their versions."""
     own = resolved.environment
     named = [*map(Requirement, (*own.companions, *own.packages))]

@@ -18,7 +18,9 @@ from crossload.util.hashing import hash_file, hash_value
 from crossload.util.locking import file_lock, scratch
 from crossload.util.verbose import log
 
-_LINK, _PROGRAM, _SUBMODULE = "120000", "100755", "160000"
+_LINK = "120000"
+_PROGRAM = "100755"
+_SUBMODULE = "160000"
 _MAX_LINKS = 8
 _LFS_POINTER = re.compile(rb"version https://git-lfs\S+\noid sha256:(\w{64})\n")
 _MAX_POINTER = 1024

@@ -69,12 +69,12 @@ def export(path: Path, root: Path, wanted: Wanted) -> Exported:
         python = _python(path.parent, str(allowed or ""))
         if path.suffix == ".toml":
             lines = list(_from_pylock(content, python, wanted))
-            return Exported(_saved(lines, python, path, root), is_whole=True)
+            return Exported(_save(lines, python, path, root), is_whole=True)
         if not (project := path.with_name("pyproject.toml")).is_file():
             raise UsageError("it needs its pyproject.toml beside it.")
         lines = _by_its_tool(path, wanted)
         return Exported(
-            _saved(lines, python, path, root),
+            _save(lines, python, path, root),
             indexes=_indexes(_toml(project)),
             overrides=tuple(_overrides(content.get("manifest", {}), lines)),
             is_whole=True,
@@ -104,12 +104,14 @@ def _by_its_tool(path: Path, wanted: Wanted) -> list[str]:
         # With --frozen it reads only the lock, and asks no index.
         command = ["export", "--frozen", "--no-cache", "--python", sys.executable, "--no-hashes"]
         command += ["--no-default-groups", "--no-emit-workspace", "--no-header", "--no-annotate"]
-        extra, group = "--extra", "--group"
+        extra = "--extra"
+        group = "--group"
     else:
         command = ["tool", "run", "--cache-dir", str(cache_folder() / "downloads" / "uv")]
         command += ["--python", sys.executable, "--with", "poetry-plugin-export", "poetry>=2"]
         command += ["export", "--without-hashes"]
-        extra, group = "--extras", "--with"
+        extra = "--extras"
+        group = "--with"
     command += [*(f"{extra}={n}" for n in wanted.extras), *(f"{group}={n}" for n in wanted.groups)]
     key = [hash_file(path), hash_file(path.with_name("pyproject.toml")), command, str(path.parent)]
     kept = cache_folder() / "exports" / f"{hash_value(key)[:32]}.raw"
@@ -142,7 +144,7 @@ def _from_pylock(content: dict[str, object], python: str | None, wanted: Wanted)
         # The project itself is the user's `code`.
         if not source or os.path.normpath(str(source.path)) != ".":
             named = f"./{source.path}" if source else f"{package.name}=={package.version}"
-            yield named + f" ; {marker}" * bool(marker)
+            yield f"{named} ; {marker}" if marker else named
 
 
 def _from_conda(path: Path, root: Path) -> Exported:
@@ -150,7 +152,9 @@ def _from_conda(path: Path, root: Path) -> Exported:
     entries = {k.text(): v for k, v in document.pairs()} if document.is_mapping else {}
     if "dependencies" not in entries:
         raise ValueError("it has no list of `dependencies`, as a conda environment does.")
-    conda, lines, python = list[str](), list[str](), None
+    conda = list[str]()
+    lines = list[str]()
+    python = None
     for entry in entries["dependencies"].each():
         if entry.is_mapping:
             lines += (line.text() for pip in entry.keys(["pip"]).values() for line in pip.each())
@@ -159,7 +163,7 @@ def _from_conda(path: Path, root: Path) -> Exported:
                 python = _python(path.parent, re.sub(r"^=*\s*(3\.\d+).*", r"==\1.*", asked[1]))
             else:
                 conda.append(spec)
-    return Exported(_saved(lines, python, path, root), tuple(conda))
+    return Exported(_save(lines, python, path, root), tuple(conda))
 
 
 def _python(folder: Path, allowed: str) -> str | None:
@@ -182,13 +186,13 @@ def _python(folder: Path, allowed: str) -> str | None:
 
 def _indexes(project: dict[str, Any]) -> tuple[str, ...]:
     return tuple(
-        f"--{'default-' * bool(entry.get('default'))}index "
+        f"--{'default-' if entry.get('default') else ''}index "
         + "=".join(str(entry[key]) for key in ("name", "url") if key in entry)
         for entry in project.get("tool", {}).get("uv", {}).get("index", [])
     )
 
 
-def _saved(lines: Sequence[str], python: str | None, origin: Path, root: Path) -> Path:
+def _save(lines: Sequence[str], python: str | None, origin: Path, root: Path) -> Path:
     """Its name is the hash of its content."""
 
     def moved(line: str) -> str:

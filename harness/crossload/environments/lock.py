@@ -73,7 +73,7 @@ class Lock:
 
     @cached_property
     def hashes(self) -> dict[str, set[str]]:
-        """Those of each Python package's files, by project name."""
+        """The hashes of each Python package's files, by project name."""
         found = {project(p.name): {p.sha256} for p in self.conda if p.python}
         return found | {project(p.name): set(p.sha256) for p in self.pypi}
 

@@ -62,7 +62,8 @@ class LockStore:
             cache_folder() / "locks" / f"{hash_value([request, sources])}.{self.platform.name}.lock"
         )
         if self.shared and recent.exists() and self._is_recent(recent, environment):
-            lock, made = Lock.load(recent), recent.stat().st_mtime
+            lock = Lock.load(recent)
+            made = recent.stat().st_mtime
             if self._fits(lock, environment):
                 lock.save(path)
                 os.utime(path, (made, made))
@@ -127,13 +128,15 @@ class LockStore:
     def _latest(self, family: str, count: int) -> list[Version]:
         from crossload.environments import releases
 
-        entry, platform = frameworks.framework(family), self.platform
+        entry = frameworks.framework(family)
+        platform = self.platform
         found: list[Version] = []
         if listed := releases.on_conda(entry, platform):
             minors = {v.release[:2]: v for v in sorted(listed) if not v.is_prerelease}
             found = list(minors.values())[-count:]
         else:
-            index, limit = pypi.Index(platform, self.root), ""
+            index = pypi.Index(platform, self.root)
+            limit = ""
             while len(found) < count and (v := index.newest(entry.name + limit)):
                 found.insert(0, v)
                 limit = f"<{v.major}.{v.minor}"

@@ -16,7 +16,7 @@ from crossload.environments.versions import parse_version
 
 def missed_pins(environment: Environment, lock: Lock) -> Iterator[str]:
     """In words, each requirement that the lock does not satisfy."""
-    listed = _listed(environment)
+    listed = _read_listed(environment)
     python = str(lock.versions.get("python"))
     if not environment.python_is_open and not _is_release_of(python, Version(environment.python)):
         yield f"Python {environment.python} is asked for, and the lock has {python}"
@@ -41,7 +41,7 @@ def missed_pins(environment: Environment, lock: Lock) -> Iterator[str]:
 
 def given_versions(environment: Environment, lock: Lock) -> set[str]:
     """The packages whose locked version the user gave, or the model's file recorded."""
-    listed = _listed(environment)
+    listed = _read_listed(environment)
     requirements = [*map(Requirement, environment.companions), *listed.constraints]
     pins = [*environment.declared.items(), *map(pin, requirements)]
     given = {
@@ -55,7 +55,7 @@ def given_versions(environment: Environment, lock: Lock) -> set[str]:
     return given | set(map(frameworks.supplies, given))
 
 
-def _listed(environment: Environment) -> Requirements:
+def _read_listed(environment: Environment) -> Requirements:
     file = environment.requirements
     return read_requirements(file) if file else Requirements()
 

@@ -18,7 +18,8 @@ def requirements_at(checkout: Checkout, path: Path) -> Path:
     """The commit's copy of a requirements file or a lock, with all that is needed to read it."""
     if (name := checkout.names(path).get(path)) is None:
         raise UsageError(f"{display_path(path)} is not in {checkout.commit.ref}.")
-    top, seen = checkout.commit.top, set[Path]()
+    top = checkout.commit.top
+    seen = set[Path]()
     pending = [top / name, *_projects(checkout, top / name)]
     for wanted in pending:
         names = {} if wanted in seen else checkout.names(wanted)

@@ -14,7 +14,7 @@ from crossload.util import network
 
 
 def on_conda(entry: frameworks.Framework, platform: Platform) -> list[Version]:
-    """Those of a framework that the catalogue takes from conda-forge. For any other, none."""
+    """List a framework's releases, if the catalogue takes it from conda-forge."""
     from crossload.environments import conda  # Slow to import, and so is unearth.
 
     spec = next((pin for pin in entry.conda if "{version}" in pin), None)
@@ -37,8 +37,9 @@ def on_pypi(name: str, options: Sequence[str], root: Path) -> dict[Version, bool
             cast(Any, client), index_urls=filter(None, [main]), ignore_compatibility=True
         )
         finder.sources = [] if "--no-index" in options else finder.sources
-        for url in [] if "--no-index" in options else others:
-            finder.add_index_url(url)
+        if "--no-index" not in options:
+            for url in others:
+                finder.add_index_url(url)
         client.auth = MultiDomainBasicAuth(False, [source["url"] for source in finder.sources])
         for url in links:
             finder.add_find_links(url)

@@ -75,7 +75,7 @@ def _solve(
     lines += environment.index_options
     lines += [copy.as_uri() for copy in originals]
     lines += [f"-r {file.resolve().as_uri()}"] if file else []
-    lines += [_unpinned(r) if pin(r)[1] else str(r) for r in companions]
+    lines += [_drop_pin(r) if pin(r)[1] else str(r) for r in companions]
     if not lines:
         return from_conda, ()
     limits = _limits(pins, soft_pins)
@@ -179,10 +179,9 @@ def _apply_soft_pins(
     return resolved
 
 
-def _unpinned(requirement: Requirement) -> str:
-    return requirement.name + (
-        f"[{','.join(sorted(requirement.extras))}]" * bool(requirement.extras)
-    )
+def _drop_pin(requirement: Requirement) -> str:
+    extras = ",".join(sorted(requirement.extras))
+    return f"{requirement.name}[{extras}]" if extras else requirement.name
 
 
 def _refuse_overlap(named: Sequence[Requirement], provided: dict[str, str]) -> None:

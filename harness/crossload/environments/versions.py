@@ -46,7 +46,8 @@ def _same(actual: str, locked: str) -> bool:
 
 def _same_release(actual: str, locked: str | None) -> bool:
     """Builds add suffixes of their own: conda's PyTorch 2.5.1 calls itself 2.5.1.post108."""
-    one, other = parse_version(actual), parse_version(locked or "")
+    one = parse_version(actual)
+    other = parse_version(locked or "")
     if one is None or other is None:
         return actual == locked
     return Version(one.base_version) == Version(other.base_version)

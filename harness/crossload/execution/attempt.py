@@ -59,7 +59,8 @@ def attempt(
         snapshot.stage(mounts.inbox / "code", mounts.temporary / cwd, view.inbox / "code")
         for name, bundle in needs.items():
             if name != "outputs":  # No worker ever sees the reference.
-                part, target = first.needs[name], mounts.inbox / name
+                part = first.needs[name]
+                target = mounts.inbox / name
                 afterwards.enter_context(copies.borrow(bundle, part, target))
         if first.is_empty_folder_check:
             (mounts.inbox / "model").mkdir()
@@ -102,11 +103,14 @@ def _faults(steps: Sequence[Step], journal: Journal, exit_info: ExitInfo) -> dic
     found = {}
     for phase, raised in journal.errors.items():
         if writing:
-            verdict, start = Verdict.WRITE_ERROR, f"{phase} raised "
+            verdict = Verdict.WRITE_ERROR
+            start = f"{phase} raised "
         elif steps[0].action is Action.CONVERT:
-            verdict, start = Verdict.CONVERT_ERROR, f"{_name(steps[0])}: {phase} raised "
+            verdict = Verdict.CONVERT_ERROR
+            start = f"{_name(steps[0])}: {phase} raised "
         else:
-            verdict, start = Verdict.LOAD_ERROR if phase in _LOADING else Verdict.INFER_ERROR, ""
+            verdict = Verdict.LOAD_ERROR if phase in _LOADING else Verdict.INFER_ERROR
+            start = ""
         found[phase] = Fault(
             verdict, start + raised.message, raised.transient, start + raised.quotable, phase
         )

@@ -30,10 +30,11 @@ def copy_tree(source: Path, target: Path, symlinks: bool = False) -> None:
 def copy_part(bundle: Bundle, part: FolderRef, target: Path) -> None:
     copy_tree(bundle.folder / part.folder, target)
     # The store's files were checked when they were found. The user's can change at any moment.
-    for name, digest in bundle.files.items() if _is_users(part) else []:
-        inner = Path(name).relative_to(part.folder)
-        if hash_file(target / inner) != digest:
-            raise EnvError(f"{inner} changed during the run. Run it again.")
+    if _is_users(part):
+        for name, digest in bundle.files.items():
+            inner = Path(name).relative_to(part.folder)
+            if hash_file(target / inner) != digest:
+                raise EnvError(f"{inner} changed during the run. Run it again.")
 
 
 class CopyPool:

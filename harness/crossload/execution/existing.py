@@ -25,9 +25,9 @@ def inspect(
     environment: Environment, root: Path, runtimes: Runtimes, progress: Progress
 ) -> InspectedEnvironment:
     if environment.image:
-        location = runtimes.images.find(_expanded(environment.image), progress)
+        location = runtimes.images.find(_expand_variables(environment.image), progress)
     else:
-        location = _interpreter(_expanded(str(environment.interpreter)), root)
+        location = _interpreter(_expand_variables(str(environment.interpreter)), root)
     found = InspectedEnvironment(platforms.current().name, "", (), (), location)
     with scratch(cache_folder() / "builds") as work:
         locked = LockedEnvironment(environment, found, root)
@@ -42,7 +42,7 @@ def inspect(
     return replace(found, content=content, packages=packages)
 
 
-def _expanded(text: str) -> str:
+def _expand_variables(text: str) -> str:
     template = Template(text)
     for name in template.get_identifiers():
         if not os.environ.get(name):

@@ -16,7 +16,8 @@ from crossload.util.hashing import hash_value
 
 def request_key(step: Step, lock: Lock, snapshot: Snapshot, needs: Mapping[str, Bundle]) -> str:
     """Artifacts are found by this. It must stay the same from one crossload to the next."""
-    model, origin = step.case.model, step.origin
+    model = step.case.model
+    origin = step.origin
     if model and isinstance(origin, Model):
         model = origin
     published = origin.model if isinstance(origin, PublishedArtifact) else None

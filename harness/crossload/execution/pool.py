@@ -40,12 +40,12 @@ class WorkerKey(NamedTuple):
 
 
 class Workers(Protocol):
-    """This machine's, or a cluster's."""
+    """The workers of this machine, or of a cluster."""
 
     closed: bool
 
     def identity(self, environment: Environment) -> str:
-        """That of the runtime which it runs in."""
+        """Identify the runtime that an environment runs in."""
 
     def submit(self, key: WorkerKey, task: Task) -> Future[None]: ...
 
@@ -91,11 +91,13 @@ class Pool:
         folder: Path,
         progress: Progress,
     ) -> None:
-        self._choice, self._gpus = runtimes, gpus
+        self._choice = runtimes
+        self._gpus = gpus
         self._runtimes: dict[Environment, Runtime] = {}
         self._identities: dict[Environment, str] = {}
         self._environments: dict[Environment, LockedEnvironment] = {}
-        self._folder, self._copies = folder, CopyPool(folder)
+        self._folder = folder
+        self._copies = CopyPool(folder)
         self._progress = progress
         self._changed = threading.Condition()
         self._queues: dict[WorkerKey, deque[tuple[Task, Future[None]]]] = {}
@@ -116,7 +118,8 @@ class Pool:
             raise EnvError(lack.message)
         runtime = self._choice.of(environment)
         with self._changed:
-            self._runtimes[environment], self._environments[environment] = runtime, locked
+            self._runtimes[environment] = runtime
+            self._environments[environment] = locked
             self._identities[environment] = runtime.identity()
             self._building.setdefault(environment.lock_name, threading.Lock())
             if environment.needs_gpu:
@@ -146,7 +149,7 @@ class Pool:
         return future
 
     def prepare(self, key: WorkerKey) -> None:
-        """A lane that has nothing else to do builds and starts it."""
+        """A slot that has nothing else to do builds and starts it."""
         with self._changed:
             known = key.environment in self._runtimes and not key.environment.needs_gpu
             if known and key not in self._prepared:
@@ -183,22 +186,24 @@ class Pool:
             while not self.closed:
                 lease = self._free_lease(slot)
                 if key := self._choose(slot, has_lease=lease is not None):
-                    slot.key, slot.lease = key, lease if key.environment.needs_gpu else None
+                    slot.key = key
+                    slot.lease = lease if key.environment.needs_gpu else None
                     return self._queues[key].popleft()
                 while self._to_prepare and not slot.key:
-                    if (key := self._to_prepare.popleft()) not in self._served():
+                    if (key := self._to_prepare.popleft()) not in self._keys_in_use():
                         slot.key = key
                         # If it fails, so will the tasks that come, and they report it.
                         return partial(self._warm, slot), Future()
                 self._changed.wait()
         return None
 
-    def _served(self) -> list[WorkerKey | None]:
+    def _keys_in_use(self) -> list[WorkerKey | None]:
         return [slot.key for slot in self._slots]
 
     def _free_lease(self, slot: _Slot) -> _GpuLease | None:
-        """If it can be, on the GPU that the lane's worker has: another means a new worker."""
-        taken, own = [other.lease for other in self._slots], slot.worker and slot.worker.access.gpu
+        """If it can be, on the GPU that the slot's worker has: another means a new worker."""
+        taken = [other.lease for other in self._slots]
+        own = slot.worker and slot.worker.access.gpu
         free = [lease for lease in self._leases if lease not in taken]
         return min(free, key=lambda lease: lease.gpu != own, default=None)
 
@@ -210,7 +215,7 @@ class Pool:
         ]
         if slot.key in waiting:
             return slot.key
-        served = self._served()
+        served = self._keys_in_use()
         if unserved := [key for key in waiting if key not in served]:
             return unserved[0]
         # Starting a second worker takes about as long as a step does.
@@ -224,7 +229,8 @@ class Pool:
 
     def _worker(self, slot: _Slot) -> Worker:
         assert slot.key
-        environment, worker = slot.key.environment, slot.worker
+        environment = slot.key.environment
+        worker = slot.worker
         access = Access(slot.lease.gpu if slot.lease else None, slot.key.network)
         if worker:
             if worker.alive and (worker.locked.environment, worker.access) == (environment, access):

@@ -129,12 +129,12 @@ class _Execution:
 
     def _without_running(self, step: Step) -> Outcome | None:
         if step.environment.unavailable or not (lack := self._engine.gpus.lack(step.environment)):
-            return self._blocked(step) or self._stored(step)
+            return self._find_blocker(step) or self._find_stored(step)
         # What a machine with a GPU has stored is good here too.
-        stored = None if self._blocked(step) else self._stored(step)
+        stored = None if self._find_blocker(step) else self._find_stored(step)
         return stored if stored and stored.cached else Outcome(lack)
 
-    def _blocked(self, step: Step) -> Outcome | None:
+    def _find_blocker(self, step: Step) -> Outcome | None:
         if reason := step.environment.unavailable:
             return Outcome(Fault(Verdict.SKIPPED, reason))
         if isinstance(error := self._engine.environments[step.environment], EnvError):
@@ -142,8 +142,9 @@ class _Execution:
         needed = (self._outcomes[part.source] for part in step.needs.values())
         return next((outcome for outcome in needed if isinstance(outcome.result, Fault)), None)
 
-    def _stored(self, step: Step) -> Outcome | None:
-        reuse, needs = self._reuse[step], self._needs(step)
+    def _find_stored(self, step: Step) -> Outcome | None:
+        reuse = self._reuse[step]
+        needs = self._needs(step)
         outcome = self._lookup(step, needs)
         if reuse is Reuse.LAST:
             # What 0.1.0 stored is still found by the stages that run no writer.
@@ -157,7 +158,8 @@ class _Execution:
         return replace(outcome, is_outdated=outcome.worker != _worker_hash(outcome.evidence))
 
     def _lookup(self, step: Step, needs: Mapping[str, Bundle]) -> Outcome | None:
-        store, reuse = self._engine.store, self._reuse[step]
+        store = self._engine.store
+        reuse = self._reuse[step]
         blank = self._manifest(step, self._runtime(step), needs)
         snapshot = self._snapshots[step.code]
 
@@ -228,7 +230,7 @@ class _Execution:
                 "format": step.format,
                 "seed": step.case.seed,
                 "environment": step.environment.name,
-                "lock": self._locked(step).lock.digest,
+                "lock": self._lock_of(step).lock.digest,
                 "runtime": tried.runtime,
                 **tried.inventory,
             },
@@ -245,7 +247,7 @@ class _Execution:
 
     def _manifest(self, step: Step, runtime: str, needs: Mapping[str, Bundle]) -> Manifest:
         snapshot = self._snapshots[step.code]
-        key = request_key(step, self._locked(step).lock, snapshot, needs)
+        key = request_key(step, self._lock_of(step).lock, snapshot, needs)
         gpus = self._engine.gpus.identity if step.environment.needs_gpu else ""
         return Manifest(key, conditions_key(step, runtime + gpus))
 
@@ -256,7 +258,7 @@ class _Execution:
         results = {name: self._outcomes[part.source].result for name, part in step.needs.items()}
         return {name: result for name, result in results.items() if isinstance(result, Bundle)}
 
-    def _locked(self, step: Step) -> LockedEnvironment:
+    def _lock_of(self, step: Step) -> LockedEnvironment:
         locked = self._engine.environments[step.environment]
         assert isinstance(locked, LockedEnvironment)
         return locked

@@ -20,7 +20,8 @@ MAX_MODULES = 20_000
 
 def snapshots(codes: Iterable[Code]) -> "dict[Code, Snapshot]":
     """A script can import the modules beside it, and so can a recipe or a listed file."""
-    read, found = cache(_read_modules), {}
+    read = cache(_read_modules)
+    found = {}
     for code in codes:
         folders = {script.parent for script in code.scripts}
         found[code] = Snapshot(code, {p: text for f in folders for p, text in read(f).items()})

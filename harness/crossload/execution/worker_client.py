@@ -188,7 +188,8 @@ class Worker:
 
     def stop(self) -> str:
         """End it, and give the end of what it printed."""
-        process, self._process = self._process, None
+        process = self._process
+        self._process = None
         return process.stop() if process else ""
 
     def _greet(self, hello: Mapping[str, Any]) -> None:
@@ -196,7 +197,9 @@ class Worker:
             raise EnvError(
                 f"the framework does not import: {hello['error']}\n{hello['log']}".strip()
             )
-        python, packages, modules = hello["python"], hello["packages"], hello["modules"]
+        python = hello["python"]
+        packages = hello["packages"]
+        modules = hello["modules"]
         texts = (python, *packages.values(), *modules.values(), *hello["paths"])
         if not all(isinstance(text, str) for text in texts):
             raise TypeError

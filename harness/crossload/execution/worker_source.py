@@ -27,7 +27,9 @@ def plugin_table(chosen: Collection[Plugin]) -> dict[str, object]:
     """Say which module holds each set of hooks. crossload_worker.base.plugins reads it."""
     formats: dict[str, object] = {}
     converters: dict[str, object] = {}
-    adapters, layers, caches = [], [], []
+    adapters = []
+    layers = []
+    caches = []
     for plugin in chosen:
         prefix = f"{plugin.worker_package}."
         for entry in plugin.formats:

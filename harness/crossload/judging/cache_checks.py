@@ -7,6 +7,7 @@ from crossload.catalogue.registry import plugins
 from crossload.core.results import CacheUse, Result
 from crossload.core.steps import CacheExpectation, CacheRule, CacheStats, Outcomes
 from crossload.core.verdicts import Verdict
+from crossload.util.printable import count_of
 
 _COMPARED = (Verdict.MATCH, Verdict.MISMATCH)
 # It compiles nothing.
@@ -47,7 +48,7 @@ def _said_of(result: Result, run: str) -> Result:
 
 def _cold_faults(cold: Sequence[CacheStats]) -> Iterator[str]:
     yield from _silent(cold, "cold")
-    for one in _counted(cold):
+    for one in _relevant_stats(cold):
         if one.hits and not one.misses:
             yield f"{_run('cold', one)} hit, on an empty folder, so the cache is somewhere else"
 
@@ -55,8 +56,8 @@ def _cold_faults(cold: Sequence[CacheStats]) -> Iterator[str]:
 def _warm_faults(use: CacheUse, wanted: CacheExpectation) -> Iterator[str]:
     yield from _silent(use.warm, "warm")
     written = {one.role: one.entries for one in use.cold}
-    for one in _counted(use.warm):
-        counts = f"{one.hits} hit{'s' * (one.hits != 1)}, {one.misses} missed"
+    for one in _relevant_stats(use.warm):
+        counts = f"{count_of(one.hits, 'hit')}, {one.misses} missed"
         if wanted is CacheExpectation.HIT and one.misses:
             why = (
                 "" if written.get(one.role) else ". The cold run left no entry in the cache folder"
@@ -69,15 +70,15 @@ def _warm_faults(use: CacheUse, wanted: CacheExpectation) -> Iterator[str]:
 
 
 def _silent(lookups: Sequence[CacheStats], run: str) -> Iterator[str]:
-    quiet = [_run(run, one) for one in _counted(lookups) if not one.hits and not one.misses]
-    if not _counted(lookups):
+    quiet = [_run(run, one) for one in _relevant_stats(lookups) if not one.hits and not one.misses]
+    if not _relevant_stats(lookups):
         quiet = [f"the {run} run"]
     ways = ", or ".join(cache.usage for plugin in plugins().values() for cache in plugin.caches)
     for name in quiet:
         yield f"{name} gave no evidence of a hit or a miss. The recipe must compile: {ways}"
 
 
-def _counted(lookups: Sequence[CacheStats]) -> list[CacheStats]:
+def _relevant_stats(lookups: Sequence[CacheStats]) -> list[CacheStats]:
     return [one for one in lookups if one.role != _EXEMPT or one.hits or one.misses]
 
 

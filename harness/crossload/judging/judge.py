@@ -45,7 +45,7 @@ class Judge:
     def result(self, cell: Cell) -> Result:
         if cell.case.skip:
             return self._waive(Result(cell, cell.case.skip_verdict, cell.case.skip))
-        result = self._cached(cell, cell.cache) if cell.cache else self._read(cell)
+        result = self._judge_cache_cell(cell, cell.cache) if cell.cache else self._read(cell)
         result = replace(result, cell=cell, synthetic=self._is_synthetic(cell))
         return self._waive(replace(result, control=self.control(cell)))
 
@@ -78,15 +78,16 @@ class Judge:
 
     def pair(self, cell: Cell) -> tuple[Mapping[str, Tensor], Mapping[str, Tensor]]:
         """The expected and the actual outputs, as they are compared. Both must be there."""
-        expected, bundle = self._reference(cell), self._outcomes[cell.actual.source].result
+        expected = self._reference(cell)
+        bundle = self._outcomes[cell.actual.source].result
         assert isinstance(expected, _Reference)
         assert isinstance(bundle, Bundle)
         outputs = open_folder(bundle.folder / cell.actual.folder)
-        wanted = _paired(cell, expected.outputs, outputs)
+        wanted = _pair_outputs(cell, expected.outputs, outputs)
         wanted = expected.outputs if isinstance(wanted, Fault) else wanted
-        return wanted, _renamed(cell, wanted, outputs)
+        return wanted, _rename_outputs(cell, wanted, outputs)
 
-    def _cached(self, cell: Cell, rule: CacheRule) -> Result:
+    def _judge_cache_cell(self, cell: Cell, rule: CacheRule) -> Result:
         cold = self._read(_cold(cell, rule))
         warm = self._read(cell)
         if rule.altered and warm.verdict is Verdict.MATCH:
@@ -141,7 +142,7 @@ class Judge:
         try:
             outputs = open_folder(outcome.result.folder / cell.actual.folder)
             trace = outcome.evidence.trace
-            result = _compared(ran, expected, outputs, trace.weaknesses if trace else ())
+            result = _compare_outputs(ran, expected, outputs, trace.weaknesses if trace else ())
         except UnreadableError as error:
             return replace(ran, verdict=Verdict.INFER_ERROR, message=str(error))
         if result.verdict is Verdict.MISMATCH and expected.is_outdated:
@@ -186,7 +187,8 @@ class Judge:
         return self._references[key]
 
     def _examine(self, cell: Cell) -> _Reference | Fault:
-        written, tolerance = self._outcomes[cell.expected.source].result, cell.tolerance
+        written = self._outcomes[cell.expected.source].result
+        tolerance = cell.tolerance
         if isinstance(written, Fault) and cell.cache and written.verdict.is_failure:
             said = f"it fails with no cache: {written.message}"
             return Fault(Verdict.WRITE_ERROR, said, quotable=written.quotable)
@@ -199,7 +201,7 @@ class Judge:
             compared = {n: replace(t, frame=None, marks=None) for n, t in inferred.items()}
         if defect := reference.defect(compared) or reference.unmeasurable(compared, tolerance):
             return Fault(Verdict.WRITE_ERROR, defect)
-        if UNNAMED not in outputs and (fault := _misspelled(tolerance, outputs)):
+        if UNNAMED not in outputs and (fault := _find_misspelled(tolerance, outputs)):
             return fault
         doubt = None
         empty_folder_check = (
@@ -209,7 +211,7 @@ class Judge:
         )
         if isinstance(empty_folder_check, Bundle):
             blind = open_folder(empty_folder_check.folder / "outputs")
-            wanted = _paired(cell, outputs, blind)
+            wanted = _pair_outputs(cell, outputs, blind)
             if (
                 not isinstance(wanted, Fault)
                 and compare(wanted, blind, _strict(cell.case.tolerance)).matches
@@ -249,13 +251,13 @@ def _strict(tolerance: Tolerance) -> Tolerance:
     return Tolerance(tolerance.rtol, tolerance.atol, outputs)
 
 
-def _compared(
+def _compare_outputs(
     ran: Result, expected: _Reference, outputs: Mapping[str, Tensor], weaknesses: Sequence[str]
 ) -> Result:
-    wanted = _paired(ran.cell, expected.outputs, outputs)
+    wanted = _pair_outputs(ran.cell, expected.outputs, outputs)
     if isinstance(wanted, Fault):
         return replace(ran, verdict=wanted.verdict, message=wanted.message)
-    outputs = _renamed(ran.cell, wanted, outputs)
+    outputs = _rename_outputs(ran.cell, wanted, outputs)
     comparison = compare(wanted, outputs, ran.cell.tolerance)
     measures = {values.name: measure(values) for values in comparison.values}
     ran = replace(ran, max_abs=comparison.max_abs, measures=measures, errors=comparison.spread)
@@ -278,7 +280,7 @@ def _compared(
     return replace(ran, verdict=Verdict.MATCH, message=message, weak=bool(why))
 
 
-def _renamed(
+def _rename_outputs(
     cell: Cell, expected: Mapping[str, Tensor], actual: Mapping[str, Tensor]
 ) -> Mapping[str, Tensor]:
     if cell.conversions and len(expected) == len(actual) == 1:  # There is no choice to make.
@@ -286,7 +288,7 @@ def _renamed(
     return actual
 
 
-def _paired(
+def _pair_outputs(
     cell: Cell, expected: Mapping[str, Tensor], actual: Mapping[str, Tensor]
 ) -> Mapping[str, Tensor] | Fault:
     """Golden outputs, with what a .npy file cannot hold: a name, and the dtype bfloat16."""
@@ -301,7 +303,7 @@ def _paired(
                 "Save them in a .npz file under these names, or choose one with `outputs`.",
             )
         expected = dict.fromkeys(actual, expected[UNNAMED])
-        if fault := _misspelled(cell.tolerance, expected):
+        if fault := _find_misspelled(cell.tolerance, expected):
             return fault
         if defect := reference.unmeasurable(expected, cell.tolerance):
             return Fault(Verdict.WRITE_ERROR, defect)
@@ -312,9 +314,10 @@ def _paired(
     }
 
 
-def _misspelled(tolerance: Tolerance, outputs: Mapping[str, Tensor]) -> Fault | None:
-    for name in [] if tolerance.shared else tolerance.outputs:
-        if name not in outputs:
-            said = f"`tolerance` names the output `{name}`, which the model does not have."
-            return Fault(Verdict.WRITE_ERROR, f"{said} {nearest(name, outputs)}")
+def _find_misspelled(tolerance: Tolerance, outputs: Mapping[str, Tensor]) -> Fault | None:
+    if not tolerance.shared:
+        for name in tolerance.outputs:
+            if name not in outputs:
+                said = f"`tolerance` names the output `{name}`, which the model does not have."
+                return Fault(Verdict.WRITE_ERROR, f"{said} {nearest(name, outputs)}")
     return None

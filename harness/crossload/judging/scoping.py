@@ -40,11 +40,13 @@ def add_scopes(
         return {"python"}.union(*(projects(tuple(trace.loaded)) for trace in traces(steps)))
 
     def scope(result: Result) -> Scope | None:
-        cell, writer = result.cell, result.cell.writer
+        cell = result.cell
+        writer = result.cell.writer
         ran = result.verdict.is_answer or (result.verdict is Verdict.SKIPPED and result.seconds)
         if not ran or not all(side in locks for side in cell.environments):
             return None
-        changed, reading = changes(writer, cell.reader), steps_of([cell.actual])
+        changed = changes(writer, cell.reader)
+        reading = steps_of([cell.actual])
         writing = steps_of([cell.control or cell.expected])
         # A package that only the writer has is put to the test by its absence.
         gone = {name for name in loaded_by(writing) if name in changed and not changed[name][1]}
@@ -74,7 +76,7 @@ def add_scopes(
 
 
 def _has_inputs_of_0_1_0(cell: Cell, outcomes: Outcomes) -> bool:
-    """Those of a user's own model. A recipe makes its inputs, so there is nothing to decode."""
+    """Only a user's own model has inputs to decode. A recipe makes its own."""
     if isinstance(cell.writer, PublishedWriter):
         is_users = bool(cell.case.model or not cell.case.code.recipe)
         return is_users and cell.writer.artifact.model is None
@@ -158,7 +160,8 @@ def _other_changes(
 def _of_the_case(cell: Cell) -> Iterator[str]:
     for environment in (cell.writer, cell.reader):
         yield from cell.case.served_in(environment).left_out
-    own, (step,) = cell.case.served_in(cell.reader).model, steps_of([cell.actual])
+    own = cell.case.served_in(cell.reader).model
+    (step,) = steps_of([cell.actual])
     if isinstance(step.origin, Model) and step.origin != own:
         yield f"the model that {cell.reader.name} serves: it was given another commit's"
     if cell.cache and cell.case.served:

@@ -23,7 +23,7 @@ def waive(result: Result, known: Sequence[Waiver]) -> Result:
 
 
 def _outputs(entry: Waiver, result: Result) -> set[str]:
-    """Those that its message names. If it names none, those whose difference it is a part of."""
+    """Find the outputs that its message names, or else those whose difference holds it."""
     if not entry.message:
         return set(result.differences)
 

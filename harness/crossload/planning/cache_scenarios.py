@@ -12,7 +12,7 @@ from crossload.util.hashing import hash_value
 
 
 class Scenarios:
-    """Those of one case. Runs that they have in common are planned once."""
+    """The scenarios of one case. Runs that they have in common are planned once."""
 
     def __init__(self, case: Case, supplied: Mapping[str, FolderRef]) -> None:
         self._case = case
@@ -25,9 +25,9 @@ class Scenarios:
         case = self._case
         kind = KINDS[scenario.name]
         first, second = self._launches(scenario)
-        given = self._saved(writer) if scenario.name == "loaded-weights" else self._supplied
-        cold = self._shared(writer, replace(first, cached=True), given)
-        baseline = FolderRef(self._shared(writer, first, given), "outputs")
+        given = self._plan_write(writer) if scenario.name == "loaded-weights" else self._supplied
+        cold = self._plan_shared(writer, replace(first, cached=True), given)
+        baseline = FolderRef(self._plan_shared(writer, first, given), "outputs")
         if given is not self._supplied:  # The model in memory also shows weights that were lost.
             baseline = replace(given["model"], folder="outputs")
         if second.code.recipe != case.code.recipe:
@@ -37,7 +37,9 @@ class Scenarios:
         plain = replace(second, change=second.change if kind.alters else "")
         plain = replace(plain, order=first.order)
         same = reader is writer and plain == first
-        expected = baseline if same else FolderRef(self._shared(reader, plain, given), "outputs")
+        expected = (
+            baseline if same else FolderRef(self._plan_shared(reader, plain, given), "outputs")
+        )
         address = f"{case.name}/cache.{scenario.name}/{writer.name}/{reader.name}"
         needs = {**given, "cache": FolderRef(cold, "cache")}
         warm = self._step(reader, address, needs, replace(second, cached=True))
@@ -59,7 +61,8 @@ class Scenarios:
 
     def _launches(self, scenario: Scenario) -> tuple[CacheRun, CacheRun]:
         """The cold run and the warm one, but for their cache."""
-        code, variables = self._case.code, tuple(scenario.variables.items())
+        code = self._case.code
+        variables = tuple(scenario.variables.items())
         first = CacheRun(code)
         if scenario.name == "parameter-server":
             first = CacheRun(code, variables=variables, distributed=True)
@@ -76,20 +79,22 @@ class Scenarios:
                 return first, replace(second, change=scenario.name)
         return first, second
 
-    def _saved(self, writer: Environment) -> Mapping[str, FolderRef]:
+    def _plan_write(self, writer: Environment) -> Mapping[str, FolderRef]:
         if self._supplied:
             return self._supplied
-        case, format_name = self._case, self._case.formats[0]
+        case = self._case
+        format_name = self._case.formats[0]
         address = f"{case.name}/{format_name}/{writer.name}"
         write = Step(Write(), writer, case, format_name, address)
         write = self._steps.setdefault(address, write)
         return {folder: FolderRef(write, folder) for folder in ("model", "inputs")}
 
-    def _shared(
+    def _plan_shared(
         self, environment: Environment, launch: CacheRun, needs: Mapping[str, FolderRef]
     ) -> Step:
         recipe = launch.code.recipe and launch.code.recipe.name
-        role, detail = "cold" if launch.cached else "uncached", [launch.request, recipe, *needs]
+        role = "cold" if launch.cached else "uncached"
+        detail = [launch.request, recipe, *needs]
         address = f"{self._case.name}/cache/{environment.name}/@{role}-{hash_value(detail)[:6]}"
         step = self._step(environment, address, needs, launch)
         return self._steps.setdefault((address, launch), step)

@@ -82,7 +82,9 @@ def plan_routes(start: Converted) -> Iterator[tuple[Converted, Tolerance]]:
     case = start.case
     planned: dict[str, Step] = {}
     for route in case.routes:
-        model, environment, tolerance = start, start.writer, case.tolerance
+        model = start
+        environment = start.writer
+        tolerance = case.tolerance
         for conversion in route:
             environment = conversion.environment or environment
             if not isinstance(environment, Environment):

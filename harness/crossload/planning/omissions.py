@@ -6,6 +6,7 @@ from crossload.core.matrix import Case, Environment
 from crossload.core.steps import Cell
 from crossload.planning.plan import Selection
 from crossload.util.folders import display_path
+from crossload.util.printable import listing
 
 _MAX_NAMES = 10
 
@@ -14,9 +15,8 @@ def list_omissions(planned: Sequence[Cell], selected: Sequence[Cell]) -> Iterato
     cases = dict.fromkeys(cell.case for cell in selected)
     for place, paths in {case.location: case.passed_over for case in cases}.items():
         if paths:
-            more = f" and {len(paths) - _MAX_NAMES} more" if paths[_MAX_NAMES:] else ""
-            names = ", ".join(map(display_path, paths[:_MAX_NAMES]))
-            yield f"{place}: passed over {names}{more}, in which crossload sees no model."
+            names = listing([display_path(path) for path in paths], _MAX_NAMES)
+            yield f"{place}: passed over {names}, in which crossload sees no model."
     for case, dropped in _with_only_controls(planned).items():
         if case in cases and dropped:
             names = ", ".join(reader.name for reader in dropped[:_MAX_NAMES])

@@ -143,7 +143,7 @@ def _cells(case: Case) -> Iterator[Cell]:
 
 def _cache_cells(case: Case) -> Iterator[Cell]:
     """Each scenario runs in each writer. Readers meet the cache of the plain one."""
-    scenarios = Scenarios(case, _supplied(case))
+    scenarios = Scenarios(case, _users_files(case))
     for scenario, writer in product(case.scenarios, case.writers):
         others = case.readers if scenario.name == PLAIN else ()
         for reader in dict.fromkeys([*(() if writer in others else [writer]), *others]):
@@ -159,7 +159,8 @@ def _is_planned(case: Case, reader: Environment, direction: Direction) -> bool:
 def cells_of_writer(case: Case, format_name: str, writer: Environment) -> Iterator[Cell]:
     """Every cell of one artifact, and of what it is converted to."""
     address = f"{case.name}/{format_name}/{writer.name}"
-    saved, given = format_name, _supplied(case)
+    saved = format_name
+    given = _users_files(case)
     if case.model:
         saved, given = with_own_model(case, writer, format_name, given)
     write = Step(Write(), writer, case, saved, address, given)
@@ -225,7 +226,7 @@ def _converted_cells(
 
 def _golden_cells(case: Case) -> Iterator[Cell]:
     if case.model and (case.expected or not case.has_reference):
-        given = {**_supplied(case), "outputs": FolderRef(UserFiles(case, "outputs"), "outputs")}
+        given = {**_users_files(case), "outputs": FolderRef(UserFiles(case, "outputs"), "outputs")}
         yield from _cells_of_files(case, case.model.format, EXPECTED, given)
     for writer in case.stored_writers:
         artifact = UserFiles(case, "", writer.artifact)
@@ -236,7 +237,7 @@ def _golden_cells(case: Case) -> Iterator[Cell]:
 def _cells_of_files(
     case: Case, format_name: str, writer: Writer, given: Mapping[str, FolderRef]
 ) -> Iterator[Cell]:
-    """Those of a writer that does not run here, and so has no control."""
+    """Plan the cells of a writer that does not run here, and so has no control."""
     cell = partial(
         Cell, case, writer=writer, expected=given["outputs"], control=None, empty_folder_check=None
     )
@@ -265,7 +266,7 @@ def _cells_of_files(
             )
 
 
-def _supplied(case: Case) -> Mapping[str, FolderRef]:
+def _users_files(case: Case) -> Mapping[str, FolderRef]:
     given = {}
     if case.model:
         given["model"] = FolderRef(UserFiles(case, "model", model=case.model), "model")

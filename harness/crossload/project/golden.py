@@ -43,7 +43,7 @@ def update_expected(runner: StepRunner) -> Exit:
 
 
 def _control(case: Case, selected: list[Cell]) -> Cell:
-    """That of the first selected writer, or else of the first that is given the model."""
+    """Plan the control of the first selected writer, or else of the first given the model."""
     own = [cell for cell in selected if cell.case is case]
     writers = [cell.writer for cell in own if isinstance(cell.writer, Environment)]
     first = own[0].conversions[0].environment if own[0].conversions else own[0].reader

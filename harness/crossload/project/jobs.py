@@ -49,7 +49,7 @@ def split(runner: StepRunner, side: str) -> list[dict[str, object]]:
 
 
 def hash_plan(project: Project) -> str:
-    """The same on every machine that has this checkout, whatever it has locked or built."""
+    """Hash the plan alike on every machine with this checkout, whatever it has built."""
     matrix = project.matrix
     asked = {
         e.lock_name: [project.locks.request(e), *map(hash_local, e.paths)]

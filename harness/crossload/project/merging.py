@@ -38,7 +38,8 @@ def read_jobs(folders: Sequence[Path]) -> list[Job]:
             _say(folder, "has no results.json")
         for path in paths:
             try:
-                results, beside = json.loads(path.read_bytes()), path.with_name("details.json")
+                results = json.loads(path.read_bytes())
+                beside = path.with_name("details.json")
                 details = json.loads(beside.read_bytes()) if beside.exists() else {}
                 if results["schema"] != SCHEMA:
                     raise ValueError("it is from a newer crossload")
@@ -55,7 +56,8 @@ def merge(runner: StepRunner, jobs: Sequence[Job]) -> Report:
     cells = {cell.id: cell for cell in runner.cells()}
     here = {e.name: lock.digest for e, lock in runner.current_locks().items()}
     # Where a lock is missing or outdated here, the first job that has one sets the standard.
-    locks, models = dict(here), dict[str, str]()
+    locks = dict(here)
+    models = dict[str, str]()
     found: dict[str, Result] = {}
     versions: dict[str, Mapping[str, str | None]] = {}
     for job in jobs:
@@ -63,9 +65,9 @@ def merge(runner: StepRunner, jobs: Sequence[Job]) -> Report:
             their_locks, their_models = job.results.get("locks", {}), job.results.get("models", {})
             if job.results.get("plan") != plan:
                 _say(job.path, "is of another plan or another --run-id, and is left out")
-            elif other := _disagreeing(locks, their_locks):
+            elif other := _find_conflicts(locks, their_locks):
                 _say(job.path, f"had another lock for {other}, and is left out")
-            elif other := _disagreeing(models, their_models):
+            elif other := _find_conflicts(models, their_models):
                 _say(job.path, f"had another model for {other}, and is left out")
             else:
                 for result in list(_results(job, cells)):
@@ -85,13 +87,14 @@ def merge(runner: StepRunner, jobs: Sequence[Job]) -> Report:
     return replace(report, versions=versions, locks=locks, models=models, merged=True)
 
 
-def _disagreeing(known: Mapping[str, str], theirs: Mapping[str, str]) -> str:
+def _find_conflicts(known: Mapping[str, str], theirs: Mapping[str, str]) -> str:
     return ", ".join(name for name, digest in theirs.items() if known.get(name, digest) != digest)
 
 
 def _results(job: Job, cells: Mapping[str, Cell]) -> Iterator[Result]:
     for entry in (entry for entry in job.results["cells"] if entry["id"] in cells):
-        details, use = job.details.get("cells", {}).get(entry["id"], {}), entry["cache"]
+        details = job.details.get("cells", {}).get(entry["id"], {})
+        use = entry["cache"]
         runs = ([CacheStats(**one) for one in use[run]] for run in ("cold", "warm"))
         yield Result(
             cells[entry["id"]],

@@ -36,14 +36,16 @@ def publish_artifacts(runner: StepRunner, cells: Sequence[Cell], outcomes: Outco
     sound = new = 0
     with Progress() as progress:
         for step, cell in writes.items():
-            bundle, control = outcomes[step].result, judge.control(cell)
+            bundle = outcomes[step].result
+            control = judge.control(cell)
             if (
                 not isinstance(bundle, Bundle)
                 or judge.artifact(cell)
                 or (control and not control.is_answer)
             ):
                 continue
-            versions, entry = locks[step.environment].versions, FORMATS.get(step.format)
+            versions = locks[step.environment].versions
+            entry = FORMATS.get(step.format)
             names = (entry and entry.framework, *cell.writer.declared)
             record = PublishedArtifact(
                 cell.case.name, step.format, cell.writer.name, bundle.folder.name

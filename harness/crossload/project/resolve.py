@@ -36,7 +36,12 @@ def resolve(matrix: Matrix, progress: Progress, wanted: Callable[[Case], bool]) 
         for case in matrix.cases
     ]
     # A table reaches a model as a data frame.
-    fed_tables = {e.lock_name for c in cases if _has_table(c, progress, wanted(c)) for e in _fed(c)}
+    fed_tables = {
+        e.lock_name
+        for c in cases
+        if _has_table(c, progress, wanted(c))
+        for e in _given_raw_inputs(c)
+    }
     compiling = {e.lock_name for c in cases if c.scenarios for e in (*c.writers, *c.readers)}
 
     @cache
@@ -47,27 +52,27 @@ def resolve(matrix: Matrix, progress: Progress, wanted: Callable[[Case], bool]) 
             return with_companions(environment, _frameworks_of(environment, cases))
         return _with_compiler(environment) if environment.lock_name in compiling else environment
 
-    def updated(environments: tuple[Environment, ...]) -> tuple[Environment, ...]:
+    def complete_all(environments: tuple[Environment, ...]) -> tuple[Environment, ...]:
         return tuple(map(complete, environments))
 
     @cache  # Routes share their conversions, and must go on doing so.
-    def moved(step: Conversion) -> Conversion:
+    def complete_step(step: Conversion) -> Conversion:
         return replace(step, environment=step.environment and complete(step.environment))
 
     resolved = [
         replace(
             case,
-            writers=updated(case.writers),
-            readers=updated(case.readers),
-            routes=tuple(tuple(map(moved, route)) for route in case.routes),
+            writers=complete_all(case.writers),
+            readers=complete_all(case.readers),
+            routes=tuple(tuple(map(complete_step, route)) for route in case.routes),
         )
         for case in cases
     ]
-    return replace(matrix, environments=updated(matrix.environments), cases=tuple(resolved))
+    return replace(matrix, environments=complete_all(matrix.environments), cases=tuple(resolved))
 
 
 def _frameworks_of(environment: Environment, cases: list[Case]) -> Iterator[str]:
-    """Those of the formats that it is given. Its workers import the ones that it has."""
+    """List the frameworks of the formats that it is given, for its workers to import."""
     for case in cases:
         own = environment in case.writers or (environment in case.readers and not case.routes)
         converted = [route[-1].to for route in case.routes if environment in case.readers]
@@ -81,8 +86,8 @@ def _with_compiler(environment: Environment) -> Environment:
     return replace(environment, conda=tuple(dict.fromkeys([*environment.conda, *added])))
 
 
-def _fed(case: Case) -> list[Environment]:
-    """Those that are given the inputs as they are. A converted model gets them as arrays."""
+def _given_raw_inputs(case: Case) -> list[Environment]:
+    """List the environments that decode the inputs. A converted model gets arrays."""
     converters = [route[0].environment for route in case.routes]
     return [*case.writers, *filter(None, converters or case.readers)]
 
@@ -118,7 +123,8 @@ def _identify(case: Case, progress: Progress, source: Source, code: Code) -> Mod
 
 def _with_served(case: Case, checkout: Callable[[Commit], Checkout], progress: Progress) -> Case:
     """With its model, and with what each commit that it runs at has in the working tree's place."""
-    identify, case = partial(_identify, case, progress), _with_model(case, progress)
+    identify = partial(_identify, case, progress)
+    case = _with_model(case, progress)
     converters = (step.environment for route in case.routes for step in route)
     environments = filter(None, (*case.writers, *case.readers, *converters))
     commits = {environment.commit for environment in environments if environment.commit}

@@ -57,7 +57,7 @@ def make_report(runner: StepRunner, results: Sequence[Result], plan_hash: str) -
 
 
 def _movable_models(outcomes: Outcomes) -> dict[str, str]:
-    """Those that neither the matrix nor the checkout pins."""
+    """Hash the models that neither the matrix nor the checkout pins."""
     found = {}
     for source, outcome in outcomes.items():
         if isinstance(source, UserFiles) and source.model and isinstance(outcome.result, Bundle):

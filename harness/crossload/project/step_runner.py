@@ -146,7 +146,9 @@ class StepRunner:
             return locks.make(environment, progress.say)
 
     def _with_pool(self, engine: Engine, jobs: int, stack: ExitStack) -> Engine:
-        work, progress, options = engine.scratch, engine.progress, self.options
+        work = engine.scratch
+        progress = engine.progress
+        options = self.options
         locked = {e: f for e, f in engine.environments.items() if isinstance(f, LockedEnvironment)}
         own = {e: found for e, found in locked.items() if e.exists or not self._cluster}
         pool = stack.enter_context(Pool(self.runtimes, own, options.gpus, jobs, work, progress))

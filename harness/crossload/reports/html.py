@@ -18,7 +18,8 @@ from crossload.reports import text
 from crossload.reports.grids import grids
 from crossload.util.printable import printable
 
-INDEX, STYLE = "index.html", "report.css"
+INDEX = "index.html"
+STYLE = "report.css"
 FILES = (INDEX, STYLE, "cells-*.html")
 # The cells' details go on further pages after this many, so that none is slow to open.
 _CELLS_A_PAGE = 250

@@ -124,7 +124,9 @@ def _names(results: Sequence[Result], column: _Column) -> str:
 
 
 def _name(result: Result, column: _Column) -> str:
-    name, scope, notes = result.cell.reader.name, result.scope, []
+    name = result.cell.reader.name
+    scope = result.scope
+    notes = []
     if not _is_sound(result):
         notes.append(f"known {result.verdict}" if result.waiver else text.mark(result))
     elif column is _Column.UNKNOWN:

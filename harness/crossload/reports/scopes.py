@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from crossload.core.scope import Scope
+from crossload.util.printable import listing
 
 _MAX_NAMES = 4
 
@@ -43,5 +44,4 @@ def _change(scope: Scope, name: str) -> str:
 
 
 def _listing(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _MAX_NAMES} more" if names[_MAX_NAMES:] else ""
-    return ", ".join(names[:_MAX_NAMES]) + more
+    return listing(names, _MAX_NAMES)

@@ -11,7 +11,7 @@ from crossload.core.results import Report, Result
 from crossload.core.verdicts import Verdict
 from crossload.reports import text
 from crossload.reports.grids import Grid, grids
-from crossload.util.printable import printable
+from crossload.util.printable import count_of, printable
 
 K = TypeVar("K", bound=Hashable)
 _MAX_CELLS = 8
@@ -25,7 +25,7 @@ def show(report: Report) -> None:
         console.print(_grid(grid), *_scopes(grid), sep="\n", end="\n\n")
     for entry, results in _group(report.results, lambda result: result.waiver).items():
         if entry:
-            count = f"{len(results)} cell{'s' * (len(results) > 1)}"
+            count = count_of(len(results), "cell")
             heading = Text.assemble(
                 (f"known {entry.verdict}", "yellow"), f"  {count}, {entry.location}"
             )
@@ -72,7 +72,9 @@ def show_problems(report: Report) -> None:
 
 def _grid(grid: Grid) -> Text:
     """Laid out by hand: a table library would wrap or cut the verdicts in a CI log."""
-    title, family, readers = grid.title, grid.family, grid.readers
+    title = grid.title
+    family = grid.family
+    readers = grid.readers
     rows = [[Text("writer \\ reader", "dim"), *(Text(name, "bold") for name in readers)]]
     rows += [[Text(name, "bold"), *map(_mark, results)] for name, results in grid.rows]
     widths = [max(len(row[column]) for row in rows) for column in range(len(readers) + 1)]

@@ -61,7 +61,7 @@ def summary(report: Report) -> str:
 
 
 def cause(result: Result) -> tuple[Verdict, str]:
-    """The same for failures that differ only in paths, times, addresses and sizes."""
+    """Give one key to failures that differ only in paths, times, addresses and sizes."""
     if result.verdict is Verdict.ENV_ERROR:
         return result.verdict, result.message
     lines = gist(result.message) or [""]
@@ -82,7 +82,8 @@ def by_cause(report: Report) -> list[list[Result]]:
 
 def remarks(result: Result) -> list[str]:
     """What else a reader of a verdict should know."""
-    found, worked = [], result.control is Verdict.MATCH
+    found = []
+    worked = result.control is Verdict.MATCH
     if result.control and result.cell.writer is not result.cell.reader:
         if result.control.is_failure:
             found.append(
@@ -150,7 +151,8 @@ def _warnings(warnings: Sequence[str]) -> Iterator[str]:
     """A pipeline can warn of the same for each of its steps, so near copies are only counted."""
     left = list(warnings)
     while left:
-        first, words = left[0], set(left[0].split())
+        first = left[0]
+        words = set(left[0].split())
         alike = [other for other in left if len(words ^ set(other.split())) <= len(words) // 8]
         left = [other for other in left if other not in alike]
         more = f" (and {len(alike) - 1} more like it)" if len(alike) > 1 else ""

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 class Runtimes:
-    """Those of a run with `--runtime NAME`. Each is set up when it is first needed."""
+    """The runtimes of a run with `--runtime NAME`. Each is set up when it is first needed."""
 
     def __init__(self, name: str, say: Callable[[str], None], registry: str | None = None) -> None:
         # For `auto`, it becomes the one that was chosen.

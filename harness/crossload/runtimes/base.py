@@ -20,7 +20,7 @@ class Mounts:
 
     @property
     def of_a_step(self) -> tuple[Path, ...]:
-        """Those that are emptied between steps."""
+        """The folders that are emptied between steps."""
         return self.inbox, self.outbox, self.temporary
 
     @property

@@ -52,7 +52,8 @@ class Daemon:
         mounts: Mounts,
         access: Access,
     ) -> ContainerProcess:
-        memory, gpu = environment.memory or self._memory * 3 // 4, access.gpu
+        memory = environment.memory or self._memory * 3 // 4
+        gpu = access.gpu
         devices = [DeviceRequest(device_ids=[gpu.id], capabilities=[["gpu"]])] if gpu else []
         with translate_errors("Docker could not start a container"), ExitStack() as cleanup:
             network = self._own_network(cleanup) if access.network else "none"
@@ -143,7 +144,8 @@ class Daemon:
     @translate_errors("the daemon does not answer")
     def remove_abandoned(self) -> None:
         """A killed run leaves its networks and volumes, and a container that it had not started."""
-        api, ours = self.client.api, {"label": LABEL}
+        api = self.client.api
+        ours = {"label": LABEL}
         for found in api.containers(all=True, filters=ours | {"status": "created"}):
             if _is_abandoned(found["Labels"][LABEL]):
                 _quietly(api.remove_container, found["Id"], True)

@@ -74,7 +74,8 @@ class DockerRuntime:
     ) -> Process:
         paths = {"PATH": f"{PREFIX}/bin:/usr/bin:/bin"}
         paths |= {"LD_LIBRARY_PATH": f"{PREFIX}/lib"} if access.gpu else {}
-        image, command = str(self._image(locked)), [f"{PREFIX}/bin/python", "-s", *arguments]
+        image = str(self._image(locked))
+        command = [f"{PREFIX}/bin/python", "-s", *arguments]
         return self._daemon.run(
             image, command, {**paths, **variables}, locked.environment, mounts, access
         )
@@ -128,7 +129,8 @@ class ImageRuntime:
         access: Access,
     ) -> Process:
         assert isinstance(locked.lock, InspectedEnvironment)
-        image, environment = locked.lock.location, locked.environment
+        image = locked.lock.location
+        environment = locked.environment
         with translate_errors("Docker could not look at the image"):
             settings = self._daemon.client.images.get(image).attrs["Config"] or {}
         own = dict(entry.partition("=")[::2] for entry in settings.get("Env") or [])

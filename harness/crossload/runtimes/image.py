@@ -33,7 +33,9 @@ def build_image(client: docker.DockerClient, locked: LockedEnvironment, base: st
         if find_image(client, locked, base):
             return
         # The image is the cache. Keeping the downloads as well would double the disk.
-        conda, pypi, downloads = work / "conda", work / "pypi", work / "downloads"
+        conda = work / "conda"
+        pypi = work / "pypi"
+        downloads = work / "downloads"
         python = conda / "bin" / "python"
         install_conda(locked, conda, downloads, PREFIX)
         pypi.mkdir()

@@ -46,7 +46,7 @@ def _build(
     client: docker.DockerClient, parent: str, layer: Path, name: str
 ) -> Iterable[Mapping[str, str]]:
     return client.api.build(
-        fileobj=_streamed({"Dockerfile": _dockerfile(), "layer.tar": layer}),  # type: ignore[arg-type]
+        fileobj=_stream_tar({"Dockerfile": _dockerfile(), "layer.tar": layer}),  # type: ignore[arg-type]
         custom_context=True,
         tag=name,
         buildargs={"PARENT": parent},
@@ -61,7 +61,8 @@ def _load(
     client: docker.DockerClient, parent: str, layer: Path, name: str
 ) -> Iterable[Mapping[str, str]]:
     """The image that the Dockerfile would give, with the layer unpacked once, not three times."""
-    below, now = client.images.get(parent).attrs, datetime.now(UTC).isoformat()
+    below = client.images.get(parent).attrs
+    now = datetime.now(UTC).isoformat()
     layers = [*below["RootFS"]["Layers"], f"sha256:{hash_file(layer)}"]
     config = {
         "architecture": below["Architecture"],
@@ -77,7 +78,7 @@ def _load(
     for member, content in (("config.json", config), ("manifest.json", manifest)):
         members[member] = layer.with_name(member)
         members[member].write_text(json.dumps(content))
-    return client.api.load_image(_streamed(members), quiet=True)  # type: ignore[no-any-return,no-untyped-call]
+    return client.api.load_image(_stream_tar(members), quiet=True)  # type: ignore[no-any-return,no-untyped-call]
 
 
 def _for_any_user(member: tarfile.TarInfo) -> tarfile.TarInfo:
@@ -87,7 +88,7 @@ def _for_any_user(member: tarfile.TarInfo) -> tarfile.TarInfo:
     return member
 
 
-def _streamed(files: Mapping[str, Path]) -> Iterator[bytes]:
+def _stream_tar(files: Mapping[str, Path]) -> Iterator[bytes]:
     """A tar file of these, since a layer can be gigabytes."""
     for name, path in files.items():
         header = tarfile.TarInfo(name)

@@ -36,7 +36,8 @@ class LocalRuntime:
 
     def build(self, locked: LockedEnvironment) -> None:
         """No bytecode is compiled: the folder is writable, so Python keeps what it needs."""
-        prefix, downloads = _prefix(locked), cache_folder() / "downloads"
+        prefix = _prefix(locked)
+        downloads = cache_folder() / "downloads"
         python = prefix / "bin" / "python"
         with file_lock(f"prefix-{prefix.name}"):
             if self.is_built(locked):
@@ -60,7 +61,8 @@ class LocalRuntime:
 
     def view(self, mounts: Mounts) -> Mounts:
         """Through a link, if the path has a space or the like. Inductor does not quote its own."""
-        folder, links = mounts.temporary.parent, cache_folder() / "links"
+        folder = mounts.temporary.parent
+        links = cache_folder() / "links"
         if shlex.quote(str(folder)) == str(folder):
             return mounts
         links.mkdir(parents=True, exist_ok=True)

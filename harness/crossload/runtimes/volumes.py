@@ -1,7 +1,7 @@
 """A worker's folders as named volumes, for a daemon that cannot see this machine's files.
 
 The worker has two of them read-only, so the daemon fills them through a second container, the
-porter. It runs no step.
+sidecar. It runs no step.
 """
 
 import os
@@ -19,7 +19,7 @@ from crossload.runtimes.base import Mounts
 from crossload.util.errors import EnvError
 
 _ROOT = Path("/folders")
-# Where the porter has them.
+# Where the sidecar has them.
 SIDECAR_MOUNTS = Mounts(_ROOT / "worker", _ROOT / "in", _ROOT / "out", _ROOT / "tmp")
 SIDECAR_COMMAND = [
     f"{SIDECAR_MOUNTS.worker}/crossload_worker/server/volume_cleaner.py",
@@ -30,7 +30,8 @@ _EMPTYING_SECONDS = 600
 
 class VolumeSidecar(ContainerProcess):
     def __init__(self, container: Container, cleanup: ExitStack, mounts: Mounts) -> None:
-        self._container, self._mounts = container, mounts
+        self._container = container
+        self._mounts = mounts
         self._put(zip(mounts.every, SIDECAR_MOUNTS.every, strict=True))
         super().__init__(container, cleanup)
 

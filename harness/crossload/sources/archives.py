@@ -54,7 +54,8 @@ def unpack(path: Path, target: Path, label: str) -> None:
     limit = min(MAX_BYTES, max(FLOOR_BYTES, MAX_RATIO * path.stat().st_size))
     try:
         with ExitStack() as stack:
-            members, total = [], 0
+            members = []
+            total = 0
             # All is checked before a byte is written.
             for member in _members(path, label, stack):
                 members.append(member)

@@ -50,9 +50,11 @@ def _from_s3(origin: Download, target: Path, label: str, progress: Progress) -> 
 
 
 def _attempt(origin: Download, target: Path, label: str, progress: Progress) -> str:
-    digest, size = hashlib.new(origin.algorithm), 0
+    digest = hashlib.new(origin.algorithm)
+    size = 0
     # The hash is that of the file as it is stored, which a server may call gzip-encoded.
-    headers, verify = {"Accept-Encoding": "identity"}, network.ca_bundle() or True
+    headers = {"Accept-Encoding": "identity"}
+    verify = network.ca_bundle() or True
     with (
         requests.get(
             origin.url, headers=headers, stream=True, timeout=_TIMEOUT, verify=verify

@@ -15,6 +15,7 @@ from crossload.util.errors import UnreadableError
 from crossload.util.folders import display_path, downloads_folder, visible_files
 from crossload.util.hashing import hash_file
 from crossload.util.locking import file_lock, scratch
+from crossload.util.printable import listing
 from crossload.util.progress import Progress
 
 _LFS_POINTER = b"version https://git-lfs"
@@ -82,7 +83,10 @@ def _cached(key: str, source: Source, progress: Progress) -> Path:
 
 def _staged(source: Source, work: Path, progress: Progress) -> tuple[Path, str]:
     """An entry that is ready for the cache, and the hash of what was downloaded for it."""
-    staged, origin, label, digest = work / "entry", source.origin, _label(source), ""
+    staged = work / "entry"
+    origin = source.origin
+    label = _label(source)
+    digest = ""
     staged.mkdir()
     if isinstance(origin, Download):
         from crossload.sources.download import download  # Slow to import.
@@ -115,7 +119,7 @@ def _select(entry: Path, source: Source) -> Path:
         names = [file.relative_to(path).as_posix() for file in visible_files(path)]
         path = complete_prefix(Path(os.path.normpath(path / source.inner)))
         if not path.exists() or not path.is_relative_to(entry / _UNPACKED):
-            listed = ", ".join(names[:10]) + ", ..." * (len(names) > 10)
+            listed = listing(names, 10)
             raise UnreadableError(f"{_label(source)} has no {source.inner}. It holds {listed}.")
     else:
         while path.is_dir() and len(inside := list(path.glob("[!.]*"))) == 1:

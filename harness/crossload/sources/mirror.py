@@ -14,7 +14,8 @@ from crossload.util.progress import Progress
 
 def mirror(url: str, cache: Path, progress: Progress) -> Path:
     name, _, key = url.removeprefix("s3://").strip("/").partition("/")
-    bucket, parent = S3Bucket(f"s3://{name}"), key[: key.rfind("/") + 1]
+    bucket = S3Bucket(f"s3://{name}")
+    parent = key[: key.rfind("/") + 1]
 
     def listing() -> list[tuple[str, str, int]]:
         found = list(bucket.objects(key))

@@ -9,19 +9,22 @@ from crossload.core.sources import Model, Source
 from crossload.environments.commits import Checkout, View
 from crossload.util.errors import UnreadableError
 from crossload.util.folders import display_path, own_files, visible_files
-
-_MAX_NAMES = 5
+from crossload.util.printable import listing
 
 
 def find_served(
     case: Case, checkout: Checkout, identify: Callable[[Source, Code], Model]
 ) -> Served:
     """`identify` gives the model at a source, for that code."""
-    origin, ref = case.source and case.source.origin, checkout.commit.ref
+    origin = case.source and case.source.origin
+    ref = checkout.commit.ref
     # A model that is newer than the commit may need modules that are newer too.
     is_new = isinstance(origin, Path) and not checkout.names(origin)
     view = _code_view(case.code, checkout, is_new)
-    code, model, borrowed, notes = _placed(case.code, view), case.model, view.borrowed, []
+    code = _place_code(case.code, view)
+    model = case.model
+    borrowed = view.borrowed
+    notes = []
     if case.source and case.model and isinstance(origin, Path):
         try:
             model, view = _model(case.source, case.model, code, checkout, identify)
@@ -31,9 +34,8 @@ def find_served(
     elif case.source:
         notes.append(f"the model that {ref} serves: both sides have the same download")
     if borrowed:
-        names = ", ".join(map(display_path, borrowed[:_MAX_NAMES]))
-        more = f" and {len(borrowed) - _MAX_NAMES} more" if borrowed[_MAX_NAMES:] else ""
-        notes.append(f"{ref}'s own {names}{more}: it has none, so the working tree's was used")
+        names = listing([display_path(path) for path in borrowed])
+        notes.append(f"{ref}'s own {names}: it has none, so the working tree's was used")
     return Served(model, code, tuple(notes))
 
 
@@ -52,7 +54,7 @@ def _code_view(code: Code, checkout: Checkout, borrow: bool) -> View:
     return view
 
 
-def _placed(code: Code, view: View) -> Code:
+def _place_code(code: Code, view: View) -> Code:
     return Code(
         view.place(code.root),
         code.recipe and view.place(code.recipe),
@@ -68,7 +70,8 @@ def _model(
     checkout: Checkout,
     identify: Callable[[Source, Code], Model],
 ) -> tuple[Model, View]:
-    origin, view = source.origin, View()
+    origin = source.origin
+    view = View()
     assert isinstance(origin, Path)
     checkout.add(view, origin, visible_files(origin))
     # A model of several files has them beside it. That of an archive is elsewhere.

@@ -40,7 +40,8 @@ class Stored:
         return Outcome(result, manifest.log, manifest.seconds, cached, manifest.evidence, worker)
 
     def verify(self) -> None:
-        found, listed = hash_content(self.folder), self.manifest.files
+        found = hash_content(self.folder)
+        listed = self.manifest.files
         for name in sorted(found.keys() | listed.keys()):
             is_stray = name not in listed and _FILE_BROWSERS.fullmatch(Path(name).name)
             if found.get(name) != listed.get(name) and not is_stray:

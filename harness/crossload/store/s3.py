@@ -45,7 +45,7 @@ class S3Bucket:
     def objects(self, prefix: str) -> Iterator[tuple[str, str, int]]:
         """The key, the ETag and the size of each whose key starts so."""
         bucket, start = self._place(prefix)
-        with self._asking("list"):
+        with self._translate_errors("list"):
             for page in (
                 _client().get_paginator("list_objects_v2").paginate(Bucket=bucket, Prefix=start)
             ):
@@ -58,23 +58,23 @@ class S3Bucket:
 
     def has(self, key: str) -> bool:
         try:
-            with self._asking("read"):
+            with self._translate_errors("read"):
                 _client().head_object(**self._named(key))
         except FileNotFoundError:
             return False
         return True
 
     def download(self, key: str, target: Path) -> None:
-        with self._asking("read"):
+        with self._translate_errors("read"):
             _client().download_file(*self._place(key), str(target))
 
     def upload(self, key: str, source: Path) -> None:
-        with self._asking("write to"):
+        with self._translate_errors("write to"):
             _client().upload_file(str(source), *self._place(key))
 
     def create(self, key: str, content: bytes) -> bool:
         try:
-            with self._asking("write to"):
+            with self._translate_errors("write to"):
                 _client().put_object(**self._named(key), Body=content, IfNoneMatch="*")
         except FileExistsError:
             return False
@@ -82,7 +82,7 @@ class S3Bucket:
 
     def delete(self, prefix: str) -> None:
         for key in list(self.keys(prefix)):
-            with self._asking("delete from"):
+            with self._translate_errors("delete from"):
                 _client().delete_object(**self._named(key))
 
     def _place(self, key: str) -> tuple[str, str]:
@@ -93,7 +93,7 @@ class S3Bucket:
         return dict(zip(("Bucket", "Key"), self._place(key), strict=True))
 
     @contextmanager
-    def _asking(self, verb: str) -> Iterator[None]:
+    def _translate_errors(self, verb: str) -> Iterator[None]:
         try:
             yield
         except (BotoCoreError, Boto3Error, ClientError) as error:

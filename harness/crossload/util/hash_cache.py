@@ -16,16 +16,19 @@ _SETTLED_NANOSECONDS = 2 * 10**9
 
 
 def cached_file_hashes(paths: Iterable[Path], label: str) -> dict[str, str]:
-    """Those of the files that can be read. No tool can set a file's change time back."""
+    """Hash the files that can be read. No tool can set a file's change time back."""
     record = cache_folder() / "hashes" / f"{hash_value([SCHEMA, label])[:32]}.json"
     before: dict[str, list[str]] = {}
     with suppress(OSError, ValueError, TypeError, AttributeError):
         stored = json.loads(record.read_bytes()).items()
         before = {name: [state, digest] for name, (state, digest) in stored}
-    found, after, settled = {}, {}, time.time_ns() - _SETTLED_NANOSECONDS
+    found = {}
+    after = {}
+    settled = time.time_ns() - _SETTLED_NANOSECONDS
     for path in paths:
         with suppress(OSError):
-            name, status = str(path), path.stat()
+            name = str(path)
+            status = path.stat()
             if stat.S_ISREG(status.st_mode):
                 state = (
                     f"{status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"

@@ -38,7 +38,8 @@ def is_compressed(head: bytes) -> bool:
 
 def search_pickle(path: Path, patterns: dict[str, bytes]) -> dict[str, re.Match[bytes]]:
     """Find the first match of each pattern that has one."""
-    found, tail = dict[str, re.Match[bytes]](), b""
+    found = dict[str, re.Match[bytes]]()
+    tail = b""
     for chunk in _content(path):
         window = tail + chunk
         for name, pattern in patterns.items():
@@ -54,7 +55,8 @@ def _content(path: Path) -> Iterator[bytes]:
     # What cannot be decompressed is for the framework to refuse, in its own words.
     with path.open("rb") as file, suppress(OSError, EOFError, zlib.error, lzma.LZMAError):
         start = _DECOMPRESSORS.get(file.read(2))
-        decompressor, total = start() if start else None, 0
+        decompressor = start() if start else None
+        total = 0
         file.seek(0)
         while total < _MAX_SEARCHED and (chunk := file.read(_CHUNK)):
             if decompressor:

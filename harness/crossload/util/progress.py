@@ -58,7 +58,9 @@ class Progress:
         """Show an activity. A slow one is announced, and stays on the screen once it is done."""
         if slow and not self._live:
             self.say(f"{self._count()}{label} ...")
-        task, started, ended = self._display.add_task(label, total=None), time.monotonic(), "failed"
+        task = self._display.add_task(label, total=None)
+        started = time.monotonic()
+        ended = "failed"
         try:
             yield task
             ended = "done"
@@ -73,7 +75,8 @@ class Progress:
     @contextmanager
     def transferring(self, label: str, total: int | None) -> Iterator[Callable[[int], None]]:
         """Show a download. Call what this gives with the number of bytes so far."""
-        out_of, said = f" of {decimal(total)}" if total else "", time.monotonic()
+        out_of = f" of {decimal(total)}" if total else ""
+        said = time.monotonic()
 
         def arrived(size: int) -> None:
             nonlocal said

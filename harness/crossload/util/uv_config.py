@@ -30,7 +30,7 @@ def is_obeyed(variable: str) -> bool:
 
 
 def read_index_settings(folder: Path) -> dict[str, Any]:
-    """Those of the files that uv would find from this folder, merged as uv merges them."""
+    """Read the files that uv would find from this folder, and merge them as uv does."""
     merged: dict[str, Any] = {}
     for path, table in _tables(folder):
         for settings in (table.get("pip", {}), table):

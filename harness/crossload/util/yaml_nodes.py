@@ -123,9 +123,10 @@ class Node:
             if first := found.get(key.text()):
                 key.fail(f"duplicate key `{key.text()}`; the first is at {first[0].location}.")
             found[key.text()] = key, replace(self, raw=raw_value, label=key.text())
-        for merged in found.pop("<<")[1].each() if "<<" in found else []:
-            for key, value in merged.pairs():
-                found.setdefault(key.text(), (key, value))
+        if "<<" in found:
+            for merged in found.pop("<<")[1].each():
+                for key, value in merged.pairs():
+                    found.setdefault(key.text(), (key, value))
         return list(found.values())
 
     def keys(self, allowed: Collection[str]) -> dict[str, "Node"]:
@@ -160,7 +161,8 @@ def parse(path: Path) -> Node:
         # So is one whose colon has a no-break space after it.
         above = (mark.buffer or "").splitlines()[line - 2] if mark and line > 1 else ""
         if "mapping values" in str(error.problem) and ":\N{NO-BREAK SPACE}" in above:
-            line, text = line - 1, above
+            line = line - 1
+            text = above
         raise UsageError(f"{shown}:{line}: {_explain(error, text or '')}") from None
     except yaml.YAMLError as error:
         cause = str(error).splitlines()[0]
@@ -172,7 +174,8 @@ def parse(path: Path) -> Node:
 
 def _check_size(data: bytes, shown: str) -> None:
     """Count the values as if aliases were expanded, without expanding them."""
-    total, sizes = 0, dict[str | None, int]()
+    total = 0
+    sizes = dict[str | None, int]()
     open_collections: list[tuple[str | None, int]] = []
     for event in yaml.parse(data, yaml.BaseLoader):
         if isinstance(event, yaml.CollectionStartEvent):

@@ -69,14 +69,16 @@ def main(arguments: Namespace) -> Exit:
     writes = steps_of(cell.expected for cell in project.planned)
     with runner.execute(dict.fromkeys(writes, Reuse.ANYWHERE)) as outcomes:
         for step in writes:
-            folder, decoded = names[step.case.name], outcomes[step].result
+            folder = names[step.case.name]
+            decoded = outcomes[step].result
             try:
                 if isinstance(decoded, Fault):
                     raise UnreadableError(text.headline(decoded.message))
                 published = project.published if options.publish else None
                 said = _import(folder, decoded.folder / "outputs", artifacts, published)
             except UnreadableError as error:
-                said, failed = f"cannot be imported: {error}", failed + 1
+                said = f"cannot be imported: {error}"
+                failed = failed + 1
             print(printable(f"{folder.relative_to(root)}: {said}"))
     how = 'Read them with `writers: {stored: "*"}`' if options.publish else "Add --publish"
     print(f"{len(folders) - failed} of {len(folders)} models are sound. {how}.")
@@ -84,7 +86,8 @@ def main(arguments: Namespace) -> Exit:
 
 
 def _import(folder: Path, decoded: Path, artifacts: Path, published: Published | None) -> str:
-    arrays, version = open_folder(decoded), folder.parent.name
+    arrays = open_folder(decoded)
+    version = folder.parent.name
     inputs, outputs = (
         {name.partition(".")[2]: array for name, array in arrays.items() if name.startswith(side)}
         for side in ("data.", "inference.")

@@ -28,7 +28,8 @@ def take(preload: Sequence[str]) -> Dict[str, Any]:
     # First, since an import can add a folder of vendored packages to the path.
     _distributions.cache_clear()
     packages = {name: found.version for name, found in _distributions().items()}
-    paths, versions = [*sys.path, *_editable(), sys.executable], {}
+    paths = [*sys.path, *_editable(), sys.executable]
+    versions = {}
     for name in preload:
         with usage.ahead(name):
             versions[name] = str(getattr(importlib.import_module(name), "__version__", ""))
@@ -41,8 +42,9 @@ def take(preload: Sequence[str]) -> Dict[str, Any]:
 
 
 def loaded_packages() -> List[str]:
-    """Those whose modules the step imported, or that are only libraries and were loaded."""
-    used, mapped = usage.used_modules(), set(libraries.loaded())
+    """List the packages that the step imported, or that are only libraries and were loaded."""
+    used = usage.used_modules()
+    mapped = set(libraries.loaded())
     found = []
     for name, distribution in _distributions().items():
         imported = [module for module in distribution.modules if module in sys.modules]

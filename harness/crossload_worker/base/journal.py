@@ -83,7 +83,8 @@ class Journal:
             self.note("unfit", message=str(error))
         elif settings.on_gpu() and _NO_GPU.search(message):
             self.note("unfit", message=f"the GPU cannot be used: {message}")
-        quotable, transient = quoting.without_inputs(message), any(map(_is_transient, chain))
+        quotable = quoting.without_inputs(message)
+        transient = any(map(_is_transient, chain))
         damaged = inventory.missing_file()
         self.note(
             "error",

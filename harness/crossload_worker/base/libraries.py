@@ -26,7 +26,7 @@ def loaded() -> List[str]:
 
 
 def off_the_path(temporary: Sequence[str]) -> List[str]:
-    """Those that a hash of the folders on Python's path does not cover."""
+    """List the libraries that a hash of Python's path does not cover."""
     covered = [os.path.join(os.path.realpath(folder), "") for folder in sys.path]
     passing = tuple(os.path.join(os.path.realpath(folder), "") for folder in temporary)
 

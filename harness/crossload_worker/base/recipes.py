@@ -37,7 +37,7 @@ def import_recipe(request: Request, journal: Journal) -> ModuleType:
     return module
 
 
-def required(recipe: ModuleType, name: str, purpose: str) -> Any:
+def require_function(recipe: ModuleType, name: str, purpose: str) -> Any:
     if not callable(getattr(recipe, name, None)):
         file = os.path.basename(getattr(recipe, "__file__", recipe.__name__))
         raise RecipeError(f"{file} must define {name}(), {purpose}.")

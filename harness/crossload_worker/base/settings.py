@@ -1,4 +1,4 @@
-"""How this process's one step is to run its model. Framework modules look here."""
+"""How this process's one step is to run its model. Adapters look here."""
 
 import os
 from typing import Any, Dict, Optional, Set
@@ -10,7 +10,7 @@ class PlacementError(Exception):
 
 OWN_CALLS = "A recipe's own load() or infer() must use the device that CROSSLOAD_DEVICE names."
 asked: Dict[str, Any] = {}
-# A framework module adds `precision` once it has narrowed a model.
+# An adapter adds `precision` once it has narrowed a model.
 applied: Set[str] = set()
 
 

@@ -22,9 +22,10 @@ class _Main(ModuleType):
     """What a training script pickles is recorded as belonging to `__main__`."""
 
     def __getattr__(self, name: str) -> Any:
-        for path in [] if name.startswith("__") else _files():
-            if name in _defined(path):
-                return getattr(_module(path), name)
+        if not name.startswith("__"):
+            for path in _files():
+                if name in _defined(path):
+                    return getattr(_module(path), name)
         raise AttributeError(f"module '__main__' has no attribute {name!r}")
 
 

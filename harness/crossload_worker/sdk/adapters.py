@@ -53,7 +53,7 @@ def infer(model: Any, inputs: Any) -> Any:
     if adapter.infer:
         return adapter.infer(model, inputs)
     own = adapter.runner(model)
-    return own.call(own.prepared(inputs))
+    return own.call(own.prepare_inputs(inputs))
 
 
 def runner(model: Any) -> Runner:

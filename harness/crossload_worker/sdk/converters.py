@@ -62,7 +62,7 @@ class Source:
 
     def inputs(self) -> Dict[str, Any]:
         """As the model takes them."""
-        found: Dict[str, Any] = self.runner.prepared(self.given())
+        found: Dict[str, Any] = self.runner.prepare_inputs(self.given())
         return found
 
     def example(self, inputs: Dict[str, Any]) -> Dict[str, Any]:

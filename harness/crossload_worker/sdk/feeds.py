@@ -41,7 +41,7 @@ def batches(inputs: Dict[str, Any], rows: Optional[int]) -> Iterator[Dict[str, A
         yield {name: values[start : start + rows] for name, values in inputs.items()}
 
 
-def joined(results: List[arrays.Named]) -> arrays.Named:
+def join(results: List[arrays.Named]) -> arrays.Named:
     if len(results) == 1:
         return results[0]
     return {
@@ -57,9 +57,10 @@ def as_the_originals(outputs: arrays.Named, layers: List[Dict[str, Any]]) -> arr
             n: _undone(outputs[e["name"]], e) for n, e in mapping.items() if e["name"] in outputs
         }
         used = {entry["name"] for entry in mapping.values()}
-        for name in [] if layer["complete"] else [name for name in outputs if name not in used]:
-            # It must not stand in for one that is missing.
-            found[f"{name} (not mapped)" if name in mapping else name] = outputs[name]
+        if not layer["complete"]:
+            for name in (name for name in outputs if name not in used):
+                # It must not stand in for one that is missing.
+                found[f"{name} (not mapped)" if name in mapping else name] = outputs[name]
         outputs = found
     return outputs
 

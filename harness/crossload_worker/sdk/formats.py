@@ -7,7 +7,7 @@ from types import ModuleType
 from typing import Any, Optional
 
 from crossload_worker.base import plugins, scope
-from crossload_worker.base.recipes import required
+from crossload_worker.base.recipes import require_function
 from crossload_worker.base.request import OwnModel
 from crossload_worker.sdk import adapters, skeletons
 from crossload_worker.sdk.hooks import FormatHooks, Options, PluginError, load_hooks
@@ -31,7 +31,7 @@ def hooks_of(name: str) -> FormatHooks:
 
 def save(name: str, recipe: ModuleType, model: Any, folder: str) -> None:
     if name == CUSTOM or _replaces(recipe, "save"):
-        required(recipe, "save", "or its case must list built-in `formats:`")(model, folder)
+        require_function(recipe, "save", "or its case must list built-in `formats:`")(model, folder)
     else:
         save_built_in(name, model, folder)
 
@@ -45,7 +45,7 @@ def save_built_in(name: str, model: Any, folder: str) -> None:
 def load(name: str, recipe: ModuleType, folder: str, own: Optional[OwnModel]) -> Any:
     path = os.path.join(folder, own.name) if own and own.name else folder
     if name == CUSTOM or _replaces(recipe, "load") or (own and hasattr(recipe, "load")):
-        return required(recipe, "load", "or its case must name a built-in format")(path)
+        return require_function(recipe, "load", "or its case must name a built-in format")(path)
     return load_built_in(name, recipe, folder, own)
 
 
@@ -60,7 +60,7 @@ def load_built_in(name: str, recipe: ModuleType, folder: str, own: Optional[OwnM
     assert restore
     if own and not hasattr(recipe, "skeleton"):
         return skeletons.restore_into_users_class(lambda model: restore(model, path))
-    model = required(recipe, "skeleton", f"since {name} holds only weights")()
+    model = require_function(recipe, "skeleton", f"since {name} holds only weights")()
     restore(model, path)
     return model
 

@@ -48,7 +48,7 @@ class Runner(NamedTuple):
             return self.texts()
         return {wanted.name: None for wanted in self.signature or [] if wanted.dtype == "str"}
 
-    def prepared(self, inputs: Any) -> Any:
+    def prepare_inputs(self, inputs: Any) -> Any:
         if self.prepare:
             return self.prepare(inputs)
         return inputs if self.signature is None else fit(inputs, self.signature)
@@ -108,7 +108,8 @@ def choose(available: List[str], name: Optional[str]) -> str:
 
 
 def draw(wanted: Input, random: Any) -> Any:
-    shape, dtype = _shape(wanted.shape), np.dtype(wanted.dtype or "float32")
+    shape = _shape(wanted.shape)
+    dtype = np.dtype(wanted.dtype or "float32")
     if dtype.kind in "USO":
         return np.array(random.randint(100, size=shape)).astype(str)
     if "mask" in wanted.name:
@@ -156,7 +157,8 @@ def _from_table(frame: Any, signature: Sequence[Input]) -> Dict[str, Any]:
             columns[wanted.name] = values[:, None] if is_column else values
         return columns
     if len(required) > 1:
-        takes, has = ", ".join(i.name for i in required), ", ".join(frame.columns)
+        takes = ", ".join(i.name for i in required)
+        has = ", ".join(frame.columns)
         raise InputError(f"the model takes {takes}, and the table's columns are {has}.")
     (only,) = required
     texts = [str(name) for name, column in frame.items() if column.dtype.kind not in "biuf"]

@@ -16,7 +16,8 @@ def restore_into_users_class(restore: Callable[[Any], None]) -> Any:
             "the file holds only weights. List under `code` a file with the model's class, if that "
             "takes no arguments, or else with a skeleton() that returns the model."
         )
-    fitting, refusals = {}, []
+    fitting = {}
+    refusals = []
     for name, model in candidates.items():
         noise.scramble(model)
         try:

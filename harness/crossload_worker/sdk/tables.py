@@ -10,7 +10,7 @@ def is_frame(value: Any) -> bool:
 
 
 def index_labels(value: Any) -> Any:
-    """Those of a Series as text, whatever their dtype. None if they only count its rows."""
+    """Give a Series's labels as text, whatever their dtype. None if they only count its rows."""
     if not hasattr(value, "iloc") or not hasattr(value, "index"):
         return None
     labels = [_label(label) for label in value.index]

@@ -65,7 +65,8 @@ def _serve(settings: Dict[str, Any], requests: int, replies: int) -> NoReturn:
     for line in os.fdopen(requests, "rb"):
         request = parse_request(json.loads(line))
         log, log_end = os.pipe()
-        kills, shared = processes.memory_kills(), _shared_files(settings)
+        kills = processes.memory_kills()
+        shared = _shared_files(settings)
         sys.stdout.flush()
         sys.stderr.flush()
         child = os.fork()
@@ -97,7 +98,9 @@ def _shared_files(settings: Dict[str, Any]) -> Set[str]:
 def _supervise(child: int, log: int, exits: processes.Exits, timeout: float) -> Dict[str, Any]:
     """Wait for a step's process, not for its output: a grandchild can hold that open for ever."""
     deadline = time.monotonic() + timeout
-    tail, status, reading = b"", None, [log]
+    tail = b""
+    status = None
+    reading = [log]
     while status is None and time.monotonic() < deadline:
         if exits.wait(reading, timeout=deadline - time.monotonic()):
             data = os.read(log, LOG_BYTES)

@@ -37,8 +37,8 @@ class _Run(ModelStep):
         if self._change == "new-weights":
             self._during("build", noise.perturb, model, self._seed)
         if not os.path.isdir(self._inputs):
-            self._seeded("inputs", self._store_inputs, model)
-        return self._resumed(model, self._infer(model))
+            self._call_seeded("inputs", self._store_inputs, model)
+        return self._resume(model, self._infer(model))
 
     def _given(self, model: Any) -> Any:
         inputs = super()._given(model)

@@ -46,7 +46,8 @@ class _Process:
         self._listener.start()
 
     def _listen(self) -> None:
-        log, prefix = self.popen.stdout, f"{self.role}: ".encode() if self.role else b""
+        log = self.popen.stdout
+        prefix = f"{self.role}: ".encode() if self.role else b""
         assert log
         for line in iter(lambda: log.readline(_LONGEST_LINE), b""):
             os.write(2, prefix + line)
@@ -62,7 +63,9 @@ class _Process:
         found = (
             c.entries(os.path.join(folder, name), self.role) for name, c in self._caches.items()
         )
-        hits, misses, seconds = 0, 0, 0.0
+        hits = 0
+        misses = 0
+        seconds = 0.0
         with suppress(FileNotFoundError), open(os.path.join(self._folder, "counted.json")) as file:
             hits, misses, seconds = json.load(file)
         counts = [self._logged[0] + hits, self._logged[1] + misses, sum(map(len, found))]

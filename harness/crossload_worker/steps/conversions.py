@@ -6,13 +6,13 @@ from typing import Any, Dict, List
 
 from crossload_worker.base import quoting, scope, usage
 from crossload_worker.base.journal import Journal
-from crossload_worker.base.recipes import required
+from crossload_worker.base.recipes import require_function
 from crossload_worker.base.request import Convert, Link, Read, Request
 from crossload_worker.sdk import arrays, converters, feeds, formats, tables
 from crossload_worker.sdk.converters import Output, Source, TensorMapping
 from crossload_worker.sdk.signatures import InputError
 from crossload_worker.steps import timing, warning_capture
-from crossload_worker.steps.model_step import ModelStep, chosen
+from crossload_worker.steps.model_step import ModelStep, choose_outputs
 
 # Converters warn of their own insides, whatever the model.
 _NOISE = ("deprecated", "torchvision is not installed")
@@ -33,7 +33,7 @@ class ConvertingStep(ModelStep):
         path = formats.path_of(self._task.to, os.path.join(out, "model"), None)
         os.makedirs(os.path.dirname(path))
         with warning_capture.recording(self._journal, self._request.code.recipe, _NOISE):
-            ports: TensorMapping = self._seeded("convert", self._with_inputs, source, path)
+            ports: TensorMapping = self._call_seeded("convert", self._with_inputs, source, path)
         own = {name: Output(target, axes) for name, target, axes in self._task.outputs}
         layers = [_layer(ports.outputs, False), _layer(own, bool(own)), *before.layers]
         feed = feeds.Feed(ports.feed, source.rows, layers)
@@ -46,7 +46,7 @@ class ConvertingStep(ModelStep):
 
     def _convert(self, source: Source, path: str) -> TensorMapping:
         if self._task.using:
-            function = required(self._recipe, self._task.using, "which `using` names")
+            function = require_function(self._recipe, self._task.using, "which `using` names")
             inputs = source.given()
             example = inputs if tables.is_frame(inputs) else source.example(inputs)
             function(source.model, example, path, **self._task.options)
@@ -81,7 +81,7 @@ class ConvertingStep(ModelStep):
             if is_first and not os.path.isdir(self._inputs):
                 self._store_inputs(load())
             inputs = self._given(load) if is_first else before.inputs
-            return _renamed(inputs, self._task.inputs) if self._task.inputs else inputs
+            return _rename_inputs(inputs, self._task.inputs) if self._task.inputs else inputs
 
         path = formats.path_of(name, self._model_folder, self._own if is_first else None)
         options = self._options if is_first else {}
@@ -94,7 +94,7 @@ class ConvertedStep(ModelStep):
         with warning_capture.recording(self._journal, None):
             self._note_backend()
             model = self._during("load", formats.load_converted, name, self._model_folder)
-        outputs = self._called(model, self._converted_outputs)
+        outputs = self._call_model(model, self._converted_outputs)
         self._during("store", arrays.save, outputs, os.path.join(self._request.outbox, "outputs"))
 
     def _converted_outputs(self, model: Any) -> arrays.Named:
@@ -102,24 +102,24 @@ class ConvertedStep(ModelStep):
         quoting.withhold(lambda: feed.inputs)
         scope.count_rows(feed.inputs)
         runner = formats.runner(self._request.format, model, {})
-        batches = [runner.prepared(batch) for batch in feeds.batches(feed.inputs, feed.rows)]
+        batches = [runner.prepare_inputs(batch) for batch in feeds.batches(feed.inputs, feed.rows)]
 
         def infer() -> List[arrays.Named]:
             return [arrays.flatten(runner.call(batch)) for batch in batches]
 
-        outputs = feeds.as_the_originals(feeds.joined(infer()), feed.layers)
+        outputs = feeds.as_the_originals(feeds.join(infer()), feed.layers)
         if self._is_timed:
             self._journal.note("latency", seconds=timing.latency(infer))
         names = (self._options or {}).get("outputs")
-        return chosen(outputs, names, strict=False)
+        return choose_outputs(outputs, names, strict=False)
 
 
 def _layer(outputs: Dict[str, Output], complete: bool) -> Dict[str, Any]:
     return {"outputs": {name: o._asdict() for name, o in outputs.items()}, "complete": complete}
 
 
-def _renamed(inputs: Any, links: List[Link]) -> Dict[str, Any]:
-    """Those that the user's mapping lists, as it says."""
+def _rename_inputs(inputs: Any, links: List[Link]) -> Dict[str, Any]:
+    """Rename and transpose the inputs that the user's mapping lists."""
     found = {}
     for name, target, axes in links:
         if name not in inputs:

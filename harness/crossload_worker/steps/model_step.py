@@ -10,7 +10,7 @@ import numpy as np
 
 from crossload_worker.base import quoting, scope, usage, usercode
 from crossload_worker.base.journal import Journal
-from crossload_worker.base.recipes import RecipeError, import_recipe, required
+from crossload_worker.base.recipes import RecipeError, import_recipe, require_function
 from crossload_worker.base.request import Convert, Read, Request, Resave, Write
 from crossload_worker.sdk import adapters, arrays, formats, layers, noise, tables
 from crossload_worker.sdk.signatures import Runner, cast_freely, short
@@ -79,7 +79,7 @@ class ModelStep:
             self._decoder.save_choice(self._request.outbox)
             return
         self._import()
-        self._seeded("inputs", self._store_inputs, None)
+        self._call_seeded("inputs", self._store_inputs, None)
         model = self._built()
         outputs = self._infer(model)
         for name in task.formats:
@@ -101,8 +101,8 @@ class ModelStep:
             self._run(self._load(self._readers_seed))
 
     def _built(self) -> Any:
-        build = self._during("build", required, self._recipe, "build", "to train the model")
-        return self._seeded("build", build)
+        build = self._during("build", require_function, self._recipe, "build", "to train the model")
+        return self._call_seeded("build", build)
 
     def _load(self, seed: int, scrambled: bool = True) -> Any:
         recipe = self._recipe
@@ -141,12 +141,12 @@ class ModelStep:
 
     def _run(self, model: Any) -> None:
         if not os.path.isdir(self._inputs):
-            self._seeded("inputs", self._store_inputs, model)
+            self._call_seeded("inputs", self._store_inputs, model)
         self._finish(model, self._infer(model))
 
     def _store_inputs(self, model: Any) -> None:
         if not self._own or hasattr(self._recipe, "inputs"):
-            given = required(self._recipe, "inputs", "to give the model's inputs")()
+            given = require_function(self._recipe, "inputs", "to give the model's inputs")()
             if not hasattr(given, "items") or not all(isinstance(name, str) for name in given):
                 kind = type(given).__name__
                 raise RecipeError(f"inputs() must return {{name: array}}, not {kind}.")
@@ -164,20 +164,23 @@ class ModelStep:
     def _infer(self, model: Any) -> arrays.Named:
         def infer(model: Any) -> arrays.Named:
             self._decoder.fit(partial(self._runner, model))
-            inputs, runner = self._given(lambda: model), self._runner(model)
-            inputs = runner.prepared(inputs)
+            inputs = self._given(lambda: model)
+            runner = self._runner(model)
+            inputs = runner.prepare_inputs(inputs)
             outputs = arrays.flatten(runner.call(inputs))
             if self._is_timed:
                 seconds = timing.latency(lambda: arrays.flatten(runner.call(inputs)))
                 self._journal.note("latency", seconds=seconds)
-            return chosen(outputs, (self._options or {}).get("outputs"))
+            return choose_outputs(outputs, (self._options or {}).get("outputs"))
 
         def feed(model: Any) -> arrays.Named:
             return self._decoder.with_fallback(partial(infer, model))
 
-        return self._called(model, feed, place=not hasattr(self._recipe, "infer"))
+        return self._call_model(model, feed, place=not hasattr(self._recipe, "infer"))
 
-    def _called(self, model: Any, call: Callable[[Any], Any], place: bool = True) -> arrays.Named:
+    def _call_model(
+        self, model: Any, call: Callable[[Any], Any], place: bool = True
+    ) -> arrays.Named:
         usage.note_model(model)
         if self._capture:
             self._during("infer", self._capture.attach, model)
@@ -189,25 +192,27 @@ class ModelStep:
 
     def _finish(self, model: Any, outputs: arrays.Named) -> None:
         folder = os.path.join(self._request.outbox, "outputs")
-        self._during("store", arrays.save, self._resumed(model, outputs), folder)
+        self._during("store", arrays.save, self._resume(model, outputs), folder)
 
-    def _resumed(self, model: Any, outputs: arrays.Named) -> arrays.Named:
+    def _resume(self, model: Any, outputs: arrays.Named) -> arrays.Named:
         def resume() -> None:
             result = scope.call(self._recipe, "resume", model, self._decoder.load())
             for name, array in arrays.flatten(result).items():
                 arrays.add(outputs, "resume." + name, array)
 
         if hasattr(self._recipe, "resume") and not self._debug:
-            self._seeded("resume", resume)
+            self._call_seeded("resume", resume)
         return outputs
 
-    def _seeded(self, phase: str, function: Callable[..., Any], *arguments: Any) -> Any:
+    def _call_seeded(self, phase: str, function: Callable[..., Any], *arguments: Any) -> Any:
         """From the same seed in every environment."""
         self._during(phase, adapters.seed, self._seed)
         return self._during(phase, function, *arguments)
 
 
-def chosen(outputs: arrays.Named, names: Optional[List[str]], strict: bool = True) -> arrays.Named:
+def choose_outputs(
+    outputs: arrays.Named, names: Optional[List[str]], strict: bool = True
+) -> arrays.Named:
     found: arrays.Named = {}
     for name in names or []:
         wanted = re.compile(re.escape(short(name)) + r"(:0|\..*)?$")

@@ -4,7 +4,9 @@ import statistics
 import time
 from typing import Any, Callable, List
 
-_WARM_UP, _FEWEST, _MOST = 3, 5, 1000
+_WARM_UP = 3
+_FEWEST = 5
+_MOST = 1000
 _SECONDS = 1.0
 
 

@@ -19,7 +19,8 @@ def recording(
     journal: Journal, recipe: Optional[str], unless: Sequence[str] = ()
 ) -> Iterator[None]:
     seen: Set[str] = set()
-    show, make_record = warnings.showwarning, logging.getLogRecordFactory()
+    show = warnings.showwarning
+    make_record = logging.getLogRecordFactory()
 
     def note(text: str) -> None:
         text = _PLACE.sub("", text)

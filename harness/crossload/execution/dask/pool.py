@@ -54,9 +54,12 @@ class ClusterPool:
         folder: Path,
         progress: Progress,
     ) -> None:
-        self._cluster, self._run, self._own = cluster, run, own
+        self._cluster = cluster
+        self._run = run
+        self._own = own
         self._environments = environments
-        self._folder, self._progress = folder, progress
+        self._folder = folder
+        self._progress = progress
         self._transfer = BlobTransfer(run.blobs, folder)
         self._threads = ThreadPoolExecutor(_TASKS_AT_ONCE)
         self._first = {locked.lock.digest: threading.Lock() for locked in environments.values()}

@@ -52,7 +52,7 @@ class Run:
 
 @dataclass(frozen=True)
 class RemoteTask:
-    """The arguments of one attempt, with parcels in place of the run's own paths."""
+    """The arguments of one attempt, with file sets in place of the run's own paths."""
 
     steps: Sequence[Step]
     needs: Mapping[str, FileSet]
@@ -67,7 +67,7 @@ class RemoteTask:
 @dataclass(frozen=True)
 class RemoteResult:
     worker: str
-    # By the step's place in the order.
+    # By the step's place in the request.
     results: Mapping[int, Fault | FileSet]
     rest: Attempt
 
@@ -128,17 +128,20 @@ class _RunContext:
         self._locked: dict[str, LockedEnvironment] = {}
         self._mutex = threading.Lock()
         self._stack = ExitStack()
-        work, progress = self._stack.enter_context(scratch(cache_folder() / "builds")), Progress()
-        self._transfer = BlobTransfer(run.blobs, work / "parcels")
+        work = self._stack.enter_context(scratch(cache_folder() / "builds"))
+        progress = Progress()
+        self._transfer = BlobTransfer(run.blobs, work / "transfers")
         runtimes = Runtimes(run.runtime, progress.say, run.registry)
-        cards, slots = Gpus(share=run.cells_per_gpu), self._worker.state.nthreads
+        cards = Gpus(share=run.cells_per_gpu)
+        slots = self._worker.state.nthreads
         self._pool = self._stack.enter_context(Pool(runtimes, {}, cards, slots, work, progress))
 
     def close(self) -> None:
         self._stack.close()
 
     def run_task(self, request: RemoteTask) -> RemoteResult:
-        take, answers = self._transfer.take, list[RemoteResult]()
+        take = self._transfer.take
+        answers = list[RemoteResult]()
         needs = {
             name: Bundle(take(file_set), file_set.files) for name, file_set in request.needs.items()
         }
@@ -159,7 +162,7 @@ class _RunContext:
         return answers[0]
 
     def _register(self, request: RemoteTask) -> LockedEnvironment:
-        """Every order brings a copy of its environment, and the pool must know it for the same."""
+        """Each request has a copy of its environment, which the pool must know for the same."""
         with self._mutex:
             if (name := request.locked.environment.name) not in self._locked:
                 root = self._transfer.take(request.packages) / request.locked.root

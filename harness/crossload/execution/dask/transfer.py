@@ -28,7 +28,7 @@ class FileSet:
 
 
 class BlobTransfer:
-    """One end of the way. It sends each file once, and takes each parcel once."""
+    """Moves files through a bucket. It uploads each file once, and fetches each set once."""
 
     def __init__(self, blobs: Blobs, folder: Path) -> None:
         self._blobs = blobs
@@ -37,7 +37,7 @@ class BlobTransfer:
         self._mutexes: dict[str, threading.Lock] = defaultdict(threading.Lock)
 
     def send(self, root: Path, files: Mapping[str, str]) -> FileSet:
-        """These files, which are named from `root`."""
+        """Upload these files, which are named from `root`."""
         with self._mutexes[hash_value(files)]:
             self._blobs.put({h: root / name for name, h in files.items() if h not in self._sent})
             self._sent.update(files.values())

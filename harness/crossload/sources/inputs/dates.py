@@ -38,13 +38,14 @@ def read_dates(
     elif all(map(_DATE_LIKE.fullmatch, distinct)):
         formats = [day + time for day, time in product(_DAYS, _TIMES)]
     readings = [Dates(one, moments) for one in formats if (moments := parse_all(distinct, one))]
-    for cell in distinct if len(readings) > 1 else []:
-        if len({reading.moments[cell] for reading in readings}) > 1:
-            raise UnreadableError(
-                f"{label}:{lines[cells.index(cell)]}: {cell} could have the day or the month "
-                f"first.\nSay which, as in `dates: '%d/%m/%Y'`, or keep the text with "
-                f"`columns: {{{name}: string}}`."
-            )
+    if len(readings) > 1:
+        for cell in distinct:
+            if len({reading.moments[cell] for reading in readings}) > 1:
+                raise UnreadableError(
+                    f"{label}:{lines[cells.index(cell)]}: {cell} could have the day or the month "
+                    f"first.\nSay which, as in `dates: '%d/%m/%Y'`, or keep the text with "
+                    f"`columns: {{{name}: string}}`."
+                )
     return next(iter(readings), None)
 
 

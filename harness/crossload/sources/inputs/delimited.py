@@ -88,7 +88,8 @@ def _read_cells(table: Csv) -> _Cells:
         header = next(rows).cells
     else:
         header = list(map(str, range(len(table.sample()[0].cells))))
-    skipped, width = int(table.has_row_names), len(header)
+    skipped = int(table.has_row_names)
+    width = len(header)
     columns: list[list[str]] = [[] for _ in header]
     lines: list[int] = []
     warnings: dict[str, str] = {}
@@ -127,7 +128,8 @@ def _column_names(header: Sequence[str]) -> list[str]:
     """As pandas names a column with no name, or with that of another."""
     names: list[str] = []
     for place, cell in enumerate(header):
-        name, copies = cell or f"Unnamed: {place}", 0
+        name = cell or f"Unnamed: {place}"
+        copies = 0
         while name in names:
             copies += 1
             name = f"{cell}.{copies}"

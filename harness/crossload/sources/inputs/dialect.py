@@ -97,7 +97,8 @@ def find_table(path: Path, settings: TableSettings) -> Csv:
     if settings.header:
         return table
     if start := _header_place(rows):
-        table, rows = table.from_line(rows[start].line), rows[start:]
+        table = table.from_line(rows[start].line)
+        rows = rows[start:]
     cells = (cell for row in rows for cell in row.cells)
     is_matrix = all(map(is_value, cells)) and any(map(str.isdigit, "".join(rows[0].cells)))
     if is_matrix and start and not is_numbered(rows[0].cells):
@@ -140,7 +141,8 @@ def _delimiter(table: Csv) -> str:
     best = max(_DELIMITERS, key=agreement)
     if not agreement(best):
         return ","
-    with_commas, rows = samples[","], samples[best]
+    with_commas = samples[","]
+    rows = samples[best]
     if not _is_even(with_commas):
         return best
     if len(with_commas[0].cells) > 1:
@@ -151,7 +153,7 @@ def _delimiter(table: Csv) -> str:
 
 
 def _header_place(rows: Sequence[Row]) -> int:
-    """That of the first row below any title. A spreadsheet pads a title with empty cells."""
+    """Find the first row below any title. A spreadsheet pads a title with empty cells."""
     widths = Counter(len(row.cells) for row in rows)
     width = max(widths, key=lambda count: (widths[count], count))
     full = [row for row in rows if len(row.cells) == width]
@@ -166,7 +168,8 @@ def _header_place(rows: Sequence[Row]) -> int:
 
     titles = islice(enumerate(rows), _MAX_TITLE_ROWS)
     start = next((n for n, row in titles if not could_be_title(row.cells)), 0)
-    first, header = rows[0].cells, rows[start].cells
+    first = rows[0].cells
+    header = rows[start].cells
     if not start or len(first) <= used[-1]:  # As it stands, its rows are longer than its header.
         return start
     is_lone = width > 2 and sum(map(bool, first)) <= 1
@@ -183,7 +186,8 @@ def _is_set_apart(rows: Sequence[Row], start: int) -> bool:
 
 
 def _has_row_names(rows: Sequence[Row]) -> bool:
-    header, body = rows[0].cells, rows[1:]
+    header = rows[0].cells
+    body = rows[1:]
     if len(header) < 2 or {len(row.cells) for row in body} != {len(header) + 1}:
         return False
     names = [row.cells[0] for row in body]

@@ -32,7 +32,8 @@ def type_table(table: Csv, settings: TableSettings) -> Table:
     mark = settings.decimal or numbers.decimal_mark(numeric.values(), lines, table.delimiter, label)
 
     def column(name: str, cells: Sequence[str]) -> Column:
-        present, declared = list(filter(None, cells)), settings.columns.get(name)
+        present = list(filter(None, cells))
+        declared = settings.columns.get(name)
         is_code = any(map(_CODE.fullmatch, present))
         if declared == "number" or (declared != "date" and not is_code and name in numeric):
             odd = next((c for c in present if not numbers.NUMBERS[mark].fullmatch(c)), None)

@@ -65,7 +65,9 @@ def gather_inputs(case: Case, progress: Progress) -> Inputs:
                     return _with_fallback(table, decode, given.table, display_path(path))
                 raw[key] = table
                 arrays[key] = (
-                    decode().shaped(given.table, display_path(path)).matrix(display_path(path))
+                    decode()
+                    .apply_settings(given.table, display_path(path))
+                    .matrix(display_path(path))
                 )
     if not any(array.size for array in arrays.values()):
         raise UsageError(f"{case.location}: the inputs have no elements.")
@@ -94,7 +96,8 @@ def _arrays(path: Path, name: str) -> Mapping[str, Tensor]:
 
 
 def _images(path: Path, given: ImageSettings, model: Model | None) -> tuple[Raw, Array]:
-    files, settings = images.list_images(path), images.complete_settings(given, model)
+    files = images.list_images(path)
+    settings = images.complete_settings(given, model)
     entry = {
         "kind": Kind.IMAGES,
         "settings": asdict(settings),
@@ -150,7 +153,7 @@ def _with_fallback(
 ) -> Inputs:
     """What the host cannot decode is still for pandas to read."""
     try:
-        return Inputs(decode().shaped(settings, label), raw={"": raw})
+        return Inputs(decode().apply_settings(settings, label), raw={"": raw})
     except UnreadableError as error:
         # It is stored with the inputs, whose hash must not depend on where the file is.
         reason = (

@@ -82,7 +82,8 @@ def _read(file: Path, settings: ImageSettings) -> Array:
         image = image.resize((width, height), Image.Resampling.BILINEAR)
     pixels = np.atleast_3d(np.asarray(image))
     if crop := settings.crop:
-        top, left = (image.height - crop[0]) // 2, (image.width - crop[-1]) // 2
+        top = (image.height - crop[0]) // 2
+        left = (image.width - crop[-1]) // 2
         if min(top, left) < 0:
             raise UnreadableError(
                 f"{display_path(file)} is {image.height} by {image.width}, too small to crop. "

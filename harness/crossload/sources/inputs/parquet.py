@@ -14,14 +14,14 @@ from crossload.util.folders import display_path
 
 
 def column_names(path: Path) -> list[str]:
-    with _opened(path) as file:
+    with _open(path) as file:
         if not file.metadata.num_rows:
             raise UnreadableError(f"{display_path(path)} has no rows.")
         return list(file.schema_arrow.names)
 
 
 def read_parquet(path: Path) -> Table:
-    with _opened(path) as file:
+    with _open(path) as file:
         table = file.read()
         index = (table.schema.pandas_metadata or {}).get("index_columns", [])
         return Table(
@@ -34,7 +34,7 @@ def read_parquet(path: Path) -> Table:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[Any]:
+def _open(path: Path) -> Iterator[Any]:
     import pyarrow.parquet  # Slow to import.
 
     try:

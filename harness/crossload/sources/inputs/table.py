@@ -34,7 +34,7 @@ class Column:
 class Table:
     columns: Mapping[str, Column]
 
-    def shaped(self, settings: TableSettings, label: str) -> "Table":
+    def apply_settings(self, settings: TableSettings, label: str) -> "Table":
         require_columns(self.columns, settings, label)
         kept = {
             name: column.as_category() if settings.columns.get(name) == "category" else column

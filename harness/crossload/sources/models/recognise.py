@@ -11,6 +11,7 @@ from crossload.sources.models.documents import holds_no_model
 from crossload.sources.models.sniff import main_file, sniff
 from crossload.util.errors import UnreadableError
 from crossload.util.folders import display_path, visible_files
+from crossload.util.printable import listing
 
 
 class UnrecognisedError(UnreadableError):
@@ -69,10 +70,9 @@ def _only_model(folder: Path) -> Path:
             "Name the model's own file, or give a recipe that defines load(path)."
         )
     if len(models) > 1:
-        names = ", ".join(path.name for path in models[:10])
-        more = ", ..." if len(models) > 10 else ""
+        names = listing([path.name for path in models], 10)
         raise UnreadableError(
-            f"{display_path(folder)} holds {len(models)} models. Name one: {names}{more}."
+            f"{display_path(folder)} holds {len(models)} models. Name one: {names}."
         )
     return models[0]
 

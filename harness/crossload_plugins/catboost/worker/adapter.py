@@ -33,7 +33,7 @@ def runner(model: Any) -> Runner:
 
 
 def ranges(model: Any) -> List[rows.Range]:
-    """Give those of each feature's splits."""
+    """Give the range of each feature's splits."""
     borders = model.get_borders()
     splits = (borders.get(index) for index in range(len(model.feature_names_)))
     return [(min(values), max(values)) if values else None for values in splits]

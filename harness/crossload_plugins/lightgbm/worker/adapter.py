@@ -35,7 +35,7 @@ def runner(model: Any) -> Runner:
 
 
 def ranges(model: Any) -> List[rows.Range]:
-    """Those of the features that it was trained on."""
+    """Give the range of each feature that it was trained on."""
     # Each is [low:high], or a list of category codes, or none.
     (line,) = re.findall("^feature_infos=(.*)", model.model_to_string(), re.MULTILINE)
     seen = [list(map(float, re.findall(r"-?\d[^:\]]*", info))) for info in line.split()]

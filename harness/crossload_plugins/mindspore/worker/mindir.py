@@ -30,7 +30,8 @@ def runner(model: Any, options: Options) -> Runner:
 
 def _describe(given: Any) -> Input:
     # It is named GRAPH:PARAMETER.
-    name, tensor = given.name.rpartition(":")[2], given.tensor[0]
+    name = given.name.rpartition(":")[2]
+    tensor = given.tensor[0]
     dtype = mind_ir_pb2.TensorProto.DataType.Name(tensor.data_type).lower()
     return Input(name, dimensions(tensor.dims), "float32" if dtype == "float" else dtype)
 

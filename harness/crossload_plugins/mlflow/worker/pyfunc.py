@@ -41,7 +41,7 @@ def _known_texts(model: Any) -> Dict[str, Optional[Set[str]]]:
 
 
 def _infer(model: Any, inputs: Any) -> Any:
-    given = _conforming(inputs, model.metadata.get_input_schema())
+    given = _conform(inputs, model.metadata.get_input_schema())
     predictions = scope.call(model, "predict", given)
     # MLflow serves a classifier's labels alone, which would hide most changes.
     wrapped = model._model_impl
@@ -55,7 +55,7 @@ def _infer(model: Any, inputs: Any) -> Any:
     return predictions
 
 
-def _conforming(inputs: Any, schema: Any) -> Any:
+def _conform(inputs: Any, schema: Any) -> Any:
     """MLflow refuses to narrow a dtype, and files hold the widest."""
     if schema and schema.is_tensor_spec():
         named = fit(inputs, _signature(schema))

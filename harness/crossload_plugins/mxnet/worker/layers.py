@@ -24,7 +24,8 @@ def prepare(record: Record) -> None:
             _run(module.symbol, dict(weights(module), **given), record)
 
     if _Module:
-        forward, _Module.forward = _Module.forward, recorded
+        forward = _Module.forward
+        _Module.forward = recorded
 
 
 def attach(part: Any, record: Record) -> None:
@@ -70,10 +71,12 @@ def _through_symbol(block: Any, forward: Any, record: Record, *given: Any) -> An
 def _run(symbol: Any, values: Dict[str, Any], record: Record) -> None:
     if hasattr(symbol, "as_nd_ndarray"):
         values = {name: value.as_nd_ndarray() for name, value in values.items()}
-    internals, inputs = symbol.get_internals(), set(symbol.list_inputs())
+    internals = symbol.get_internals()
+    inputs = set(symbol.list_inputs())
     names = internals.list_outputs()
     nodes = [internals[place] for place, name in enumerate(names) if name not in inputs]
-    group, context = mx.sym.Group(nodes), next(reversed(list(values.values()))).context
+    group = mx.sym.Group(nodes)
+    context = next(reversed(list(values.values()))).context
     arguments = group.list_arguments()
     shapes = group.infer_shape(**{n: values[n].shape for n in arguments if n in values})[0]
 

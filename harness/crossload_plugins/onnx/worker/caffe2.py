@@ -12,7 +12,7 @@ from crossload_worker.sdk.hooks import (
 from crossload_worker.sdk.signatures import Runner
 
 
-def prepared(model: Any) -> Any:
+def prepare(model: Any) -> Any:
     from caffe2.python.onnx import backend
 
     net = backend.prepare(model)

@@ -14,7 +14,8 @@ def dtype(element: str) -> str:
 def signature(model: Any) -> List[Input]:
     import onnx
 
-    weights, found = {tensor.name for tensor in model.graph.initializer}, []
+    weights = {tensor.name for tensor in model.graph.initializer}
+    found = []
     for given in (given for given in model.graph.input if given.name not in weights):
         kind = given.type.tensor_type
         shape = [size.dim_value or None for size in kind.shape.dim]

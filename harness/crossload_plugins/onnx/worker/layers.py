@@ -18,8 +18,14 @@ from crossload_worker.sdk.hooks import (
 
 # The fields of onnx.proto.
 _GRAPH = 7
-_NODE, _WEIGHT, _OUTPUT = 1, 5, 12
-_NODE_OUTPUT, _NODE_NAME, _NODE_TYPE, _WEIGHT_NAME, _VALUE_NAME = 2, 3, 4, 8, 1
+_NODE = 1
+_WEIGHT = 5
+_OUTPUT = 12
+_NODE_OUTPUT = 2
+_NODE_NAME = 3
+_NODE_TYPE = 4
+_WEIGHT_NAME = 8
+_VALUE_NAME = 1
 _weights: Dict[str, Any] = {}
 
 
@@ -29,7 +35,7 @@ def prepare(record: Record) -> None:
 
     def constructed(self: Any, source: Any, *more: Any, **named: Any) -> None:
         construct(self, source, *more, **named)
-        extended, self.nodes, self.weights = _extended(source, self)
+        extended, self.nodes, self.weights = _add_outputs(source, self)
         self.twin = object.__new__(session)
         construct(self.twin, extended, *more, **named)
 
@@ -41,14 +47,15 @@ def prepare(record: Record) -> None:
         _weights.update({name: found[name] for name in self.weights})
         return [found[name] for name in wanted or (o.name for o in self.get_outputs())]
 
-    session.__init__, session.run = constructed, ran
+    session.__init__ = constructed
+    session.run = ran
 
 
 def weights(part: Any) -> Dict[str, Any]:
     return _weights
 
 
-def _extended(source: Any, session: Any) -> Tuple[Any, List[Tuple[str, List[str]]], List[str]]:
+def _add_outputs(source: Any, session: Any) -> Tuple[Any, List[Tuple[str, List[str]]], List[str]]:
     """The model with more outputs, its nodes with their results, and its weights."""
     if isinstance(source, bytes):
         model = source
@@ -87,7 +94,7 @@ def _all(message: memoryview, number: int) -> List[memoryview]:
 
 
 def _fields(message: memoryview) -> Iterator[Tuple[int, memoryview]]:
-    """Those that have a length. ONNX Runtime has read the message, so it is sound."""
+    """Walk the fields that have a length. ONNX Runtime has found the message sound."""
     at = 0
     while at < len(message):
         tag, at = _number(message, at)
@@ -103,15 +110,19 @@ def _fields(message: memoryview) -> Iterator[Tuple[int, memoryview]]:
 def _number(message: memoryview, at: int) -> Tuple[int, int]:
     value = shift = 0
     while True:
-        value, shift, at = value | (message[at] & 0x7F) << shift, shift + 7, at + 1
+        value = value | (message[at] & 0x7F) << shift
+        shift = shift + 7
+        at = at + 1
         if message[at - 1] < 0x80:
             return value, at
 
 
 def _field(number: int, value: bytes) -> bytes:
-    size, head = len(value), bytes([number << 3 | 2])
+    size = len(value)
+    head = bytes([number << 3 | 2])
     while size > 0x7F:
-        head, size = head + bytes([size & 0x7F | 0x80]), size >> 7
+        head = head + bytes([size & 0x7F | 0x80])
+        size = size >> 7
     return head + bytes([size]) + value
 
 

@@ -30,9 +30,9 @@ def load(path: str, options: Options) -> Any:
 
 def in_backend(model: Any) -> Any:
     if _chosen() == "caffe2":
-        from crossload_plugins.onnx.worker.caffe2 import prepared
+        from crossload_plugins.onnx.worker.caffe2 import prepare
 
-        return prepared(model)
+        return prepare(model)
     from onnx.reference import ReferenceEvaluator  # From 1.13.
 
     return ReferenceEvaluator(model)

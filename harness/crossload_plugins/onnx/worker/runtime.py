@@ -17,7 +17,8 @@ from crossload_worker.sdk.hooks import (
 )
 from crossload_worker.sdk.signatures import Input, Runner, dimensions
 
-_CUDA, _CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
+_CUDA = "CUDAExecutionProvider"
+_CPU = "CPUExecutionProvider"
 _LEVELS = {
     "none": "ORT_DISABLE_ALL",
     "basic": "ORT_ENABLE_BASIC",
@@ -56,7 +57,8 @@ def _in_float16(source: Any) -> Any:
 
 def configure() -> None:
     """Sessions that a recipe makes itself get the level too, and are profiled too."""
-    construct, level = onnxruntime.InferenceSession.__init__, settings.asked.get("optimization")
+    construct = onnxruntime.InferenceSession.__init__
+    level = settings.asked.get("optimization")
 
     def constructed(
         self: Any, source: Any, sess_options: Any = None, *more: Any, **named: Any

@@ -10,7 +10,7 @@ from crossload_worker.sdk.rows import holds_none, note_unknown
 
 
 def fitted(model: Any, name: str) -> Any:
-    """These are properties, which may raise anything on a model from another version."""
+    """Get a fitted attribute. On a model from another version, a property may raise anything."""
     with suppress(Exception):
         return getattr(model, name)
 
@@ -31,9 +31,10 @@ def by_column(model: Any) -> Dict[str, Any]:
         if fitted(outer, "feature_names_in_") is not None:
             found.update(zip(outer.feature_names_in_, _categories(outer)))
         for _, transformer, columns in fitted(outer, "transformers_") or []:
-            for part in parts(transformer) if isinstance(columns, list) else []:
-                seen = zip(columns, _categories(part))
-                found.update({name: values for name, values in seen if isinstance(name, str)})
+            if isinstance(columns, list):
+                for part in parts(transformer):
+                    seen = zip(columns, _categories(part))
+                    found.update({name: values for name, values in seen if isinstance(name, str)})
     return found
 
 

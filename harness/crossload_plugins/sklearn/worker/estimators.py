@@ -89,7 +89,8 @@ def _takes_text(model: Any) -> bool:
 
 
 def _synthesize(model: Any, random: Any) -> Any:
-    names, count = _names(model), fitted(model, "n_features_in_") or fitted(model, "n_features_")
+    names = _names(model)
+    count = fitted(model, "n_features_in_") or fitted(model, "n_features_")
     if count is None and np.ndim(fitted(model, "coef_")):
         count = np.shape(model.coef_)[-1]
     if not count:

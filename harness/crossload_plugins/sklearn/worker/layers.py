@@ -28,8 +28,9 @@ def weights(part: Any) -> Dict[str, Any]:
     for name, step in _steps(part):
         own = {k: v for k, v in vars(step).items() if k.endswith("_") and isinstance(v, np.ndarray)}
         trees = [inner.tree_ for inner in categories.parts(step) if hasattr(inner, "tree_")]
-        for key in ("threshold", "value") if trees else ():
-            own[f"tree_.{key}"] = np.concatenate([getattr(tree, key).ravel() for tree in trees])
+        if trees:
+            for key in ("threshold", "value"):
+                own[f"tree_.{key}"] = np.concatenate([getattr(tree, key).ravel() for tree in trees])
         found.update({f"{name}.{key}": value for key, value in own.items()})
     return found
 

@@ -14,7 +14,8 @@ from crossload_worker.sdk.hooks import ConverterHooks, Options
 
 
 def convert(source: Source, path: str, options: Options) -> TensorMapping:
-    model, given = source.model, source.given()
+    model = source.model
+    given = source.given()
     rows = estimators.rows_for(model, given)
     if not tables.is_frame(rows):
         values = np.asarray(rows)

@@ -105,7 +105,7 @@ def _translate(entries: Sequence[Entry], flags: Tf2onnxArgs, file: Path) -> dict
         "to": "onnx",
         "in": writer[1],
         **{name: getattr(flags, name) for name in ("opset", "extra_opset", "target")},
-        "flags": ["--fold_const"] * flags.fold_const + ["--debug"] * flags.debug,
+        "flags": [f"--{name}" for name in ("fold_const", "debug") if getattr(flags, name)],
     }
     cases = {}
     with Progress() as progress:
@@ -116,7 +116,9 @@ def _translate(entries: Sequence[Entry], flags: Tf2onnxArgs, file: Path) -> dict
                 case = {} if skip else _case(entry, conversion, file.parent, progress)
             except CrossloadError as error:
                 # A test that the list enables must not pass for want of its model.
-                key, skip, case = "error", str(error), {}
+                key = "error"
+                skip = str(error)
+                case = {}
             if skip:
                 case = {key: printable(skip), "model": "none", "format": entry.format or "keras"}
                 case["convert"] = [conversion]
@@ -147,19 +149,17 @@ def _environment(
 ) -> tuple[tuple[str, str], dict[str, Any], Version | None]:
     """Its key and its name, its stanza, and its version of TensorFlow if that is pinned."""
     if text is None:
-        key, stanza = family, dict[str, Any](versions=[version])
-        name, packages = (
-            f"{family}-{version}",
-            frameworks.framework(family).release(version).packages,
-        )
+        key = family
+        stanza = dict[str, Any](versions=[version])
+        name = f"{family}-{version}"
+        packages = frameworks.framework(family).release(version).packages
         named = list(map(Requirement, packages))
     else:
         spec = specs.parse_spec(text, flag)
         key = name = specs.names([spec], Provenance())[spec]
-        stanza, named = specs.as_written(spec), spec.named
-        needed = (
-            ["tensorflow", "tf2onnx"] if family == "tf2onnx" else ["onnx"] * (family == "caffe2")
-        )
+        stanza = specs.as_written(spec)
+        named = spec.named
+        needed = {"tf2onnx": ["tensorflow", "tf2onnx"], "caffe2": ["onnx"]}.get(family, [])
         stanza["companions"] = [n for n in needed if n not in dict(map(pin, named))]
     return (key, name), stanza, dict(map(pin, named)).get("tensorflow")
 

@@ -66,16 +66,21 @@ class Entry:
                 if own < limit if word == "later" else own > limit:
                     return f"it needs TensorFlow {limit} or {word}"
         constraints = self._settings.get("opset_constraints")
-        for domain, node in constraints.pairs() if constraints else []:
-            limits = {
-                name: [item.integer(0, 1000) for item in value.each()]
-                for name, value in node.keys(["min", "max", "excluded"]).items()
-            }
-            opset = setup.opsets.get(domain.text())
-            least, most = max(limits.get("min") or [0]), min(limits.get("max") or [1000])
-            if opset is None or not least <= opset <= most or opset in limits.get("excluded", []):
-                said = ", ".join(f"{k} {' and '.join(map(str, v))}" for k, v in limits.items())
-                return f"it limits {domain.text()}'s opset to {said}, and this run's is {opset}"
+        if constraints:
+            for domain, node in constraints.pairs():
+                limits = {
+                    name: [item.integer(0, 1000) for item in value.each()]
+                    for name, value in node.keys(["min", "max", "excluded"]).items()
+                }
+                opset = setup.opsets.get(domain.text())
+                least, most = max(limits.get("min") or [0]), min(limits.get("max") or [1000])
+                if (
+                    opset is None
+                    or not least <= opset <= most
+                    or opset in limits.get("excluded", [])
+                ):
+                    said = ", ".join(f"{k} {' and '.join(map(str, v))}" for k, v in limits.items())
+                    return f"it limits {domain.text()}'s opset to {said}, and this run's is {opset}"
         return None
 
     def obstacle(self) -> str | None:
@@ -142,7 +147,8 @@ class Entry:
         if node.is_mapping:
             own = node.keys(["shape", "input_get"])
             node.require(own, "shape")
-            node, function = own["shape"], own.get("input_get", function)
+            node = own["shape"]
+            function = own.get("input_get", function)
         elif node.each() == [node] and not node.text().isdecimal():
             try:
                 return parse_array(node.text(), node.file.parent)

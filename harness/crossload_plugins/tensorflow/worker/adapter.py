@@ -28,7 +28,7 @@ def owns(model: Any) -> bool:
 def infer(model: Any, inputs: Dict[str, Any]) -> Any:
     if isinstance(model, graphs.v1.Session):
         graph = graphs.runner(model, {})
-        return graph.call(graph.prepared(inputs))
+        return graph.call(graph.prepare_inputs(inputs))
     if _IS_1:
         scope.called("predict")
         return model.predict(_arrange(inputs, _input(model)))

@@ -23,14 +23,15 @@ def load(path: str) -> Any:
     copy = shutil.copyfile(path, os.path.join(tempfile.mkdtemp(), "model.h5"))
     with h5py.File(copy, "r+") as file:
         file.attrs["model_config"] = json.dumps(
-            json.loads(file.attrs["model_config"], object_hook=_tidied)
+            json.loads(file.attrs["model_config"], object_hook=_drop_unknown)
         )
     own = usercode.definitions() or None
     return tf.keras.models.load_model(copy, custom_objects=own, compile=False)
 
 
-def _tidied(entry: Any) -> Any:
-    name, config = str(entry.get("class_name")), entry.get("config")
+def _drop_unknown(entry: Any) -> Any:
+    name = str(entry.get("class_name"))
+    config = entry.get("config")
     kinds = (getattr(getattr(tf.keras, home), name, None) for home in _HOMES)
     kind = next(filter(inspect.isclass, kinds), None)
     if kind and isinstance(config, dict) and name != "Lambda":

@@ -26,12 +26,13 @@ def weights(part: Any) -> Dict[str, Any]:
         return {v.name: v.numpy() for v in getattr(part, "variables", []) if tf.is_tensor(v)}
     found: Dict[str, Any] = {}
     for name, layer in _layers(part, ""):
-        for weight in [] if isinstance(layer, tf.keras.Model) else layer.weights:
-            # Keras 2 gives the whole scope, and Keras 3 only the end of it.
-            key = f"{name}.{re.sub(r'.*/|:0$', '', weight.name)}"
-            while key in found:
-                key += "'"
-            found[key] = weight.numpy()
+        if not isinstance(layer, tf.keras.Model):
+            for weight in layer.weights:
+                # Keras 2 gives the whole scope, and Keras 3 only the end of it.
+                key = f"{name}.{re.sub(r'.*/|:0$', '', weight.name)}"
+                while key in found:
+                    key += "'"
+                found[key] = weight.numpy()
     return found
 
 

@@ -48,7 +48,7 @@ def runner(interpreter: Any, options: Options) -> Runner:
     signature = [_describe(name, entry) for name, entry in details.items()]
     fed, fetched = ({key: e["name"] for key, e in side.items()} for side in (details, outputs))
     return Runner(
-        call, signature, prepare=partial(quantized, details=details), tensors=(fed, fetched)
+        call, signature, prepare=partial(quantize, details=details), tensors=(fed, fetched)
     )
 
 
@@ -58,7 +58,7 @@ def _describe(name: str, entry: Dict[str, Any]) -> Input:
     return Input(name, shape, np.dtype(entry["dtype"]).name)
 
 
-def quantized(given: Any, details: _Details) -> Dict[str, Any]:
+def quantize(given: Any, details: _Details) -> Dict[str, Any]:
     """Real numbers are put on the scale of a quantized input. Integers are taken to be on it."""
     signature = [_describe(name, entry) for name, entry in details.items()]
     scaled = {name for name, entry in details.items() if entry["quantization"][0]}

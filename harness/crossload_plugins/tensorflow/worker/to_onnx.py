@@ -62,9 +62,12 @@ def _plan(source: Source) -> _Plan:
 
 def _by_tensors(source: Source, flag: str, path: str, tensors: Any) -> _Plan:
     """ONNX's tensors get the names that these have in the graph."""
-    inputs, (fed, fetched) = source.inputs(), tensors
+    inputs = source.inputs()
+    (fed, fetched) = tensors
     example = source.example(inputs)
-    shapes = {n: str(list(v.shape)).replace(" ", "") * source.is_fixed for n, v in example.items()}
+    shapes = dict.fromkeys(example, "")
+    if source.is_fixed:
+        shapes = {name: str(list(v.shape)).replace(" ", "") for name, v in example.items()}
     arguments = [flag, path]
     if flag != "--tflite":
         arguments += ["--inputs", ",".join(fed[name] + shapes[name] for name in inputs)]
@@ -79,7 +82,8 @@ def _by_tensors(source: Source, flag: str, path: str, tensors: Any) -> _Plan:
 
 def _keras_in_a_session(source: Source) -> _Plan:
     tf.keras.backend.set_learning_phase(0)
-    model, inputs = source.model, source.inputs()
+    model = source.model
+    inputs = source.inputs()
     frozen = graphs.frozen(tf.keras.backend.get_session(), model.outputs)
     path = os.path.join(tempfile.mkdtemp(), "frozen.pb")
     with open(path, "wb") as file:

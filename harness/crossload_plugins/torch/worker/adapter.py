@@ -76,8 +76,11 @@ def _guesses(model: Any, random: Any) -> Iterator[Any]:
     if len(shape) == 2:
         yield random.uniform(size=(_ROWS, shape[1])).astype("float32")
         yield random.randint(shape[0], size=(_ROWS, 16), dtype=np.int64)
-    for side in _SIDES if len(shape) in (3, 4) else ():
-        yield random.uniform(size=(_ROWS, shape[1], *[side] * (len(shape) - 2))).astype("float32")
+    if len(shape) in (3, 4):
+        for side in _SIDES:
+            yield random.uniform(size=(_ROWS, shape[1], *[side] * (len(shape) - 2))).astype(
+                "float32"
+            )
 
 
 def scramble(model: Any, noise: Noise) -> None:

@@ -15,10 +15,11 @@ def attach(part: Any, record: Record) -> None:
     def hook(name: str, module: Any, inputs: Any, result: Any) -> None:
         record(name, result)
 
-    for name, module in part.named_modules() if isinstance(part, torch.nn.Module) else []:
-        is_alone = not name and not list(module.children())
-        if (name or is_alone) and not isinstance(module, torch.jit.ScriptModule):
-            module.register_forward_hook(partial(hook, name or type(module).__name__))
+    if isinstance(part, torch.nn.Module):
+        for name, module in part.named_modules():
+            is_alone = not name and not list(module.children())
+            if (name or is_alone) and not isinstance(module, torch.jit.ScriptModule):
+                module.register_forward_hook(partial(hook, name or type(module).__name__))
 
 
 def weights(part: Any) -> Dict[str, Any]:

@@ -12,7 +12,8 @@ from crossload_worker.sdk import tables
 from crossload_worker.sdk.hooks import AdapterHooks, Noise
 from crossload_worker.sdk.signatures import Input, InputError, Runner, fit
 
-_ROWS, _TOKENS = 2, 16
+_ROWS = 2
+_TOKENS = 16
 
 
 def owns(model: Any) -> bool:
@@ -27,7 +28,7 @@ def infer(model: Any, inputs: Any) -> Any:
     tokens: Dict[str, Any] = {}
     if any(values.dtype.kind == "U" for values in inputs.values()):
         # How the text is split is part of what a new version can change.
-        inputs = tokens = _tokenized(model, inputs)
+        inputs = tokens = _tokenize(model, inputs)
     elif len(inputs) == 1:
         inputs = fit(inputs, [Input(_main_input(model))])
     tensors = {name: torch.from_numpy(values).to(model.device) for name, values in inputs.items()}
@@ -99,7 +100,7 @@ def _main_input(model: Any) -> str:
     return str(getattr(model, "main_input_name", "input_ids"))
 
 
-def _tokenized(model: Any, inputs: Dict[str, Any]) -> Dict[str, Any]:
+def _tokenize(model: Any, inputs: Dict[str, Any]) -> Dict[str, Any]:
     texts = [values.ravel().tolist() for values in inputs.values() if values.dtype.kind == "U"]
     if len(texts) > 2:
         raise InputError("a tokenizer takes one column of text, or a pair. Drop the others.")
@@ -111,7 +112,8 @@ def _tokenized(model: Any, inputs: Dict[str, Any]) -> Dict[str, Any]:
 
 
 def _synthesize(model: Any, random: Any) -> Dict[str, Any]:
-    config, name = model.config, _main_input(model)
+    config = model.config
+    name = _main_input(model)
     if name == "input_ids":
         return {name: random.randint(config.vocab_size, size=(_ROWS, _TOKENS), dtype="int64")}
     if name == "pixel_values":

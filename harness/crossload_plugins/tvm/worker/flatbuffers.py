@@ -4,7 +4,7 @@ from typing import Any, Dict, List, NamedTuple
 
 import tflite
 
-from crossload_plugins.tensorflow.worker.tflite import quantized
+from crossload_plugins.tensorflow.worker.tflite import quantize
 from crossload_worker.sdk.converters import Source
 
 _DTYPES = {code: name.lower() for name, code in vars(tflite.TensorType).items() if name.isupper()}
@@ -22,7 +22,8 @@ class Flatbuffer(NamedTuple):
 def read(source: Source) -> Flatbuffer:
     with open(source.path, "rb") as file:
         model = tflite.Model.GetRootAsModel(file.read(), 0)
-    graph, keys = model.Subgraphs(0), {}
+    graph = model.Subgraphs(0)
+    keys = {}
     if model.SignatureDefsLength():
         signature = model.SignatureDefs(0)
         entries = [signature.Inputs(n) for n in range(signature.InputsLength())]
@@ -33,7 +34,7 @@ def read(source: Source) -> Flatbuffer:
         return str(keys.get(index) or graph.Tensors(index).Name().decode())
 
     details = {key(index): _details(graph.Tensors(index)) for index in graph.InputsAsNumpy()}
-    inputs = quantized(source.given(), details)
+    inputs = quantize(source.given(), details)
     feed, example = (
         {details[name]["name"]: values for name, values in arrays.items()}
         for arrays in (inputs, source.example(inputs))

@@ -40,7 +40,8 @@ def _torch(source: Source) -> _Imported:
     import torch
     from tvm.relax.frontend.torch import from_exported_program
 
-    program, inputs = source.model, source.inputs()
+    program = source.model
+    inputs = source.inputs()
     example = source.example(inputs)
     if source.format != "torch-export":
         program = torch.export.export(

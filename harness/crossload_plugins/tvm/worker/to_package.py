@@ -62,7 +62,8 @@ def _tflite(source: Source) -> _Plan:
 
 
 def _frozen_graph(source: Source) -> _Plan:
-    inputs, tensors = source.inputs(), source.runner.tensors
+    inputs = source.inputs()
+    tensors = source.runner.tensors
     assert tensors
     more = {"outputs": list(tensors[1].values())}
     return "pb", inputs, source.example(inputs), list(tensors[1]), more
@@ -71,7 +72,8 @@ def _frozen_graph(source: Source) -> _Plan:
 def _loaded(source: Source) -> _Plan:
     inputs = source.inputs()
     example = source.example(inputs)
-    outputs, names = source.output_names(example), list(inputs)
+    outputs = source.output_names(example)
+    names = list(inputs)
     if source.format == "keras-h5":
         names = source.model.input_names
     elif source.format == "torchscript":  # It takes whatever names it is given, in order.

@@ -53,7 +53,7 @@ def _names(model: Any) -> Optional[List[str]]:
 
 
 def ranges(model: Any) -> List[rows.Range]:
-    """Those of each feature's splits."""
+    """Give the range of each feature's splits."""
     splits: Dict[str, List[float]] = {}
     for name, value in _SPLIT.findall("".join(model.get_dump())):
         splits.setdefault(name, []).append(float(value))

@@ -30,7 +30,9 @@ _NEEDS = {
 class Decoder:
     def __init__(self, folder: str, journal: Journal, role: str) -> None:
         """`role` names this environment in a report: the writer, or the reader."""
-        self._folder, self._journal, self._role = folder, journal, role
+        self._folder = folder
+        self._journal = journal
+        self._role = role
         raw = _read(os.path.join(folder, "raw", "index.json")) or {"inputs": []}
         self._entries = raw["inputs"]
         self._no_fallback = raw.get("no_fallback", "")
@@ -43,7 +45,7 @@ class Decoder:
 
     def fit(self, runner: Callable[[], Runner]) -> None:
         """Take up what the model knows of its inputs."""
-        if self._choice["by_host"] or self._lacking():
+        if self._choice["by_host"] or self._find_missing_decoder():
             return
         for entry in self._entries:
             if entry.get("processor"):
@@ -59,7 +61,7 @@ class Decoder:
                 scope.leave_out(text)
             for text in entry.pop("warnings", []):
                 self._journal.note("warning", text=text)
-        lacking = self._lacking()
+        lacking = self._find_missing_decoder()
         if lacking and not self._choice["by_host"]:
             if not self._has_fallback:
                 raise InputError(f"the inputs need {lacking}, which is absent. {self._no_fallback}")
@@ -137,7 +139,7 @@ class Decoder:
         is_alike = all(own[name].shape == theirs[name].shape for name in own)
         return "" if is_alike else "dropped the empty rows"
 
-    def _lacking(self) -> str:
+    def _find_missing_decoder(self) -> str:
         needs = (need for entry in self._entries for need in _NEEDS[entry["kind"]])
         return next((name for name, modules in needs if not any(map(find_spec, modules))), "")
 

@@ -43,7 +43,7 @@ def as_matrix(frame: Any) -> Any:
 def misread_columns(
     path: str, entry: Dict[str, Any], known: Dict[str, Optional[Set[str]]]
 ) -> List[str]:
-    """Those that pandas takes for numbers, where the model knows text: these values, or any."""
+    """Find the columns that pandas takes for numbers, and the model knows as text."""
     if not known or entry["kind"] != "csv":
         return []
     frame = read(path, entry)

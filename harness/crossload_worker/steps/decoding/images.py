@@ -54,7 +54,8 @@ def _pixels(path: str, settings: Dict[str, Any]) -> Any:
         size = resize[::-1] if resize[1:] else [round(side * ratio) for side in image.size]
         image = image.resize(tuple(size), getattr(Image, "Resampling", Image).BILINEAR)
     if crop:
-        top, left = (image.height - crop[0]) // 2, (image.width - crop[-1]) // 2
+        top = (image.height - crop[0]) // 2
+        left = (image.width - crop[-1]) // 2
         image = image.crop((left, top, left + crop[-1], top + crop[0]))
     pixels = np.atleast_3d(np.asarray(image))
     if settings["colour"] == "BGR":
