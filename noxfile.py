@@ -35,15 +35,59 @@ sys.path.insert(0, str(Path(__file__).parent / "harness"))
 import crossload.nox  # Adds matrix, build, write, convert and read.
 
 PROJECT = nox.project.load_toml("pyproject.toml")
+# The folders of tests that CI has no time for. Each has a session of its name.
+SUITES = {
+    "slow": "Tests that need TensorFlow or PyTorch, and the default matrix in both runtimes.",
+    "formats": "Each format of a user's own model across two releases, and two pretrained models.",
+    "routes": "Each route of conversion, tf2onnx's lists, and a pretrained ResNet-18.",
+    "caches": "Each compile-cache scenario in MindSpore and torch.compile.",
+    "breaks": "Publicly reported breaks and public models, against their known verdicts.",
+    "teams": "The gate, S3, split jobs, Dask, agents in containers, a registry and CI examples.",
+    "reliability": "Runs that are killed, and a disk, a daemon and an index that fail under them.",
+    "pages": "index.html in headless Chromium, which must be installed.",
+    "catalogue": "One release from each row of the catalogue, which must train, save and load.",
+    "cuda": "Locks and builds the CUDA variants, and sees that none runs without a GPU.",
+}
 
 
-def _install(session: nox.Session, group: str) -> None:
-    session.install("-e", ".", *nox.project.dependency_groups(PROJECT, group))
+def _install(session: nox.Session, *groups: str) -> None:
+    session.install("-e", ".", *nox.project.dependency_groups(PROJECT, *groups))
 
 
-def _pytest(session: nox.Session, *selection: str) -> None:
+def _add_suite(name: str, summary: str) -> None:
+    def suite(session: nox.Session) -> None:
+        _install(session, "test", *PROJECT["dependency-groups"].keys() & {name})
+        session.run("pytest", f"tests/{name}", *session.posargs)
+
+    suite.__doc__ = summary
+    nox.session(name=name, default=False, reuse_venv=True)(suite)
+
+
+@nox.session(default=False, reuse_venv=True)
+def unit(session: nox.Session) -> None:
+    """The fast tests, with coverage. They need no Docker, and build no environment."""
     _install(session, "test")
-    session.run("pytest", *selection, *session.posargs)
+    session.run("coverage", "run", "-m", "pytest", "tests/unit", *session.posargs)
+    session.run("coverage", "combine", "--quiet")
+    session.run("coverage", "report")
+
+
+@nox.session(default=False, reuse_venv=True)
+def tests(session: nox.Session) -> None:
+    """What CI runs: the unit tests, and real cells in Docker and locally."""
+    _install(session, "test")
+    session.run("pytest", "-m", "not thorough and not nightly", *session.posargs)
+
+
+@nox.session(default=False, reuse_venv=True)
+def thorough(session: nox.Session) -> None:
+    """The integration tests that CI has no time for."""
+    _install(session, "test")
+    session.run("pytest", "-m", "thorough", *session.posargs)
+
+
+for name, summary in SUITES.items():
+    _add_suite(name, summary)
 
 
 @nox.session(default=False, venv_backend="none")
@@ -52,85 +96,25 @@ def converters(session: nox.Session) -> None:
     crossload.nox.call(session, "run", "-f", "examples/converters/matrix.yaml")
 
 
-@nox.session(default=False, reuse_venv=True)
-def tests(session: nox.Session) -> None:
-    """Unit tests, and real cells in Docker and locally."""
-    _pytest(session, "-m", "not thorough")
-
-
-@nox.session(default=False, reuse_venv=True)
-def thorough(session: nox.Session) -> None:
-    """The integration tests that CI has no time for."""
-    _pytest(session, "-m", "thorough")
-
-
-@nox.session(default=False, reuse_venv=True)
-def slow(session: nox.Session) -> None:
-    """Tests that need TensorFlow or PyTorch, and the default matrix in both runtimes."""
-    _pytest(session, "tests/slow")
-
-
-@nox.session(default=False, reuse_venv=True)
-def breaks(session: nox.Session) -> None:
-    """Real breaks and public models from ../shared, held to their known verdicts."""
-    _pytest(session, "tests/breaks")
-
-
-@nox.session(default=False, reuse_venv=True)
-def formats(session: nox.Session) -> None:
-    """Each format of a user's own model across two releases, and two pretrained models."""
-    _pytest(session, "tests/formats")
-
-
-@nox.session(default=False, reuse_venv=True)
-def routes(session: nox.Session) -> None:
-    """Each route of conversion, tf2onnx's lists, and a pretrained ResNet-18."""
-    _pytest(session, "tests/routes")
-
-
-@nox.session(default=False, reuse_venv=True)
-def caches(session: nox.Session) -> None:
-    """Each compile-cache scenario in MindSpore and torch.compile."""
-    _pytest(session, "tests/caches")
-
-
-@nox.session(default=False, reuse_venv=True)
-def cuda(session: nox.Session) -> None:
-    """Locks and builds the CUDA variants, and sees that none runs without a GPU."""
-    _pytest(session, "tests/cuda")
-
-
-@nox.session(default=False, reuse_venv=True)
-def teams(session: nox.Session) -> None:
-    """The gate, S3, split jobs, Dask, agents in containers, a registry and the CI examples."""
-    _install(session, "teams")
-    _pytest(session, "tests/teams")
-
-
-@nox.session(default=False, reuse_venv=True)
-def reliability(session: nox.Session) -> None:
-    """Runs that are killed, and a disk, a daemon and an index that fail under them."""
-    _pytest(session, "tests/reliability")
+@nox.session(default=False, venv_backend="none")
+def nightly(session: nox.Session) -> None:
+    """Every slow suite, one after another. It takes hours."""
+    for name in ("thorough", *SUITES, "converters"):
+        session.notify(name, posargs=[])
 
 
 @nox.session(default=False, reuse_venv=True)
 def bench(session: nox.Session) -> None:
-    """The figures of docs/speed.md. Name some after `--` to measure only those."""
+    """The figures of benchmarks/README.md. Name some after `--` to measure only those."""
     session.install("-e", ".")
     session.run("python", "benchmarks/run.py", *session.posargs)
 
 
 @nox.session(default=False, reuse_venv=True)
-def pages(session: nox.Session) -> None:
-    """index.html in headless Chromium, which must be installed."""
-    _install(session, "pages")
-    _pytest(session, "tests/pages")
-
-
-@nox.session(default=False, reuse_venv=True)
-def catalogue(session: nox.Session) -> None:
-    """One release from each row of the catalogue, which must train, save and load."""
-    _pytest(session, "tests/catalogue")
+def schema(session: nox.Session) -> None:
+    """Writes docs/matrix.schema.json anew."""
+    session.install("-e", ".")
+    session.run("python", "docs/make_schema.py")
 
 
 @nox.session(default=False, reuse_venv=True)

@@ -1,4 +1,4 @@
-"""Measures crossload against a baseline of each kind of work. docs/speed.md has the methods."""
+"""Measures crossload against a baseline of each kind of work. README.md has the methods."""
 
 import argparse
 import compileall

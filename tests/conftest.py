@@ -21,6 +21,9 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "thorough_in_docker" in item.keywords and item.callspec.params["runtime"] == "docker":
             item.add_marker("thorough")
+        is_slow = item.path.parent.name not in ("unit", "integration", "gpu")
+        if is_slow and "also_in_ci" not in item.keywords:
+            item.add_marker("nightly")
 
 
 @pytest.fixture

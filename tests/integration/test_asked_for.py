@@ -105,7 +105,8 @@ def test_a_check_takes_no_such_lock_from_the_cache(new_project):
         np.save(project.root / "rows.npy", [1.0, 2.0])
     first("check", *arguments, *specs)
     cached = list((first.root / first.variables["CROSSLOAD_CACHE"]).glob("locks/*.lock"))
-    spoiled = [path for path in cached if Lock.load(path).versions.get("six") == "1.17.0"]
+    own = [Lock.load(path) for path in first.root.glob("artifacts/checks/*/images/*six-1.17*")]
+    spoiled = [path for path in cached if Lock.load(path) in own]
     for path in spoiled:
         path.write_text(path.read_text().replace('"1.17.0"', '"1.16.0"'))
     run = second("check", *arguments, *specs)

@@ -29,6 +29,11 @@ def interrupt(project, ending, seconds):
     return host.returncode != 1
 
 
+@pytest.mark.also_in_ci
+def test_five_kills(trial, request):
+    test_at_seeded_moments(trial, "local", request, signal.SIGKILL, 5)
+
+
 @pytest.mark.parametrize(("ending", "count"), [(signal.SIGKILL, 50), (signal.SIGINT, 10)])
 def test_at_seeded_moments(trial, runtime, request, ending, count):
     one, moments = trial(runtime), random.Random(ending)

@@ -68,7 +68,9 @@ def verdicts(project, family, version, cases):
     return {n: {c["verdict"] for c in run.cells.values() if c["case"] == n} for n in cases}
 
 
-@pytest.mark.parametrize("version", ["1.13.1", "2.14.1"])
+@pytest.mark.parametrize(
+    "version", ["1.13.1", pytest.param("2.14.1", marks=pytest.mark.also_in_ci)]
+)
 def test_torch(new_project, version):
     cases = {
         "sound": (TORCH, "torch-state-dict, torch-module, torchscript"),
@@ -84,7 +86,9 @@ def test_torch(new_project, version):
     assert "half, bfloat16 (4, 2)" in project("report").stdout
 
 
-@pytest.mark.parametrize("version", ["2.15.1", "2.22.0"])
+@pytest.mark.parametrize(
+    "version", ["2.15.1", pytest.param("2.22.0", marks=pytest.mark.also_in_ci)]
+)
 def test_tensorflow(new_project, version):
     formats = "keras, keras-h5, keras-weights, saved-model"
     cases = {

@@ -118,6 +118,7 @@ def test_steps_go_to_the_worker_that_has_their_environment(new_project, dask, tm
     assert len(list(tmp_path.glob("*/environments/*"))) == 2
 
 
+@pytest.mark.also_in_ci
 def test_a_local_wheel_travels_and_an_interpreter_stays(new_project, dask):
     environments = f"""\
 environments:

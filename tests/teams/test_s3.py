@@ -45,6 +45,7 @@ def checkout(new_project, s3):
     return checkout
 
 
+@pytest.mark.also_in_ci
 def test_a_checkout_with_no_cache_and_no_writers_gets_the_same_verdicts(checkout, s3, tmp_path):
     recipes = RECIPES | {"many": MANY_FILES}
     first, second = checkout(recipes), checkout(recipes, stored="*")

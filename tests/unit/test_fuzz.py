@@ -186,6 +186,14 @@ def test_any_reply_is_an_ending_or_a_refusal(folder, hello, ending):
         assert isinstance(ended.log, str)
 
 
+def test_a_sound_reply_is_not_refused(folder):
+    replies = Scripted(json.dumps(HELLO).encode(), json.dumps(ENDING).encode())
+    own = Environment("e", "3.11", interpreter="python")
+    worker = Worker(replies, LockedEnvironment(own, Lock("", "", (), ()), ROOT), folder(), Access())
+    worker.start()
+    assert worker.run({}, 1).status == ENDING["status"]
+
+
 ENTRIES = [
     {"event": "phase", "name": "load"},
     {"event": "error", "message": "boom", "quotable": "boom", "transient": False},
@@ -219,3 +227,9 @@ def test_any_outputs_can_be_compared_or_are_refused(folder, array, entry):
     with suppress(UnreadableError):
         tensors = open_folder(outputs)
         assert not any(values.outside for values in compare(tensors, tensors, Tolerance()).values)
+
+
+def test_sound_outputs_are_not_refused(folder):
+    ((outputs := folder()) / "0.npy").write_bytes(ARRAYS[0])
+    (outputs / "index.json").write_text(json.dumps({"schema": 1, "arrays": [ENTRY]}))
+    assert open_folder(outputs)["y"].shape == (2, 3)
