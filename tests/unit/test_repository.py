@@ -25,7 +25,7 @@ from support import ROOT
 HOST = ROOT / "harness" / "crossload"
 PLUGINS = ROOT / "harness" / "crossload_plugins"
 WORKER = ROOT / "harness" / "crossload_worker"
-EXAMPLES = sorted(path.parent for path in ROOT.glob("examples/*/matrix.yaml"))
+EXAMPLES = sorted(path.parent for path in ROOT.glob("examples/*/images"))
 
 
 @pytest.mark.parametrize("folder", [ROOT, *EXAMPLES], ids=lambda p: p.name)

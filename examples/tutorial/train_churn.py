@@ -1,4 +1,4 @@
-"""Trains the tutorial's model, a forest that says who will leave, and saves a sample of its rows."""
+"""Trains the tutorial's model, a forest that says who will leave, and saves some rows."""
 
 import joblib
 import numpy as np
