@@ -18,6 +18,7 @@ RELEASES = {
     "scikit-learn": "0.21.3 0.24.2 1.1.3 1.2.2 1.5.2",
     "xgboost": "0.90 1.7.6 3.0.5",
     "lightgbm": "2.2.3 3.3.5 4.6.0",
+    "catboost": "1.1.1 1.2.5 1.2.10",
     "paddlepaddle": "3.3.1",
     "mindspore": "2.10.0",
     "pandas": "1.5.3 2.2.3",
@@ -107,6 +108,12 @@ def build():
 def infer(model, inputs):
     return model.predict(inputs["x"])
 """,
+    "catboost": """
+import catboost
+
+def build():
+    return catboost.CatBoostRegressor(5, verbose=0, allow_writing_files=False).fit(X, X[:, 0])
+""",
     "paddlepaddle": """
 import paddle
 
@@ -153,6 +160,7 @@ FORMATS = {
     "torch": "torch-state-dict, torch-module, torchscript",
     "onnxruntime": "onnx",
     "mindspore": "mindspore-checkpoint",
+    "catboost": "catboost, pickle",
 }
 
 

@@ -79,6 +79,12 @@ def test_a_cache_whose_key_is_too_short_is_caught_in_each_way(new_project):
     }
     assert run.cells["a/cache.new-constant/old/old"]["message"].startswith("a stale hit")
 
+    # The waiver's message is about the cell, and names none of its outputs.
+    known = "known: [{cells: a/*, verdict: mismatch, message: a stale hit, reason: A short key.}]"
+    project.write("matrix.yaml", (project.root / "matrix.yaml").read_text() + known)
+    cells = project("run", "--case", "a").cells.values()
+    assert [cell["waived"] for cell in cells if cell["verdict"] == "mismatch"] == [True] * 4
+
 
 FAULTS = {
     "never-hits": ("def key(model, x): return os.urandom(8)", "cache-error", "should have hit"),

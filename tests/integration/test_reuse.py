@@ -115,7 +115,7 @@ def test_a_change_to_an_adapter_is_not_blamed_on_the_model(new_project):
     project.write("matrix.yaml", ENVIRONMENTS + case)
     assert list(project("run").moved["measures"]) == ["output"]
     later = shutil.copytree(ROOT / "harness", project.root.parent / "later")
-    source = later / "crossload_worker" / "arrays.py"
+    source = later / "crossload_worker" / "sdk" / "arrays.py"
     source.write_text(source.read_text().replace('"output"', '"result"'))
     project.variables["PYTHONPATH"] = str(later)
     run = project("read")

@@ -23,7 +23,10 @@ def waive(result: Result, known: Sequence[Waiver]) -> Result:
 
 
 def _outputs(entry: Waiver, result: Result) -> set[str]:
-    """Find the outputs that its message names, or else those whose difference holds it."""
+    """Find the outputs that its message names, or else those whose difference holds it.
+
+    A message that is about no output, such as `a stale hit`, is about the whole cell.
+    """
     if not entry.message:
         return set(result.differences)
 
@@ -33,7 +36,8 @@ def _outputs(entry: Waiver, result: Result) -> set[str]:
     named = set(filter(is_named, [*result.measures, *result.differences]))
     # `index of scores` does not name `scores`.
     named -= {name.partition(" of ")[2] for name in named}
-    return named or {name for name, said in result.differences.items() if entry.message in said}
+    quoted = {name for name, said in result.differences.items() if entry.message in said}
+    return named or quoted or set(result.differences)
 
 
 def find_obsolete(
