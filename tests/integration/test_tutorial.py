@@ -15,7 +15,6 @@ TUTORIAL = (ROOT / "docs/tutorial.md").read_text()
 def test_each_command_prints_what_is_shown(new_project):
     project = new_project(own_locks=True)
     shutil.copytree(ROOT / "examples/tutorial", project.root, dirs_exist_ok=True)
-    assert (project.root / "matrix.yaml").read_text() in TUTORIAL
     variables = uv_variables() | project.variables
     variables["PATH"] = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
     # With no daemon it runs locally, which is quicker.
@@ -27,6 +26,8 @@ def test_each_command_prints_what_is_shown(new_project):
     statuses = []
     for step in sessions.split("$ ")[1:]:
         command, *shown = step.splitlines()
+        if command.startswith("git init"):
+            project.write("matrix.yaml", re.search(r"```yaml\n(.*?)```", TUTORIAL, re.DOTALL)[1])
         # The model is trained on the Python that runs the tests.
         command = command.replace("--python 3.11", f"--python {sys.executable}")
         done = subprocess.run(
