@@ -142,6 +142,7 @@ def test_it_looks_for_this_kind_of_failure(between):
     assert "2.3 fails too, in another way (mismatch)" in found["message"]
 
 
+@pytest.mark.thorough
 def test_the_package_to_blame_need_not_be_the_first(between):
     assert bisect(between("1.4 1.0 1.0", "1.6 1.4 2.0"))[2] == ("helper", "1.2", "1.3")
 

@@ -19,6 +19,7 @@ def saved(new_project):
     return save(new_project(own_locks=True), "scikit_learn.py", old, [NEW, "pandas==2.2.3"])
 
 
+@pytest.mark.thorough_in_docker
 def test_one_command(saved, runtime, monkeypatch):
     monkeypatch.setattr(saved.project, "runtime", runtime)
     run = saved.project("check", *CHURN, "--from", OLD, "--inputs", "sample.csv")

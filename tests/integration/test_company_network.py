@@ -81,6 +81,7 @@ def inside(new_project):
     return project
 
 
+@pytest.mark.thorough
 def test_a_private_index_mirror_and_ca_leave_no_credential_behind(inside, daemon, own_base):
     inside.variables |= own_base
     before = environment_images(daemon)

@@ -130,6 +130,7 @@ def test_the_report_names_the_measure(converted):
     assert converted["lossy"]["measures"]["b"] == "cosine similarity of at least 0.999"
 
 
+@pytest.mark.thorough
 def test_the_stages_one_at_a_time(new_project):
     project = own_project(new_project(), ["sound", "raises"])
     assert "Run `crossload write`" in project("convert").stdout
@@ -197,6 +198,7 @@ def test_scikit_learn_to_onnx_in_two_readers(new_project):
     }
 
 
+@pytest.mark.thorough
 def test_the_nox_sessions_in_docker_show_no_librarys_log(new_project, daemon):
     project = own_project(new_project(runtime=None), ["sound"])
     project.write("noxfile.py", "import crossload.nox\n")

@@ -94,6 +94,7 @@ def test_a_gpu_is_given_to_one_cell_at_a_time(new_project, tmp_path, gpus, flags
     assert flags or all(len(set(together)) == len(together) for together in met)
 
 
+@pytest.mark.thorough_in_docker
 def test_onnx_runtime_in_each_variant(new_project, runtime):
     project = new_project(runtime)
     project.write(

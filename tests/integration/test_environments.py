@@ -116,6 +116,7 @@ def test_a_lock_follows_a_requirements_file_and_those_it_includes(new_project):
     assert '"six", "version": "1.17.0"' in lock.read_text()
 
 
+@pytest.mark.thorough_in_docker
 def test_a_local_project_is_locked_by_its_content(new_project, runtime):
     recipe = in_new_load("import tuning", "model['head'] += tuning.BY")
     environments = one("{packages: [numpy==2.2.6, ./my-lib], variables: {ROLE: new}}")

@@ -57,6 +57,7 @@ def test_a_model_that_is_not_deterministic_is_not_blamed_on_the_reader(new_proje
     assert unsteady == (list(UNSTEADY) if over == "repeated runs" else [over])
 
 
+@pytest.mark.thorough_in_docker
 def test_it_counts_the_rows_that_change_their_class(new_project, runtime):
     code = in_new_infer("out['y'][:3] = np.roll(out['y'][:3], 1, axis=1)")
     found = explain(new_project(runtime).cases({"a": code}), "a/custom/old/new")

@@ -28,6 +28,7 @@ def test_mxnet_between_python_3_6_and_3_11(new_project, runtime):
     ]
 
 
+@pytest.mark.thorough_in_docker
 def test_onnx_runtime_refuses_a_newer_file(new_project, runtime):
     cells = among("*", "onnxruntime-1.14.1", "onnxruntime-1.32.0")
     run = new_project(runtime)("run", *ARGUMENTS, *cells)

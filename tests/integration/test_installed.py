@@ -37,6 +37,7 @@ def installed(request, tmp_path_factory):
     shutil.rmtree(folder)
 
 
+@pytest.mark.thorough_in_docker
 def test_a_users_own_matrix(installed, new_project, runtime, request):
     program, source = installed
     # A package of its own, so that this installation has to build an image.
