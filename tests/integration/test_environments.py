@@ -4,6 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
+import pytest
 from packaging.version import Version
 
 from crossload.environments.lock import Lock

@@ -1,5 +1,7 @@
 """Real cells of the default matrix, from its committed locks."""
 
+import pytest
+
 from support import ROOT
 
 ARGUMENTS = ["-f", ROOT / "matrix.yaml", "--artifacts", "artifacts", "--locked"]
