@@ -6,6 +6,7 @@
 #   "docker>=7.2",
 #   "filelock>=3.16",
 #   "h5py>=3.11",
+#   "huggingface-hub>=1.0",
 #   "jinja2>=3.1",
 #   "junit-xml>=1.9",
 #   "nox>=2026.10",
@@ -18,6 +19,7 @@
 #   "pyyaml>=6",
 #   "requests>=2.32",
 #   "rich>=14",
+#   "soundfile>=0.13",
 #   "tomli-w>=1.2",
 #   "unearth>=0.19",
 #   "uv>=0.13",
@@ -39,6 +41,7 @@ PROJECT = nox.project.load_toml("pyproject.toml")
 SUITES = {
     "slow": "Tests that need TensorFlow or PyTorch, and the default matrix in both runtimes.",
     "formats": "Each format of a user's own model across two releases, and two pretrained models.",
+    "services": "Reported breaks as their teams saved them, and pretrained models by hub id.",
     "routes": "Each route of conversion, tf2onnx's lists, and a pretrained ResNet-18.",
     "caches": "Each compile-cache scenario in MindSpore and torch.compile.",
     "breaks": "Publicly reported breaks and public models, against their known verdicts.",

@@ -44,7 +44,7 @@ def make_schema() -> Schema:
     texts = reference("texts")
     formats = {"type": "string", "examples": [*FORMATS, "custom"]}
     measures = {**each(NUMBER, "rtol atol top_k cosine outside"), "shape_only": BOOLEAN}
-    source = each(TEXT, "url sha256 sha1 archive path")
+    source = {**each(TEXT, "url sha256 sha1 archive path"), "unpack": BOOLEAN}
     settings = {
         "threads": NUMBER,
         "onednn": BOOLEAN,
@@ -69,7 +69,7 @@ def make_schema() -> Schema:
         ),
         keys(
             (),
-            columns=mapping({"enum": list(COLUMN_TYPES)}),
+            columns=mapping(either({"enum": list(COLUMN_TYPES)}, {"type": "array", "items": TEXT})),
             **source,
             **each(TEXT, "delimiter decimal header dates encoding layout colour dtype"),
             **each(texts, "drop resize crop offset scale"),
@@ -98,8 +98,8 @@ def make_schema() -> Schema:
         tolerance=reference("tolerance"),
         cache=one_or_list(scenario),
         **each(either(TEXT, keys((), **source)), "model expected"),
-        **each(TEXT, "recipe skip error"),
-        **each(texts, "code files readers outputs"),
+        **each(TEXT, "recipe serve skip error"),
+        **each(texts, "code files readers outputs call"),
         **each(BOOLEAN, "rollback tf32 reference cast"),
         **each(NUMBER, "timeout seed"),
         **{name: texts if option.kind == "list" else TEXT for name, option in OPTIONS.items()},

@@ -2,16 +2,13 @@
 
 import json
 import shutil
-import subprocess
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-from crossload import config
-from crossload.environments.locks import LockStore
 from crossload.sources.models.provenance import read_provenance
 from crossload.sources.models.recognise import recognise
-from support import Project
+from support import Project, run_plainly
 
 SCRIPTS = Path(__file__).with_name("scripts")
 
@@ -76,19 +73,5 @@ def save(project, script, old, new, **others):
     root = saved.project.root
     shutil.copy(SCRIPTS / script, root / "train.py")
     shutil.copy(SCRIPTS / "keep.py", root)
-    case = {"recipe": "train.py", "writers": "old", "readers": "old"}
-    matrix = {"environments": saved.environments, "cases": {"a": case}}
-    file = saved.project.write("matrix.yaml", json.dumps(matrix))
-    built = saved.project("build", "--writer", "old")
-    assert built.status == 0, built
-    environment = config.load(file).environments[0]
-    cache = Path(saved.project.variables["CROSSLOAD_CACHE"])
-    programs = cache / "environments" / LockStore(root).current(environment).digest[:16] / "bin"
-    variables = {"PATH": f"{programs}:/usr/bin:/bin", "HOME": root, "OMP_NUM_THREADS": "1"}
-    subprocess.run(
-        [programs / "python", "train.py"],
-        cwd=root,
-        env=variables | dict(environment.variables),
-        check=True,
-    )
+    run_plainly(project, "train.py", stanzas["old"])
     return saved

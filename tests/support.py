@@ -248,3 +248,28 @@ def python_of(project, name):
     (lock,) = (project.root / "images").glob(f"{name}.*.lock")
     cache = Path(project.variables["CROSSLOAD_CACHE"])
     return cache / "environments" / Lock.load(lock).digest[:16] / "bin" / "python"
+
+
+def run_plainly(project, script, stanza):
+    """Run a script with no crossload involved, in an environment with these packages."""
+    from crossload import config
+    from crossload.environments.locks import LockStore
+
+    stanza = stanza if isinstance(stanza, dict) else {"packages": stanza}
+    case = {"recipe": script, "writers": "old", "readers": "old"}
+    matrix = {"environments": {"old": stanza}, "cases": {"a": case}}
+    file = project.write("matrix.yaml", json.dumps(matrix))
+    built = project("build", "--writer", "old")
+    assert built.status == 0, built
+    environment = config.load(file).environments[0]
+    digest = LockStore(project.root).current(environment).digest
+    programs = Path(project.variables["CROSSLOAD_CACHE"], "environments", digest[:16], "bin")
+    variables = {"PATH": f"{programs}:/usr/bin:/bin", "HOME": project.root, "OMP_NUM_THREADS": "1"}
+    return subprocess.run(
+        [programs / "python", script],
+        cwd=project.root,
+        env=variables | dict(environment.variables),
+        check=True,
+        stdout=subprocess.PIPE,
+        text=True,
+    ).stdout

@@ -7,6 +7,7 @@ from crossload.catalogue.interface import (
     CompileCache,
     Converter,
     Format,
+    HubFiles,
     Layers,
     Migrate,
     Option,
@@ -16,6 +17,7 @@ from crossload.catalogue.interface import (
     Provenance,
     Recogniser,
     Repair,
+    TakesText,
 )
 from crossload.catalogue.recorded import RELEASE, read_json_release, read_pickle, read_release
 from crossload.core.sources import ImageSettings, Model
@@ -32,6 +34,7 @@ __all__ = [
     "CompileCache",
     "Converter",
     "Format",
+    "HubFiles",
     "ImageSettings",
     "Layers",
     "Message",
@@ -44,6 +47,7 @@ __all__ = [
     "Provenance",
     "Recogniser",
     "Repair",
+    "TakesText",
     "UnreadableError",
     "display_path",
     "read_json_release",

@@ -224,12 +224,12 @@ def test_dates_that_the_case_declares(read):
         ('a,b\n1,"x\n2,y\n', ":2: a quote is never closed"),
         ("a;b\n1,5;2.5\n", "has a decimal comma, and 2.5 a decimal point"),
         (b"\x1f\x8b\x08\x00", "is compressed"),
-        (b"ARROW1\0\0", "is a Feather file"),
+        (b"ARROW1\0\0", "as Feather"),
         (b"\x80\x04\x95", "is a pickle"),
     ],
 )
 def test_what_is_broken_is_named(read, content, cause):
-    with pytest.raises(UsageError, match=rf"matrix.yaml:4: sample.csv.*{cause}"):
+    with pytest.raises(UsageError, match=rf"matrix.yaml:4: (Cannot read )?sample.csv.*{cause}"):
         read(content)
 
 

@@ -28,6 +28,11 @@ class Provenance:
     python: str | None = None
     # A requirements file that came with it.
     requirements: Path | None = None
+    # False where the versions may be those of whoever published it, and so say nothing of a team
+    # that names its own environment.
+    is_own: bool = True
+    # This file holds bytecode, although its format need not.
+    holds_bytecode: bool = False
 
     @property
     def requested(self) -> list[str]:
@@ -39,7 +44,7 @@ class Option:
     """A key of a case, and a flag of `check`, that applies to a format."""
 
     name: str
-    kind: Literal["text", "list", "number"]
+    kind: Literal["text", "list", "number", "boolean"]
     metavar: str
     help: str
     # It only tells `locate` which file is meant, and no worker is given it.
@@ -53,6 +58,15 @@ class Migrate(Enum):
     # It loses the model's classes, so it is the last resort.
     SERVING = auto()
     NEVER = auto()
+
+
+class TakesText(Enum):
+    """Whether a format's models take text, so that a .txt file is a line for each row."""
+
+    NEVER = auto()
+    # The loaded model's runner says.
+    MAYBE = auto()
+    ALWAYS = auto()
 
 
 @dataclass(frozen=True)
@@ -87,7 +101,10 @@ class Format:
     # It can hold bytecode, so `check` keeps Python the same on both sides.
     holds_bytecode: bool = False
     image_layout: Literal["NCHW", "NHWC"] = "NCHW"
+    takes_text: TakesText = TakesText.NEVER
     options: Sequence[Option] = ()
+    # Lists the other models that one is built on, for Model.bases.
+    bases: Callable[[Model, OptionValues], Mapping[str, Path | str]] | None = None
     # Completes a model with the files that belong to it. It is also given the path that was named.
     locate: Callable[[Model, Path, OptionValues], Model] | None = None
     # Adds what the file records.
@@ -167,6 +184,17 @@ class Command:
     run: str
 
 
+@dataclass(frozen=True)
+class HubFiles:
+    """What a hub's URL stands for."""
+
+    # The URL that will always give the same files.
+    pinned: str
+    # The model's file or folder, and where each file is on this machine, by its name beside that.
+    name: str
+    files: Mapping[str, Path]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Plugin:
     """All that crossload knows of one framework, besides the catalogue.toml in its package."""
@@ -181,6 +209,10 @@ class Plugin:
     converters: Sequence[Converter] = ()
     caches: Sequence[CompileCache] = ()
     commands: Sequence[Command] = ()
+    # By the scheme of its URLs, the `module:function` that fetches from a hub. It gives HubFiles.
+    hubs: Mapping[str, str] = field(default_factory=dict)
+    # The members that show a .zip file to be a model, and no archive to unpack.
+    zip_members: Sequence[str] = ()
     # For a model of several files: a pattern in one's name, and the endings that can take its
     # place to give the main file's. And the endings that complete a bare prefix.
     parts: Mapping[str, Sequence[str]] = field(default_factory=dict)

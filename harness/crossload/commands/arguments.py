@@ -150,21 +150,24 @@ def _add_check_options(parser: argparse.ArgumentParser) -> None:
         "A SPEC is name==version, several of those in quotes, or a requirements file. A file can "
         f"be an archive, or URL#sha256=HASH. {_EPILOG.capitalize()}."
     )
-    parser.add_argument("model", metavar="MODEL", help="a file or a folder")
+    parser.add_argument("model", metavar="MODEL", help="a file, a folder or hf://OWNER/NAME")
     add = parser.add_mutually_exclusive_group().add_argument
     add("--from", dest="old", metavar="SPEC", help="where it is right (default: what it records)")
     add("--expected", metavar="FILE", help="its right outputs, as .npz or .npy")
     add = parser.add_argument
     each = partial(add, action="append", default=[])
     add("--to", dest="new", action="append", required=True, metavar="SPEC", help="where to try it")
-    each("--inputs", metavar="[NAME=]FILE", help="arrays, a table or images (default: synthetic)")
+    each("--inputs", metavar="[NAME=]FILE", help="a table, text, arrays, images or sound")
     add("--format", metavar="F", help="default: recognised from its content")
     each("--code", type=Path, metavar="PATH", help="a file or folder with your own classes")
     add("--recipe", type=Path, metavar="FILE", help="your own load(), infer() or skeleton()")
+    each("--call", metavar="METHOD", help="run these methods, in place of the usual ones")
+    add("--serve", metavar="MODULE:FUNCTION", help="your function of (model_path, inputs_path)")
     each("--outputs", metavar="NAME", help="compare only these; for a graph, its output tensors")
     for name, option in format_options().items():
         declare = each if option.kind == "list" else add
-        declare(f"--{name}", dest=f"option_{name}", metavar=option.metavar, help=option.help)
+        flag = f"--{name.replace('_', '-')}"
+        declare(flag, dest=f"option_{name}", metavar=option.metavar, help=option.help)
     _add_tolerances(parser)
     add("--timeout", metavar="SECONDS", help="for each step (default: 300)")
     add("--bisect", action="store_true", help="if it fails, find the release that broke it")

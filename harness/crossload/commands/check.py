@@ -23,7 +23,8 @@ from crossload.commands.options import given_fields, project_options, run_option
 from crossload.commands.untested import why_untested
 from crossload.config.cases import read_model_options
 from crossload.config.inputs import read_inputs
-from crossload.config.sources import KEYS, read_source
+from crossload.config.services import find_service, is_function_name
+from crossload.config.sources import KEYS, as_own_file, read_source
 from crossload.core.matrix import CUSTOM, Environment
 from crossload.core.recipes import definitions
 from crossload.core.sources import InputFile, Model
@@ -36,6 +37,7 @@ from crossload.project.run import run_cells
 from crossload.project.step_runner import StepRunner
 from crossload.reports import files
 from crossload.sources.fetch import fetch, refuse_pointers
+from crossload.sources.hubs import fetch_from_hub, is_hub_url
 from crossload.sources.inputs.kinds import DECODERS, kind_of
 from crossload.sources.models.provenance import read_provenance
 from crossload.sources.models.recognise import recognise
@@ -62,6 +64,8 @@ class CheckArgs:
     format: str | None = None
     code: Sequence[Path] = ()
     recipe: Path | None = None
+    call: Sequence[str] = ()
+    serve: str | None = None
     outputs: Sequence[str] = ()
     # Those that the formats have, such as `signature`.
     format_options: Mapping[str, str | list[str]] = field(default_factory=dict)
@@ -83,13 +87,7 @@ def main(arguments: Namespace) -> Exit:
 
 
 def check(question: CheckArgs, options: ProjectOptions, running: RunOptions) -> Exit:
-    is_url = "://" in question.model
-    typed = (
-        urlsplit(strip_credentials(question.model)).path
-        if is_url
-        else os.path.abspath(question.model)
-    )
-    name = as_name(_SUFFIXES.sub("", Path(typed).name))
+    name = _case_name(question.model)
     artifacts = options.artifacts or Path("artifacts")
     latest = artifacts / "checks" / name / "matrix.yaml"
     with _with_own_reports(replace(options, file=latest, artifacts=artifacts)) as options:
@@ -100,6 +98,14 @@ def check(question: CheckArgs, options: ProjectOptions, running: RunOptions) -> 
             # The user did not write that file, and typed paths from here.
             folder = re.escape(os.path.relpath(latest.parent))
             raise UsageError(re.sub(rf"^{folder}/[\w-]+\.yaml:\d+: ", "", str(error))) from error
+
+
+def _case_name(model: str) -> str:
+    if is_hub_url(model):
+        return as_name(re.sub(r"@(refs/\w+/)?[^/]*", "", model).rstrip("/").rpartition("/")[2])
+    is_url = "://" in model
+    typed = urlsplit(strip_credentials(model)).path if is_url else os.path.abspath(model)
+    return as_name(_SUFFIXES.sub("", Path(typed).name))
 
 
 @contextmanager
@@ -118,17 +124,30 @@ def _with_own_reports(options: ProjectOptions) -> Iterator[ProjectOptions]:
 def _check(question: CheckArgs, name: str, options: ProjectOptions, running: RunOptions) -> Exit:
     new = [specs.parse_spec(text, "--to") for text in question.new]
     old = [specs.parse_spec(question.old, "--from")] if question.old is not None else []
+    if not old and not question.expected and is_hub_url(question.model):
+        raise UsageError(
+            f"{question.model} records only what its publisher ran. Say what you run with --from."
+        )
     with Progress() as progress:
-        case = _download(_case(question), options.file, progress)
+        case = _case(question)
+        case = {
+            key: _download(value, options.file, progress, key == "model" and _has_own_load(case))
+            for key, value in case.items()
+        }
         model, recorded = _examine(question, case, options.file, progress)
-        decoders = _decoders(case["inputs"], options.file, progress)
+        decoders = _decoders(case, options.file, progress)
+    if (old or question.expected) and not recorded.is_own:
+        recorded = replace(recorded, packages=dict.fromkeys(recorded.packages))
     if not old and not question.expected:
         old = [specs.recorded_spec(recorded, display_path(model.path))]
     names = specs.names([*old, *new], recorded)
     case |= {"writers": [names[spec] for spec in old], "readers": [names[spec] for spec in new]}
     first = next(iter(names))
     environments = {
-        names[spec]: specs.environment_entry(spec, first, model, recorded, decoders)
+        # A service's requirements hold whatever it reads its inputs with.
+        names[spec]: specs.environment_entry(
+            spec, first, model, recorded, () if question.serve and spec.requirements else decoders
+        )
         for spec in names
     }
     matrix = {"environments": environments, "cases": {name: case}}
@@ -150,8 +169,13 @@ def _check(question: CheckArgs, name: str, options: ProjectOptions, running: Run
 
 
 def _case(question: CheckArgs) -> dict[str, Any]:
-    recipe = question.recipe or next(filter(_is_recipe, question.code), None)
-    if question.expected and not question.inputs and not recipe:
+    recipe = question.recipe
+    code = [_require_path(str(path)) for path in question.code]
+    if question.serve:
+        code += _code_of_service(question.serve, code)
+    else:
+        recipe = recipe or next(filter(_is_recipe, question.code), None)
+    if question.expected and not (question.inputs or recipe or question.serve or question.call):
         raise UsageError("--expected needs --inputs: those for which the outputs are right.")
     if question.format and question.format not in (known := [*FORMATS, CUSTOM]):
         raise UsageError(f"unknown format `{question.format}`. {nearest(question.format, known)}")
@@ -159,7 +183,9 @@ def _case(question: CheckArgs) -> dict[str, Any]:
         "model": _source(question.model),
         "format": question.format,
         "recipe": recipe and _require_path(str(recipe)),
-        "code": [_require_path(str(path)) for path in question.code],
+        "code": code,
+        "call": [name for names in question.call for name in names.split(",")],
+        "serve": question.serve,
         "inputs": _inputs(question.inputs),
         "expected": question.expected and _source(question.expected),
         "outputs": list(question.outputs),
@@ -172,7 +198,13 @@ def _case(question: CheckArgs) -> dict[str, Any]:
 def _is_recipe(path: Path) -> bool:
     """Other code may well have a load(), but only a recipe has these."""
     found = definitions(path) if path.is_file() else {}
-    return "skeleton" in found or found.get("infer") == ["model", "inputs"]
+    return "skeleton" in found or len(found.get("infer", ())) == 2
+
+
+def _code_of_service(name: str, listed: Sequence[Path]) -> list[Path]:
+    """The matrix is written to another folder, from which the function would not be found."""
+    found = find_service(name, [Path.cwd()]) if is_function_name(name) else None
+    return [found] if found and found not in listed else []
 
 
 def _node(value: Any, file: Path, label: str) -> Node:
@@ -181,28 +213,34 @@ def _node(value: Any, file: Path, label: str) -> Node:
     return Node(raw, file.absolute(), label)
 
 
-def _download(settings: Any, file: Path, progress: Progress) -> Any:
+def _download(settings: Any, file: Path, progress: Progress, is_own_file: bool = False) -> Any:
     """Fetch each URL now, so that the matrix needs only its hash, and holds no credential."""
+    if isinstance(settings, str) and is_hub_url(settings):
+        try:
+            return fetch_from_hub(settings, progress).pinned
+        except UnreadableError as error:
+            raise UsageError(str(error)) from error
     if not isinstance(settings, dict):
         return settings
     if not isinstance(settings.get("url"), str):
         return {key: _download(value, file, progress) for key, value in settings.items()}
     source = read_source(_node({k: v for k, v in settings.items() if k in KEYS}, file, "URL"))
     with source.reading():
-        fetch(source, progress)
+        fetch(as_own_file(source) if is_own_file else source, progress)
     return settings | {"url": strip_credentials(settings["url"])}
 
 
-def _decoders(inputs: Any, file: Path, progress: Progress) -> list[str]:
-    """The packages that read these inputs."""
+def _decoders(case: Mapping[str, Any], file: Path, progress: Progress) -> list[str]:
+    """The packages that read its inputs."""
     needed: list[str] = []
-    if inputs:
-        for name, given in read_inputs(_node(inputs, file, "--inputs")).items():
+    if case["inputs"]:
+        for name, given in read_inputs(_node(case["inputs"], file, "--inputs")).items():
             if isinstance(given, InputFile):
                 with given.source.reading():
                     kind = kind_of(fetch(given.source, progress))
-                # Any matrix adds pandas for a table that is all of the inputs.
-                needed += (one for one in DECODERS[kind] if name or one != "pandas")
+                # Any matrix adds pandas for a table that crossload makes all of the inputs.
+                is_added = not name and not case["serve"]
+                needed += (one for one in DECODERS[kind] if not is_added or one != "pandas")
     return list(dict.fromkeys(needed))
 
 
@@ -210,7 +248,8 @@ def _examine(
     question: CheckArgs, case: dict[str, Any], file: Path, progress: Progress
 ) -> tuple[Model, Provenance]:
     source = read_source(_node(case["model"], file, "MODEL"))
-    own_load = case["recipe"] and "load" in definitions(case["recipe"])
+    if _has_own_load(case):
+        source = as_own_file(source)
     with source.reading():
         path = fetch(source, progress)
         typed = _node(dict(question.format_options), file, "MODEL").keys(OPTIONS)
@@ -218,11 +257,15 @@ def _examine(
         try:
             model = recognise(path, question.format, options)
         except UnreadableError:
-            if not own_load:
+            if not _has_own_load(case):
                 raise
             model = Model(CUSTOM, path)
         refuse_pointers(model.path)
         return model, read_provenance(model)
+
+
+def _has_own_load(case: Mapping[str, Any]) -> bool:
+    return bool(case["serve"] or (case["recipe"] and "load" in definitions(case["recipe"])))
 
 
 def _inputs(texts: Sequence[str]) -> Any:
@@ -247,7 +290,7 @@ def _source(text: str) -> Any:
             raise UsageError(
                 f"{text} is not a mapping such as {{path: a.csv, header: 3}}."
             ) from error
-    if text.startswith("s3://") and "#" not in text:
+    if is_hub_url(text) or (text.startswith("s3://") and "#" not in text):
         return text
     if not re.match(r"(https?|s3)://", text):
         return _require_path(text)

@@ -106,7 +106,7 @@ def environment_entry(
         companions = []
     present = named | {pin(Requirement(line))[0] for line in companions}
     companions += [name for name in decoders if name not in present]
-    keeps_python = entry and entry.holds_bytecode
+    keeps_python = recorded.holds_bytecode or (entry and entry.holds_bytecode)
     if keeps_python and spec.is_pinned and not spec.python and not spec.requirements:
         companions.append(f"python=={_python(first, recorded)}")
     return as_written(spec) | {"companions": companions}

@@ -46,6 +46,7 @@ class OutputDiff:
 
     name: str
     expected: Tensor
+    actual: Tensor
     # None where the dtype is exact.
     allowance: Allowance | None
     outside: int = 0
@@ -183,7 +184,7 @@ def _find_reordered(
 
 
 def _values(name: str, expected: Tensor, actual: Tensor, allowed: Allowance | None) -> OutputDiff:
-    found = OutputDiff(name, expected, allowed)
+    found = OutputDiff(name, expected, actual, allowed)
     if expected.stored.kind in "biufc" and expected.size:
         found.max_abs = 0.0
     # Strings can be wide.

@@ -1,12 +1,12 @@
 """Puts a comparison into words, with enough to act on without opening a log."""
 
 import math
-import os
 from collections.abc import Sequence
 from decimal import ROUND_CEILING, Context
 
 import numpy as np
 
+from crossload.comparison import text
 from crossload.comparison.compare import Comparison, OutputDiff, Worst
 
 # An error below this share of an output's largest value looks like rounding.
@@ -29,7 +29,9 @@ def describe(comparison: Comparison, with_values: bool = True) -> str:
 
 def differences(comparison: Comparison) -> dict[str, str]:
     """By the name of each output that differs. The first line of each quotes no value."""
-    found: dict[str, str] = {}
+    failing = [values for values in comparison.values if not values.passes]
+    # Text comes first, as it says the most.
+    found = {v.name: _text(v, v.worst) for v in failing if v.worst and _is_tokenized(v)}
     for label, names in (("missing", comparison.missing), ("unexpected", comparison.extra)):
         plural = "s" if len(names) > 1 else ""
         found |= dict.fromkeys(names, f"{label} output{plural}: {_listing(names)}")
@@ -39,7 +41,7 @@ def differences(comparison: Comparison) -> dict[str, str]:
             f"{_one_line(name)} has another {what}: "
             f"expected {wanted.dtype} {wanted.shape}, got {got.dtype} {got.shape}"
         )
-    for values in (values for values in comparison.values if not values.passes):
+    for values in (values for values in failing if values.name not in found):
         if values.agreements:
             found[values.name] = _agreements(values)
         elif values.worst:
@@ -99,6 +101,23 @@ def _agreements(values: OutputDiff) -> str:
     return f"{_one_line(values.name)}: {', '.join(parts)}{share}"
 
 
+def _is_tokenized(values: OutputDiff) -> bool:
+    tensor = values.actual
+    return "tokens" in tensor.notes and tensor.dtype == "str" and len(tensor.shape) == 1
+
+
+def _text(values: OutputDiff, worst: Worst) -> str:
+    (row,) = worst.index
+    expected, actual = text.quote_both(str(worst.expected), str(worst.actual))
+    lines = [
+        f"{_one_line(values.name)}: {values.outside} of {values.expected.size} rows differ",
+        f"in row {row}, expected {expected}",
+        f"and got {actual}",
+        text.first_other_token(values.expected, values.actual, row),
+    ]
+    return "\n".join(filter(None, lines))
+
+
 def _values(values: OutputDiff, worst: Worst) -> str:
     tensor, allowed = values.expected, values.allowance
     name = _one_line(values.name)
@@ -132,11 +151,7 @@ def _worst(worst: Worst) -> str:
     expected, actual = str(worst.expected), str(worst.actual)
     if isinstance(worst.expected, str | bytes):
         texts = [np.asarray(value).item() for value in (worst.expected, worst.actual)]
-        shared = len(os.path.commonprefix(texts))  # noqa: RUF071
-        start = shared - _MAX_CHARACTERS // 2 if shared >= _MAX_CHARACTERS else 0
-        expected, actual = (
-            ("..." if start else "") + repr(text[start : start + _MAX_CHARACTERS]) for text in texts
-        )
+        expected, actual = text.quote_both(texts[0], texts[1], _MAX_CHARACTERS)
     return f"worst at {list(worst.index)}: expected {expected}, got {actual}"
 
 

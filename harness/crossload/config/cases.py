@@ -11,6 +11,7 @@ from crossload.config.conversions import read_routes
 from crossload.config.environments import select
 from crossload.config.inputs import read_inputs
 from crossload.config.scenarios import read_scenarios
+from crossload.config.services import with_service
 from crossload.config.tolerances import read_tolerance
 from crossload.core.matrix import CUSTOM, MAX_CELLS, Case, Code, Environment, Tolerance
 from crossload.core.recipes import definitions
@@ -20,7 +21,17 @@ from crossload.util.names import checked_name, distinct_names
 from crossload.util.yaml_nodes import Node
 
 # These are for a case with `model:` alone.
-_MODEL_KEYS = ("format", "inputs", "expected", "reference", "outputs", "cast", *OPTIONS)
+_MODEL_KEYS = (
+    "format",
+    "inputs",
+    "expected",
+    "reference",
+    "outputs",
+    "cast",
+    "call",
+    "serve",
+    *OPTIONS,
+)
 _KEYS = (
     *("recipe", "model", "code", "files", "formats", "writers", "readers", "rollback"),
     *("convert", "tolerance", "timeout", "seed", "skip", "error", "tf32", "cache", *_MODEL_KEYS),
@@ -92,7 +103,7 @@ def _cases(
 
 def _is_recognised(settings: dict[str, Node]) -> bool:
     """Whether a model's content must tell its format. A recipe for each model may load any."""
-    if "format" in settings:
+    if "format" in settings or "serve" in settings:
         return False
     if not (recipe := settings.get("recipe")):
         return True
@@ -167,6 +178,13 @@ def _with_model(case: Case, source: Source, settings: dict[str, Node]) -> Case:
         formats = (settings["format"].choice([*FORMATS, CUSTOM], "format"),)
     elif case.code.recipe and "load" in definitions(case.code.recipe):
         formats = (CUSTOM,)
+    if "serve" in settings:
+        case = with_service(case, settings)
+        formats = (CUSTOM,)
+    elif "call" in settings and case.code.recipe and "infer" in definitions(case.code.recipe):
+        settings["call"].fail("the recipe's infer() calls the model, so `call` would be ignored.")
+    if formats == (CUSTOM,):
+        source = sources.as_own_file(source)
     expected = settings.get("expected")
     return replace(
         case,
@@ -185,12 +203,12 @@ def read_model_options(settings: dict[str, Node]) -> dict[str, str | int | list[
     options: dict[str, str | int | list[str]] = {}
     for key, node in settings.items():
         kind = OPTIONS[key].kind if key in OPTIONS else None
-        if key == "outputs" or kind == "list":
+        if key in ("outputs", "call") or kind == "list":
             options[key] = [item.text() for item in node.each()]
-        elif kind == "text":
+        elif key == "serve" or kind == "text":
             options[key] = node.text()
         elif kind == "number":
             options[key] = node.integer(0, 10**9)
-        elif key == "cast":
+        elif key == "cast" or kind == "boolean":
             options[key] = node.boolean()
     return options

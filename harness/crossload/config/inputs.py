@@ -18,7 +18,7 @@ from crossload.core.sources import (
 )
 from crossload.util.yaml_nodes import Node
 
-_TABLE_KEYS = [field.name for field in fields(TableSettings)]
+_TABLE_KEYS = [field.name for field in fields(TableSettings) if field.name != "categories"]
 _IMAGE_KEYS = [field.name for field in fields(ImageSettings)]
 _DTYPES = (
     *("float16", "float32", "float64", "bool"),
@@ -79,10 +79,22 @@ def _table(settings: Mapping[str, Node]) -> TableSettings:
         elif key == "encoding":
             found[key] = _encoding(node)
         elif key == "columns":
-            found[key] = {k.text(): v.choice(COLUMN_TYPES, "column type") for k, v in node.pairs()}
+            listed = {k.text(): _categories(v) for k, v in node.pairs() if v.is_list}
+            found["categories"] = listed
+            found[key] = {
+                k.text(): "category" if v.is_list else v.choice(COLUMN_TYPES, "column type")
+                for k, v in node.pairs()
+            }
         elif key == "drop":
             found[key] = tuple(item.text() for item in node.each())
     return TableSettings(**found)
+
+
+def _categories(node: Node) -> tuple[str, ...]:
+    listed = tuple(item.text() for item in node.each())
+    if not listed or len(set(listed)) < len(listed):
+        node.fail("list each of the column's categories once, in the order of their codes.")
+    return listed
 
 
 def _encoding(node: Node) -> str:

@@ -6,18 +6,22 @@ import re
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import urlsplit
 
 from crossload.catalogue.frameworks import FRAMEWORKS
-from crossload.core.sources import Download, Source, origin_of
+from crossload.core.sources import Download, Source
+from crossload.sources.archives import is_named_as_archive
+from crossload.sources.hubs import is_hub_url
 from crossload.sources.models.documents import holds_no_model, is_document
 from crossload.sources.models.recognise import recognise
 from crossload.sources.models.sniff import complete_prefix, main_file
 from crossload.util.errors import UnreadableError
 from crossload.util.yaml_nodes import Node
 
-KEYS = ("url", "sha256", "sha1", "archive", "path")
+KEYS = ("url", "sha256", "sha1", "archive", "path", "unpack")
 _DIGITS = {"sha256": 64, "sha1": 40}
 _TAKEN = {*sys.stdlib_module_names, *(name for f in FRAMEWORKS.values() for name in f.modules)}
 
@@ -29,6 +33,18 @@ def read_source(node: Node, must_exist: bool = True) -> Source:
 
 
 def source_from(node: Node, settings: Mapping[str, Node], must_exist: bool = True) -> Source:
+    source = _locate(node, settings, must_exist)
+    return replace(source, unpack=settings["unpack"].boolean()) if "unpack" in settings else source
+
+
+def as_own_file(source: Source) -> Source:
+    """For the user's own loader. Many formats are zip or tar files under another ending."""
+    origin = source.origin
+    name = urlsplit(origin.url).path if isinstance(origin, Download) else origin.name
+    return source if source.inner or is_named_as_archive(name) else replace(source, unpack=False)
+
+
+def _locate(node: Node, settings: Mapping[str, Node], must_exist: bool) -> Source:
     inner = settings["path"].text() if "path" in settings else ""
     if "url" in settings:
         return Source(_download(node, settings), node.location, inner)
@@ -37,8 +53,8 @@ def source_from(node: Node, settings: Mapping[str, Node], must_exist: bool = Tru
     if "archive" in settings:
         return Source(settings["archive"].path(), node.location, inner)
     node.require(settings, "path")
-    if inner.startswith("s3://"):
-        return Source(origin_of(inner), node.location)
+    if inner.startswith("s3://") or is_hub_url(inner):
+        return Source(Download(inner, "", ""), node.location)
     if "://" in inner:
         node.fail("a URL needs its hash. Write it as {url: ..., sha256: ...}.")
     path = complete_prefix(settings["path"].as_path())

@@ -235,11 +235,14 @@ class Code:
     recipe: Path | None
     modules: tuple[Path, ...] = ()
     files: tuple[Path, ...] = ()
+    # The top-level module or package of the function that `serve` names. It is among `files` too.
+    service: Path | None = None
 
     @property
     def scripts(self) -> list[Path]:
-        """The files that can import the modules beside them."""
-        return [path for path in (self.recipe, *self.modules) if path and path.suffix == ".py"]
+        """Those that can import the modules beside them."""
+        found = [path for path in (self.recipe, *self.modules) if path and path.suffix == ".py"]
+        return [*found, self.service] if self.service else found
 
 
 @dataclass(frozen=True)
@@ -278,7 +281,7 @@ class Case:
     # By name. One that has none is under "".
     inputs: Mapping[str, InputFile | Generated] = field(default_factory=dict)
     expected: Source | None = None
-    # How to load and call the model: `outputs`, `cast`, and the options of its format.
+    # How to load and call the model: `outputs`, `cast`, `call`, `serve`, and its format's options.
     options: Mapping[str, str | int | list[str]] = field(default_factory=dict)
     routes: tuple[Route, ...] = ()
     # Why it is not run, and the verdict that its cells then have.
@@ -301,6 +304,11 @@ class Case:
             assert side.commit
             return self.served[side.commit]
         return Served(self.model, self.code)
+
+    @property
+    def has_own_loading(self) -> bool:
+        """The user's code may load the model, and so may fail to."""
+        return bool(self.code.recipe) or "serve" in self.options
 
     @property
     def is_listed(self) -> bool:

@@ -67,6 +67,8 @@ class Result:
     uncovered: tuple[str, ...] = ()
     # The outputs that have an index, where the reference has no record of one.
     unlabelled: tuple[str, ...] = ()
+    # Those for which the reference has no values at all.
+    unmatched: tuple[str, ...] = ()
     scope: Scope | None = None
 
     @property

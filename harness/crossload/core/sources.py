@@ -12,9 +12,9 @@ from crossload.util.printable import listing
 MAX_INPUT_BYTES = 2 << 30
 # The most that a table of text can hold.
 MAX_TEXT_BYTES = 32 << 20
-# In a folder of inputs, the files that each environment decodes, and how the writer came to do so.
+# In a folder of inputs: the files that each environment decodes, and what the writer settled.
 RAW = "raw"
-DECODING = "decoding.json"
+SETTLED = ("decoding.json", "choices.json")
 COLUMN_TYPES = ("string", "category", "number", "date")
 # Each generator's dtype, and its parameters with their defaults.
 GENERATORS: dict[str, tuple[str, dict[str, float]]] = {
@@ -30,7 +30,7 @@ GENERATORS: dict[str, tuple[str, dict[str, float]]] = {
 @dataclass(frozen=True)
 class Download:
     url: str
-    # Both are empty for what is in S3, which says itself when that changes.
+    # Both are empty for what is in S3 or on a hub, which says itself when that changes.
     algorithm: str
     digest: str
 
@@ -46,6 +46,8 @@ class Source:
     location: str
     # A path inside the archive.
     inner: str = ""
+    # False for a model that is a zip or tar file itself.
+    unpack: bool = True
 
     @contextmanager
     def reading(self) -> Iterator[None]:
@@ -63,6 +65,9 @@ class Model:
     path: Path
     # Those that it cannot be loaded without, all below its parent folder.
     beside: tuple[Path, ...] = ()
+    # Other models that it is built on, such as an adapter's base, each with the name that it is
+    # given beside it. They are paths, or URLs until they are fetched.
+    bases: tuple[tuple[str, Path | str], ...] = ()
     # The other files in the folder or archive that was named, which could be models too.
     passed_over: tuple[str, ...] = ()
 
@@ -82,6 +87,8 @@ class TableSettings:
     dates: str | None = None
     encoding: str = "utf-8-sig"
     columns: Mapping[str, str] = field(default_factory=dict)
+    # For the columns that list theirs, in the order of their codes.
+    categories: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     drop: tuple[str, ...] = ()
 
 

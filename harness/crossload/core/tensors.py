@@ -7,7 +7,8 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
 from functools import partial
 from pathlib import Path
 from tokenize import TokenError
@@ -30,6 +31,15 @@ CHUNK = 1 << 16
 UNNAMED = "the golden output"
 
 
+class Role(StrEnum):
+    """What an output is, where it is not a plain one of the model's main call."""
+
+    # It comes from another call that a service makes, such as `generate`.
+    FURTHER = "further"
+    # No service uses it. It is compared only with a golden file or an older record that has it.
+    SPARE = "spare"
+
+
 @dataclass(frozen=True)
 class Tensor:
     shape: tuple[int, ...]
@@ -45,6 +55,9 @@ class Tensor:
     # What counts besides its values, such as the labels of its `index`. None where that was not
     # recorded, as in a golden file.
     marks: "Mapping[str, Tensor] | None" = None
+    role: Role | None = None
+    # Never compared. They help to say what differs, as the `tokens` of a text do.
+    notes: "Mapping[str, Tensor]" = field(default_factory=dict)
 
     @property
     def size(self) -> int:
@@ -87,11 +100,17 @@ def open_folder(folder: Path) -> dict[str, Tensor]:
                 name = str(entry["name"])
                 tensors[name] = _stored(folder, entry["file"], name, entry["dtype"] == "bfloat16")
                 if "marks" in entry:
-                    marks = {
-                        str(kind): _stored(folder, entry[kind], name) for kind in entry["marks"]
-                    }
-                    frame = entry["frame"] and str(entry["frame"])
-                    tensors[name] = replace(tensors[name], frame=frame, marks=marks)
+                    marks, notes = (
+                        {str(kind): _stored(folder, entry[kind], name) for kind in kinds}
+                        for kinds in (entry["marks"], entry.get("notes", ()))
+                    )
+                    tensors[name] = replace(
+                        tensors[name],
+                        frame=entry["frame"] and str(entry["frame"]),
+                        marks=marks,
+                        role=Role(entry["role"]) if "role" in entry else None,
+                        notes=notes,
+                    )
         except (KeyError, RecursionError) as error:
             raise ValueError(f"it is malformed ({error!r})") from error
     return tensors
@@ -153,6 +172,10 @@ def _reading(label: str) -> Iterator[None]:
     except _BAD_FILE as error:
         reason = error.strerror if isinstance(error, OSError) else error
         raise UnreadableError(f"Cannot read {label}: {reason}.") from error
+
+
+def without_spares(outputs: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    return {name: tensor for name, tensor in outputs.items() if tensor.role is not Role.SPARE}
 
 
 def without_resumed(outputs: Mapping[str, Tensor]) -> dict[str, Tensor]:

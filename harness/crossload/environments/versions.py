@@ -34,7 +34,7 @@ def discrepancies(
         if actual is None or (package.version and not _same(actual, package.version)):
             differs(name, actual)
     for name, own in MODULES.items():
-        actual = modules.get(own[0])
+        actual = modules.get(own[0]) if own else None
         if actual and lock.versions.get(name) and not _same_release(actual, lock.versions[name]):
             differs(name, actual)
     return list(dict.fromkeys(found))

@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
-from crossload.core.sources import DECODING
+from crossload.core.sources import SETTLED
 from crossload.core.steps import Bundle, Fault, Step
 from crossload.core.tasks import Action, CacheRun, Convert, DebugRead, Read, Resave, Write
 from crossload.core.verdicts import Verdict
@@ -28,11 +28,6 @@ def collect(step: Step, needs: Mapping[str, Bundle], worker: Worker) -> Fault | 
     for name in kept[step.action]:
         copy_part(needs[name], step.needs[name], staged / name)
         parts.pop(name, None)
-    # Readers decode the inputs as the writer came to.
-    decoding = out / DECODING
-    is_plain = decoding.is_file() and not decoding.is_symlink()
-    if step.action is Action.WRITE and "inputs" in needs and is_plain:
-        shutil.copyfile(decoding, staged / "inputs" / DECODING)
     for name, source in parts.items():
         if not (out / source).is_dir() or (out / source).resolve() != out.resolve() / source:
             return unusable(step, f"its {name} folder is gone, or is a link")
@@ -47,6 +42,11 @@ def collect(step: Step, needs: Mapping[str, Bundle], worker: Worker) -> Fault | 
             if NO_SPACE.search(str(error)):
                 raise
             return unusable(step, str(error))
+    # Readers decode, load and call as the writer came to.
+    for file in (out / name for name in SETTLED if step.action is Action.WRITE):
+        if file.is_file() and not file.is_symlink():
+            (staged / "inputs" / file.name).unlink(missing_ok=True)
+            shutil.copyfile(file, staged / "inputs" / file.name)
     return staged
 
 

@@ -135,6 +135,8 @@ class Snapshot:
         for path in self._code.modules:
             is_module = path.is_file() or (path / "__init__.py").exists()
             folders.append(path.parent if is_module else path)
+        if self._code.service:
+            folders.append(self._code.service.parent)
         return list(dict.fromkeys(folders))
 
     @cached_property

@@ -7,16 +7,25 @@ from itertools import chain
 from crossload.comparison import reference
 from crossload.comparison.compare import compare
 from crossload.comparison.describe import describe, differences, leniency, measure
-from crossload.core.matrix import EXPECTED, PublishedWriter, Tolerance, Waiver
+from crossload.core.matrix import PublishedWriter, Tolerance, Waiver
 from crossload.core.results import Result
 from crossload.core.sources import Generated
 from crossload.core.steps import Bundle, CacheRule, Cell, Fault, FolderRef, Outcomes
-from crossload.core.tensors import UNNAMED, Tensor, open_folder, without_resumed
+from crossload.core.tensors import UNNAMED, Tensor, open_folder, without_resumed, without_spares
 from crossload.core.verdicts import Verdict
 from crossload.judging import cache_checks
+from crossload.judging.pairing import find_misspelled, pair_outputs
 from crossload.judging.waivers import waive
 from crossload.util.errors import UnreadableError
-from crossload.util.yaml_nodes import nearest
+
+_BLIND_RECIPE = (
+    "the recipe matches even when load() is given an empty folder, so it does not "
+    "test the saved files. Make load() read them, and infer() use the model."
+)
+_BLIND_SERVICE = (
+    "the function gives the same answers when the model is not there, so it does not test the "
+    "saved files. Make it load the path that it is given."
+)
 
 
 @dataclass(frozen=True)
@@ -83,9 +92,8 @@ class Judge:
         assert isinstance(expected, _Reference)
         assert isinstance(bundle, Bundle)
         outputs = open_folder(bundle.folder / cell.actual.folder)
-        wanted = _pair_outputs(cell, expected.outputs, outputs)
-        wanted = expected.outputs if isinstance(wanted, Fault) else wanted
-        return wanted, _rename_outputs(cell, wanted, outputs)
+        pair = pair_outputs(cell, expected.outputs, outputs)
+        return (expected.outputs, outputs) if isinstance(pair, Fault) else pair[:2]
 
     def _judge_cache_cell(self, cell: Cell, rule: CacheRule) -> Result:
         cold = self._read(_cold(cell, rule))
@@ -146,9 +154,8 @@ class Judge:
         except UnreadableError as error:
             return replace(ran, verdict=Verdict.INFER_ERROR, message=str(error))
         if result.verdict is Verdict.MISMATCH and expected.is_outdated:
-            return self._against_an_outdated_reference(
-                result, expected.outputs.keys() != outputs.keys()
-            )
+            wanted, got = self.pair(cell)
+            return self._against_an_outdated_reference(result, wanted.keys() != got.keys())
         return result
 
     def _against_an_outdated_reference(self, result: Result, is_renamed: bool) -> Result:
@@ -195,13 +202,13 @@ class Judge:
         if isinstance(written, Fault):
             return written
         outputs = open_folder(written.folder / cell.expected.folder)
-        compared = outputs
-        if cell.is_converted:  # It cannot go on training, and gives no data frames.
-            inferred = without_resumed(outputs)
+        compared = without_spares(outputs)
+        if cell.is_converted:  # It has one call, cannot go on training, and gives no data frames.
+            inferred = {n: t for n, t in without_resumed(outputs).items() if not t.role}
             compared = {n: replace(t, frame=None, marks=None) for n, t in inferred.items()}
         if defect := reference.defect(compared) or reference.unmeasurable(compared, tolerance):
             return Fault(Verdict.WRITE_ERROR, defect)
-        if UNNAMED not in outputs and (fault := _find_misspelled(tolerance, outputs)):
+        if UNNAMED not in outputs and (fault := find_misspelled(tolerance, outputs)):
             return fault
         doubt = None
         empty_folder_check = (
@@ -211,16 +218,13 @@ class Judge:
         )
         if isinstance(empty_folder_check, Bundle):
             blind = open_folder(empty_folder_check.folder / "outputs")
-            wanted = _pair_outputs(cell, outputs, blind)
+            pair = pair_outputs(cell, without_spares(outputs), blind)
             if (
-                not isinstance(wanted, Fault)
-                and compare(wanted, blind, _strict(cell.case.tolerance)).matches
+                not isinstance(pair, Fault)
+                and compare(pair.expected, pair.actual, _strict(cell.case.tolerance)).matches
             ):
-                return Fault(
-                    Verdict.WRITE_ERROR,
-                    "the recipe matches even when load() is given an empty folder, so it does not "
-                    "test the saved files. Make load() read them, and infer() use the model.",
-                )
+                is_served = "serve" in cell.case.options
+                return Fault(Verdict.WRITE_ERROR, _BLIND_SERVICE if is_served else _BLIND_RECIPE)
         elif empty_folder_check and empty_folder_check.transient:
             said = "the check of load() on an empty folder gave no answer: "
             said += empty_folder_check.message
@@ -254,17 +258,17 @@ def _strict(tolerance: Tolerance) -> Tolerance:
 def _compare_outputs(
     ran: Result, expected: _Reference, outputs: Mapping[str, Tensor], weaknesses: Sequence[str]
 ) -> Result:
-    wanted = _pair_outputs(ran.cell, expected.outputs, outputs)
-    if isinstance(wanted, Fault):
-        return replace(ran, verdict=wanted.verdict, message=wanted.message)
-    outputs = _rename_outputs(ran.cell, wanted, outputs)
+    pair = pair_outputs(ran.cell, expected.outputs, outputs)
+    if isinstance(pair, Fault):
+        return replace(ran, verdict=pair.verdict, message=pair.message)
+    wanted, outputs, unmatched = pair
     comparison = compare(wanted, outputs, ran.cell.tolerance)
     measures = {values.name: measure(values) for values in comparison.values}
     ran = replace(ran, max_abs=comparison.max_abs, measures=measures, errors=comparison.spread)
     unrecorded = (
         n for n in wanted if wanted[n].marks is None and n in outputs and outputs[n].marks
     )
-    ran = replace(ran, unlabelled=tuple(unrecorded))
+    ran = replace(ran, unlabelled=tuple(unrecorded), unmatched=unmatched)
     if not comparison.matches:
         said = describe(comparison)
         if ran.cell.is_converted and comparison.missing and comparison.extra:
@@ -278,46 +282,3 @@ def _compare_outputs(
     lines = [f"weak: {why}, so a wrong model could match too"] if why else []
     message = "\n".join([*lines, *leniency(comparison)])
     return replace(ran, verdict=Verdict.MATCH, message=message, weak=bool(why))
-
-
-def _rename_outputs(
-    cell: Cell, expected: Mapping[str, Tensor], actual: Mapping[str, Tensor]
-) -> Mapping[str, Tensor]:
-    if cell.conversions and len(expected) == len(actual) == 1:  # There is no choice to make.
-        return dict(zip(expected, actual.values(), strict=True))
-    return actual
-
-
-def _pair_outputs(
-    cell: Cell, expected: Mapping[str, Tensor], actual: Mapping[str, Tensor]
-) -> Mapping[str, Tensor] | Fault:
-    """Golden outputs, with what a .npy file cannot hold: a name, and the dtype bfloat16."""
-    if cell.writer is not EXPECTED and UNNAMED not in expected:
-        return expected
-    if UNNAMED in expected and actual:
-        if len(actual) > 1:
-            return Fault(
-                Verdict.WRITE_ERROR,
-                f"the golden file holds one unnamed array, and the model has {len(actual)} "
-                f"outputs: {', '.join(list(actual)[:10])}.\n"
-                "Save them in a .npz file under these names, or choose one with `outputs`.",
-            )
-        expected = dict.fromkeys(actual, expected[UNNAMED])
-        if fault := _find_misspelled(cell.tolerance, expected):
-            return fault
-        if defect := reference.unmeasurable(expected, cell.tolerance):
-            return Fault(Verdict.WRITE_ERROR, defect)
-    narrow = {name for name, tensor in actual.items() if tensor.dtype == "bfloat16"}
-    return {
-        name: replace(t, dtype="bfloat16") if name in narrow and t.dtype == "float32" else t
-        for name, t in expected.items()
-    }
-
-
-def _find_misspelled(tolerance: Tolerance, outputs: Mapping[str, Tensor]) -> Fault | None:
-    if not tolerance.shared:
-        for name in tolerance.outputs:
-            if name not in outputs:
-                said = f"`tolerance` names the output `{name}`, which the model does not have."
-                return Fault(Verdict.WRITE_ERROR, f"{said} {nearest(name, outputs)}")
-    return None

@@ -13,6 +13,7 @@ from crossload.core.steps import Cell, Outcomes, Step, Trace, steps_of
 from crossload.core.verdicts import Verdict
 from crossload.environments.lock import InspectedEnvironment, Lock
 from crossload.environments.pins import given_versions
+from crossload.util.printable import listing
 
 _Changes = Mapping[str, tuple[str | None, str | None]]
 _MAX_NAMES = 5
@@ -181,6 +182,8 @@ def _of_the_step(
     if result.unlabelled:
         lacks = "a golden file has none" if cell.writer is EXPECTED else "the reference has none"
         yield f"the index of {', '.join(result.unlabelled[:_MAX_NAMES])}: {lacks}"
+    if result.unmatched:
+        yield f"the outputs {listing(result.unmatched, _MAX_NAMES)}: the reference has none of them"
     reader = cell.reader
     if trace.pkg_resources and not (reader.exists or "setuptools" in reader.declared):
         yield "setuptools, which is not pinned: the step imports pkg_resources, and 82 drops that"

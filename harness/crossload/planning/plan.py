@@ -178,7 +178,7 @@ def cells_of_writer(case: Case, format_name: str, writer: Environment) -> Iterat
     loads = case.model or _can_load(writer, format_name) or writer in readers
     if loads and not (case.skip and case.routes):
         control = read(writer, writer.name, "model", "inputs")
-        empty_folder_check = read(writer, _EMPTY_FOLDER, "inputs") if case.code.recipe else None
+        empty_folder_check = read(writer, _EMPTY_FOLDER, "inputs") if case.has_own_loading else None
     cell = partial(
         Cell,
         case,
@@ -261,7 +261,7 @@ def _cells_of_files(
                 reader=reader,
                 direction=direction,
                 actual=FolderRef(read, "outputs"),
-                empty_folder_check=FolderRef(blind, "outputs") if case.code.recipe else None,
+                empty_folder_check=FolderRef(blind, "outputs") if case.has_own_loading else None,
                 tolerance=between(case.tolerance, writer, reader),
             )
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from crossload.core.matrix import Case, Environment
 from crossload.core.results import Report, Result
 from crossload.core.steps import Bundle, Cell, steps_of
-from crossload.core.tensors import open_folder
+from crossload.core.tensors import open_folder, without_spares
 from crossload.core.verdicts import Verdict
 from crossload.execution.scheduler import Reuse
 from crossload.judging.judge import Judge
@@ -62,7 +62,9 @@ def _target(case: Case) -> Path:
 
 
 def _record(folder: Path, target: Path, case: Case) -> None:
-    outputs = open_folder(folder)
+    outputs = without_spares(open_folder(folder))
+    if target.suffix == ".npy":  # It has room for the main call alone.
+        outputs = {name: tensor for name, tensor in outputs.items() if not tensor.role} or outputs
     if target.suffix == ".npy" and len(outputs) > 1:
         raise UsageError(
             f"{case.location}: the model has the outputs {', '.join(outputs)}, and a .npy file "

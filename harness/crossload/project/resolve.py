@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 
 from crossload.catalogue.formats import FORMATS, OPTIONS
 from crossload.catalogue.frameworks import framework
+from crossload.catalogue.interface import TakesText
 from crossload.config.environments import with_companions
 from crossload.core.matrix import CUSTOM, Case, Code, Commit, Conversion, Environment, Matrix
 from crossload.core.recipes import definitions
@@ -16,11 +17,20 @@ from crossload.core.sources import Download, InputFile, Model, Source
 from crossload.environments.commits import Checkout
 from crossload.sources.archives import is_archive
 from crossload.sources.fetch import fetch, refuse_pointers
-from crossload.sources.inputs.kinds import kind_by_name, kind_of, refuse_unusable
+from crossload.sources.hubs import with_bases
+from crossload.sources.inputs.kinds import kind_by_name, kind_of, read_as_lines, refuse_unusable
 from crossload.sources.models.recognise import recognise
 from crossload.sources.served import find_served
 from crossload.util.errors import CrossloadError, UnreadableError
+from crossload.util.folders import display_path
 from crossload.util.progress import Progress
+
+_SKELETON = """\
+List under `code` a file with the model's class, or with this:
+
+    # skeleton.py, for --code skeleton.py
+    def skeleton():
+        return YourModel(its, arguments)"""
 
 
 def resolve(matrix: Matrix, progress: Progress, wanted: Callable[[Case], bool]) -> Matrix:
@@ -116,7 +126,11 @@ def _identify(case: Case, progress: Progress, source: Source, code: Code) -> Mod
     if code.recipe != case.code.recipe and named in (None, CUSTOM):  # That of a commit.
         named = CUSTOM if code.recipe and "load" in definitions(code.recipe) else None
     model = recognise(fetch(source, progress), named, case.options)
-    for file in (model.path, *model.beside):
+    entry = FORMATS.get(model.format)
+    if entry and entry.weights and not (code.recipe or code.modules):
+        raise UnreadableError(f"{display_path(model.path)} holds only weights. {_SKELETON}")
+    model = with_bases(model, case.options, progress)
+    for file in (model.path, *model.beside, *(Path(base) for _, base in model.bases)):
         refuse_pointers(file)
     return model
 
@@ -146,13 +160,15 @@ def _as_far_as_at_hand(case: Case, progress: Progress) -> Case:
 
 def _has_table(case: Case, progress: Progress, is_wanted: bool) -> bool:
     files = {name: one.source for name, one in case.inputs.items() if isinstance(one, InputFile)}
+    if "serve" in case.options:  # It reads them itself.
+        return False
     if is_wanted:
         paths = {}
         for name, source in files.items():
             with source.reading():
                 paths[name] = fetch(source, progress)
                 refuse_unusable(paths[name])
-        return "" in paths and kind_of(paths[""]).is_table
+        return "" in paths and _is_table(paths[""], case)
     if "" not in files:
         return False
     origin = files[""].origin
@@ -160,5 +176,11 @@ def _has_table(case: Case, progress: Progress, is_wanted: bool) -> bool:
     by_name = kind_by_name(files[""].inner or name)
     if not (by_name and isinstance(origin, Download)):
         with suppress(CrossloadError, OSError):
-            return kind_of(fetch(files[""], progress)).is_table
+            return _is_table(fetch(files[""], progress), case)
     return bool(by_name and by_name.is_table)
+
+
+def _is_table(path: Path, case: Case) -> bool:
+    given = case.inputs[""]
+    assert isinstance(given, InputFile)
+    return kind_of(path).is_table and read_as_lines(path, given, case.model) is not TakesText.ALWAYS

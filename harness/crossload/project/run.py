@@ -1,6 +1,6 @@
 """Takes a project's cells through their steps, to a report."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from crossload.core.matrix import PublishedWriter
@@ -16,6 +16,7 @@ from crossload.planning.omissions import find_unanswered, list_omissions
 from crossload.project.jobs import hash_plan
 from crossload.project.publishing import publish_artifacts, require_store
 from crossload.project.step_runner import StepRunner
+from crossload.sources.hubs import pinned_url
 
 
 def run_cells(runner: StepRunner, support: Reuse, reads: Reuse) -> Report:
@@ -40,6 +41,7 @@ def run_cells(runner: StepRunner, support: Reuse, reads: Reuse) -> Report:
         if isinstance(cell.writer, PublishedWriter):
             versions[cell.writer.name] = cell.writer.artifact.versions
     digests = {environment.name: lock.digest for environment, lock in locks.items()}
+    report = replace(report, notes=[*report.notes, *_hub_commits(cells)])
     return replace(report, versions=versions, locks=digests, models=_movable_models(outcomes))
 
 
@@ -54,6 +56,13 @@ def make_report(runner: StepRunner, results: Sequence[Result], plan_hash: str) -
         notes=list(list_omissions(project.planned, project.selected)),
         unanswered=find_unanswered(project.planned, project.selected, project.options.selection),
     )
+
+
+def _hub_commits(cells: Sequence[Cell]) -> Iterator[str]:
+    for case in dict.fromkeys(cell.case for cell in cells):
+        origin = case.source and case.source.origin
+        if isinstance(origin, Download) and (pinned := pinned_url(origin.url)):
+            yield f"The model of {case.name} is {pinned}."
 
 
 def _movable_models(outcomes: Outcomes) -> dict[str, str]:

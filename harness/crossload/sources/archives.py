@@ -12,6 +12,7 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO
 
+from crossload.catalogue.registry import plugins
 from crossload.sources.models.sniff import sniff
 from crossload.util.errors import UnreadableError
 
@@ -31,6 +32,10 @@ class _Member:
     open: Callable[[], IO[bytes] | None]
 
 
+def is_named_as_archive(name: str) -> bool:
+    return Path(name).suffix.lower() in ("", ".zip", ".tar", ".tgz", ".gz", ".bz2", ".xz")
+
+
 def is_archive(path: Path) -> bool:
     """Many models are zip files themselves, and so are .npz files and spreadsheets."""
     with path.open("rb") as file:
@@ -41,7 +46,8 @@ def is_archive(path: Path) -> bool:
         with zipfile.ZipFile(path) as archive:
             names = archive.namelist()
         is_arrays = all(name.endswith(".npy") for name in names) and path.suffix.lower() != ".zip"
-        return not (is_arrays or sniff(path) or "[Content_Types].xml" in names)
+        marks = {"[Content_Types].xml"}.union(*(p.zip_members for p in plugins().values()))
+        return not (is_arrays or sniff(path) or marks.intersection(names))
     if head[257:262] == b"ustar":
         return True
     try:

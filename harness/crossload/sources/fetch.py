@@ -8,7 +8,7 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from crossload.core.sources import Download, Source
-from crossload.sources import archives
+from crossload.sources import archives, hubs
 from crossload.sources.models.sniff import complete_prefix
 from crossload.util.credentials import strip_credentials
 from crossload.util.errors import UnreadableError
@@ -25,14 +25,17 @@ _UNPACKED = "unpacked"
 
 def fetch(source: Source, progress: Progress) -> Path:
     origin = source.origin
+    if isinstance(origin, Download) and hubs.is_hub_url(origin.url):
+        return hubs.fetch_from_hub(origin.url, progress).path
     if isinstance(origin, Download) and not origin.algorithm:
         from crossload.sources.mirror import mirror  # Slow to import.
 
         origin = mirror(origin.url, downloads_folder(), progress)
         source = replace(source, origin=origin)
     if isinstance(origin, Download):
-        entry = _cached(f"{origin.algorithm}-{origin.digest}", source, progress)
-    elif origin.is_file() and archives.is_archive(origin):
+        key = f"{origin.algorithm}-{origin.digest}{'' if source.unpack else '-whole'}"
+        entry = _cached(key, source, progress)
+    elif source.unpack and origin.is_file() and archives.is_archive(origin):
         entry = _cached(f"sha256-{hash_file(origin)}", source, progress)
     else:
         if source.inner:
@@ -101,7 +104,7 @@ def _staged(source: Source, work: Path, progress: Progress) -> tuple[Path, str]:
             )
     else:
         file = origin
-    if archives.is_archive(file):
+    if source.unpack and archives.is_archive(file):
         file = file.rename(work / "archive") if isinstance(origin, Download) else file
         with progress.doing(f"unpack {label}"):
             archives.unpack(file, staged / _UNPACKED, label)

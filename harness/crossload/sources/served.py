@@ -60,6 +60,7 @@ def _place_code(code: Code, view: View) -> Code:
         code.recipe and view.place(code.recipe),
         tuple(map(view.place, code.modules)),
         tuple(map(view.place, code.files)),
+        code.service and view.place(code.service),
     )
 
 

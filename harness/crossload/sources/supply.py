@@ -13,7 +13,7 @@ from crossload.core.steps import Bundle, UserFiles
 from crossload.core.tensors import UNNAMED, Array, Tensor, open_file
 from crossload.sources.fetch import fetch
 from crossload.sources.inputs.gather import Inputs, gather_inputs
-from crossload.sources.inputs.kinds import kind_of
+from crossload.sources.inputs.kinds import kind_of, read_as_lines
 from crossload.sources.inputs.table import Table
 from crossload.util.errors import UnreadableError
 from crossload.util.folders import display_path, visible_files
@@ -27,8 +27,11 @@ def supply_all(wanted: Sequence[UserFiles], folder: Path, progress: Progress) ->
     for one in wanted:
         given = one.case.inputs.get("") if one.folder == "inputs" else None
         key: object = one
-        if isinstance(given, InputFile) and kind_of(fetch(given.source, progress)).is_table:
-            key = repr([given.source.origin, given.source.inner, given.table, given.images])
+        if isinstance(given, InputFile) and "serve" not in one.case.options:
+            path = fetch(given.source, progress)
+            if kind_of(path).is_table:
+                text = read_as_lines(path, given, one.case.model)
+                key = repr([path, given.table, given.images, text])
         if key not in made:
             made[key] = _supply(one, folder / f"supply-{len(made)}", progress)
         yield made[key]
@@ -40,6 +43,8 @@ def _supply(wanted: UserFiles, folder: Path, progress: Progress) -> Bundle:
     if wanted.folder == "model":
         assert wanted.model
         _link_model(wanted.model, part)
+    elif wanted.folder == "inputs" and "serve" in wanted.case.options:
+        _link_as_it_is(wanted.case, part, progress)
     elif wanted.folder == "inputs":
         _save_inputs(gather_inputs(wanted.case, progress), part)
     else:
@@ -50,10 +55,27 @@ def _supply(wanted: UserFiles, folder: Path, progress: Progress) -> Bundle:
 def _link_model(model: Model, folder: Path) -> None:
     """Links, since a model can be large. Whoever copies it checks the hashes."""
     for path in (model.path, *model.beside):
-        for file in visible_files(path):
-            link = folder / file.relative_to(model.path.parent)
-            link.parent.mkdir(parents=True, exist_ok=True)
-            link.symlink_to(file)
+        _link(path, folder / path.relative_to(model.path.parent))
+    for name, base in model.bases:
+        _link(Path(base), folder / name)
+
+
+def _link_as_it_is(case: Case, folder: Path, progress: Progress) -> None:
+    """A service reads its inputs itself."""
+    given = case.inputs[""]
+    assert isinstance(given, InputFile)
+    with given.source.reading():
+        path = fetch(given.source, progress)
+    (folder / "file").mkdir()
+    _link(path, folder / "file" / path.name)
+    save_arrays({}, folder)
+
+
+def _link(path: Path, target: Path) -> None:
+    for file in visible_files(path):
+        link = target / file.relative_to(path)
+        link.parent.mkdir(parents=True, exist_ok=True)
+        link.symlink_to(file)
 
 
 def _save_inputs(inputs: Inputs, folder: Path) -> None:
@@ -61,6 +83,8 @@ def _save_inputs(inputs: Inputs, folder: Path) -> None:
         _save_table(inputs.decoded, folder)
     elif inputs.decoded is not None:
         save_arrays(inputs.decoded, folder)
+    if inputs.lines:
+        _save_index(inputs.lines, folder, "lines.json")
     if not inputs.raw:
         return
     (folder / RAW).mkdir()
@@ -68,11 +92,15 @@ def _save_inputs(inputs: Inputs, folder: Path) -> None:
     for number, (name, raw) in enumerate(inputs.raw.items()):
         files = {f"{number}.{place}": file for place, file in enumerate(raw.files)}
         for own, file in files.items():
-            if isinstance(file, bytes):
+            if raw.folder and isinstance(file, Path):
+                _link(file, folder / RAW / f"{number}.0" / file.relative_to(raw.folder))
+            elif isinstance(file, bytes):
                 (folder / RAW / own).write_bytes(file)
             else:
                 shutil.copyfile(file, folder / RAW / own)
-        entries.append({"name": name, "files": list(files), **raw.entry})
+        entries.append(
+            {"name": name, "files": list(files)[: 1 if raw.folder else None], **raw.entry}
+        )
     _save_index({"inputs": entries, "no_fallback": inputs.reason}, folder / RAW)
 
 
@@ -122,5 +150,5 @@ def _save(array: Array | Tensor, path: Path) -> None:
             np.save(file, np.asarray(array, order="C"), allow_pickle=False)
 
 
-def _save_index(content: Mapping[str, object], folder: Path) -> None:
-    (folder / "index.json").write_text(json.dumps({"schema": 1, **content}, indent=1), "utf-8")
+def _save_index(content: Mapping[str, object], folder: Path, name: str = "index.json") -> None:
+    (folder / name).write_text(json.dumps({"schema": 1, **content}, indent=1), "utf-8")

@@ -46,6 +46,10 @@ class Node:
         return isinstance(self.raw, yaml.MappingNode)
 
     @property
+    def is_list(self) -> bool:
+        return isinstance(self.raw, yaml.SequenceNode)
+
+    @property
     def is_null(self) -> bool:
         plain = isinstance(self.raw, yaml.ScalarNode) and not self.raw.style
         return plain and self.raw.value in ("", "~", "null", "Null", "NULL")

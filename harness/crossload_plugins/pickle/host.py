@@ -10,6 +10,7 @@ from crossload.plugin import (
     Plugin,
     Provenance,
     Recogniser,
+    TakesText,
     read_pickle,
     search_pickle,
 )
@@ -17,7 +18,7 @@ from crossload.util.pickles import is_compressed, is_pickle
 
 _LZ4 = b"\x04\x22\x4d\x18"
 # Packages that have no plugin of their own.
-_PRIORITIES = {"statsmodels": 50, "pandas": 80, "scipy": 81, "cloudpickle": 82, "dill": 83}
+_PRIORITIES = {"pandas": 80, "scipy": 81, "cloudpickle": 82, "dill": 83}
 
 
 def _sniff(candidate: Candidate) -> str | None:
@@ -36,7 +37,7 @@ def _read(model: Model, found: Provenance) -> None:
         found.packages["lz4"] = None
 
 
-_format = partial(Format, holds_bytecode=True, provenance=_read)
+_format = partial(Format, holds_bytecode=True, takes_text=TakesText.MAYBE, provenance=_read)
 
 PLUGIN = Plugin(
     api=1,

@@ -1,9 +1,25 @@
-"""What the host knows of scikit-learn, whose models are pickles."""
+"""What the host knows of scikit-learn, whose models are pickles or skops files."""
 
+import re
 from collections.abc import Mapping
 from re import Match
 
-from crossload.plugin import RELEASE, Adapter, Converter, Layers, Pickled, Plugin, Provenance
+from crossload.plugin import (
+    RELEASE,
+    Adapter,
+    Candidate,
+    Converter,
+    Format,
+    Layers,
+    Migrate,
+    Model,
+    Pickled,
+    Plugin,
+    Provenance,
+    Recogniser,
+    TakesText,
+    read_json_release,
+)
 
 _PATTERNS = {
     "sklearn version": rb"_sklearn_version\D{0,3}.{0,12}?" + RELEASE + rb"[^\d.]",
@@ -21,9 +37,42 @@ def _read_pickle(matches: Mapping[str, Match[bytes]], found: Provenance) -> None
         found.packages["scikit-learn"] = version[1].decode()
 
 
+def _sniff(candidate: Candidate) -> str | None:
+    is_skops = "schema.json" in candidate.zip_names and b'"__loader__"' in _schema(candidate)
+    return "skops" if is_skops else None
+
+
+def _schema(candidate: Candidate) -> bytes:
+    return candidate.zip_member("schema.json")
+
+
+def _read_skops(model: Model, found: Provenance) -> None:
+    schema = _schema(Candidate(model.path))
+    version = re.search(rb'"_sklearn_version":[^}]*?"content": "\\"' + RELEASE, schema)
+    found.packages["scikit-learn"] = version[1].decode() if version else None
+    found.packages["skops"] = read_json_release(schema, "_skops_version")
+    for name in ("xgboost", "lightgbm", "catboost"):
+        if f'"__module__": "{name}.'.encode() in schema:
+            found.packages[name] = None
+    if b"feature_names_in_" in schema:
+        found.packages["pandas"] = None
+
+
 PLUGIN = Plugin(
     api=1,
     package=__package__,
+    formats=[
+        Format(
+            name="skops",
+            worker="skops_file",
+            file="model.skops",
+            needs=["skops"],
+            takes_text=TakesText.MAYBE,
+            provenance=_read_skops,
+            migrate=Migrate.NEVER,
+        )
+    ],
+    recognisers=[Recogniser(_sniff)],
     pickled=[
         Pickled(
             module="sklearn",
@@ -43,7 +92,7 @@ PLUGIN = Plugin(
             name="skl2onnx",
             worker="to_onnx",
             to="onnx",
-            sources=["pickle", "joblib", "custom"],
+            sources=["pickle", "joblib", "skops", "custom"],
             adapters=["estimators"],
             options={"opset": "number"},
         )

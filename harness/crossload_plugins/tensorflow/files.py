@@ -55,19 +55,24 @@ def locate_checkpoint(model: Model, given: Path, options: OptionValues) -> Model
 
 def read_keras(model: Model, found: Provenance) -> None:
     if model.format == "keras":
-        release = read_json_release(
-            Candidate(model.path).zip_member("metadata.json"), "keras_version"
-        )
+        archive = Candidate(model.path)
+        release = read_json_release(archive.zip_member("metadata.json"), "keras_version")
+        config = archive.zip_member("config.json")
     else:
-        release = read_release(_hdf5_attributes(model.path).get("keras_version", ""))
+        attributes = _hdf5_attributes(model.path)
+        release = read_release(attributes.get("keras_version", ""))
+        config = attributes.get("model_config", "").encode()
+    found.holds_bytecode = b'"class_name": "Lambda"' in config
     if release is None:
         return
     major, minor = map(int, release.split(".")[:2])
     if major >= 3:
         found.packages = {"keras": release, "tensorflow": None}
     elif (major, minor) >= (2, 5):
-        # From here to 2.15, Keras had TensorFlow's numbers. Later ones are tf-keras.
-        found.packages["tensorflow" if minor < 16 else "tf-keras"] = f"{major}.{minor}.*"
+        # From here on, Keras 2 had TensorFlow's numbers. After 2.15 it is tf-keras.
+        found.packages["tensorflow"] = f"{major}.{minor}.*"
+        if minor >= 16:
+            found.packages["tf-keras"] = f"{major}.{minor}.*"
 
 
 def read_meta_graph(model: Model, found: Provenance) -> None:

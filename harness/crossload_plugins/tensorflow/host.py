@@ -19,6 +19,10 @@ from crossload_plugins.tensorflow.tf2onnx.arguments import add_arguments
 
 _TAGS = Option("tags", "list", "TAG", "of a SavedModel's graph")
 _SIGNATURE = Option("signature", "text", "NAME", "of a SavedModel or a TFLite model")
+_LOADING = [
+    Option("compile", "boolean", "BOOL", "for Keras's load_model (default: as the writer needs)"),
+    Option("safe_mode", "boolean", "BOOL", "the same"),
+]
 _KERAS = ["keras", "keras-h5", "keras-weights"]
 _format = partial(Format, framework="tensorflow", image_layout="NHWC")
 
@@ -26,11 +30,18 @@ PLUGIN = Plugin(
     api=1,
     package=__package__,
     formats=[
-        _format(name="keras", worker="keras", file="model.keras", provenance=files.read_keras),
+        _format(
+            name="keras",
+            worker="keras",
+            file="model.keras",
+            options=_LOADING,
+            provenance=files.read_keras,
+        ),
         _format(
             name="keras-h5",
             worker="keras",
             file="model.h5",
+            options=_LOADING,
             provenance=files.read_keras,
             repair=Repair("keras", "its optimizer and the arguments that Keras no longer has"),
         ),

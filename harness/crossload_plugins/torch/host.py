@@ -1,8 +1,10 @@
 """What the host knows of PyTorch's formats."""
 
+import re
 from functools import partial
 
 from crossload.plugin import (
+    RELEASE,
     Adapter,
     Candidate,
     CompileCache,
@@ -22,6 +24,7 @@ from crossload.plugin import (
 _LEGACY = b"\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19"
 # Every pickled torch.nn.Module has this attribute, and no state dict does.
 _MODULE_MARK = b"_backward_hooks"
+_LIGHTNING = re.compile(rb"pytorch-lightning_version.{1,12}?" + RELEASE + rb"[^\d.]", re.DOTALL)
 
 
 def _sniff_zip(candidate: Candidate) -> str | None:
@@ -32,7 +35,8 @@ def _sniff_zip(candidate: Candidate) -> str | None:
     if "constants.pkl" in inner or {"model.json", "version"} <= inner.keys():
         return "torchscript"
     if "data.pkl" in inner and (".data/version" in inner or "version" in inner):
-        is_module = _MODULE_MARK in candidate.zip_member(inner["data.pkl"])
+        content = candidate.zip_member(inner["data.pkl"])
+        is_module = _MODULE_MARK in content and not _LIGHTNING.search(content)
         return "torch-module" if is_module else "torch-state-dict"
     return None
 
@@ -46,10 +50,22 @@ def _sniff_plain(candidate: Candidate) -> str | None:
     return None
 
 
-def _read_module(model: Model, found: Provenance) -> None:
+def _pickle_of(model: Model) -> bytes:
     archive = Candidate(model.path)
     names = [name for name in archive.zip_names if name.endswith("/data.pkl")]
-    content = archive.zip_member(names[0]) if names else b""
+    return archive.zip_member(names[0]) if names else b""
+
+
+def _read_checkpoint(model: Model, found: Provenance) -> None:
+    """Lightning is published under two names, and a checkpoint does not say which wrote it."""
+    if match := _LIGHTNING.search(_pickle_of(model)):
+        version = match[1].decode()
+        names = ["pytorch-lightning"] if version < "2" else ["lightning", "pytorch-lightning"]
+        found.packages = dict.fromkeys(names, version) | found.packages
+
+
+def _read_module(model: Model, found: Provenance) -> None:
+    content = _pickle_of(model)
     for name in ("torchvision", "timm", "transformers"):
         if f"c{name}.".encode() in content:
             found.packages[name] = None
@@ -65,7 +81,13 @@ def _read_export(model: Model, found: Provenance) -> None:
 _format = partial(Format, framework="torch")
 _FORMATS = [
     _format(name="torch-module", worker="torch_module", file="model.pt", provenance=_read_module),
-    _format(name="torch-state-dict", worker="torch_state_dict", file="model.pt", weights=True),
+    _format(
+        name="torch-state-dict",
+        worker="torch_state_dict",
+        file="model.pt",
+        weights=True,
+        provenance=_read_checkpoint,
+    ),
     _format(name="torchscript", worker="torchscript", file="model.pt", migrate=Migrate.SERVING),
     _format(
         name="torch-export",
@@ -89,7 +111,6 @@ PLUGIN = Plugin(
     formats=_FORMATS,
     recognisers=[Recogniser(_sniff_zip, 12), Recogniser(_sniff_plain, 12)],
     pickled=[
-        Pickled(module="timm", distribution="timm", priority=61),
         Pickled(module="torch", distribution="torch", priority=62),
         Pickled(module="torchvision", distribution="torchvision", priority=63),
     ],
@@ -108,5 +129,6 @@ PLUGIN = Plugin(
     caches=[
         CompileCache(name="inductor", worker="inductor", module="torch", usage="with torch.compile")
     ],
+    zip_members=["_stable_baselines3_version"],
     warning_prefixes=[r"\[W\d* .*?\] "],
 )

@@ -44,6 +44,9 @@ def _read_tail(model: Model, found: Provenance) -> None:
     tail = Candidate(model.path).message.data[-256:]
     matches = {name: re.search(pattern, tail, re.DOTALL) for name, pattern in _VERSIONS.items()}
     _read_version({name: match for name, match in matches.items() if match}, found)
+    # Its attributes come first.
+    if b"scikit_learn" in Candidate(model.path).head:
+        found.packages["scikit-learn"] = None
 
 
 def _read_header(model: Model, found: Provenance) -> None:
@@ -51,6 +54,10 @@ def _read_header(model: Model, found: Provenance) -> None:
     # Before 1.0 these are reserved, and there never was a patch number.
     major, minor = struct.unpack_from("<II", header, 20)
     found.packages["xgboost"] = f"{major}.{minor}.*" if major else None
+    # Its attributes come last. Before 1.0 they do not name the wrapper.
+    mark = b"scikit_learn" if major else b"best_iteration"
+    if mark in Candidate(model.path).message.data[-8192:]:
+        found.packages["scikit-learn"] = None
 
 
 _format = partial(Format, framework="xgboost", worker="booster_file", provenance=_read_tail)

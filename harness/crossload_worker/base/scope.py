@@ -30,7 +30,7 @@ def weaken(why: str) -> None:
 def count_rows(inputs: Any) -> None:
     """A frame's rows, or the first axis of the first array that has one."""
     shapes = [inputs.shape] if hasattr(inputs, "shape") else [v.shape for v in inputs.values()]
-    _rows[:] = [next((shape[0] for shape in shapes if shape), 1)]
+    _rows[:] = [next((shape[0] for shape in shapes if shape), 1)] if shapes else []
 
 
 def record() -> Dict[str, Any]:

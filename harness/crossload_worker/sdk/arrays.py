@@ -18,9 +18,23 @@ class Array(NamedTuple):
     # What counts besides its values, by kind: the labels of its `index`, and its strings'
     # `trailing NULs`, which numpy drops.
     marks: Optional[Dict[str, Any]] = None
+    # FURTHER or SPARE, unless it is a plain output of the model's main call.
+    role: Optional[str] = None
+    # Arrays that are never compared, and help a report to say what differs.
+    notes: Optional[Dict[str, Any]] = None
+
+
+class Noted:
+    """An output with its notes, as a runner returns it."""
+
+    def __init__(self, values: Any, notes: Dict[str, Any]) -> None:
+        self.values = values
+        self.notes = notes
 
 
 Named = Dict[str, Array]
+FURTHER = "further"
+SPARE = "spare"
 _SCALARS = (bool, int, float, complex, str, bytes, np.generic)
 
 
@@ -28,12 +42,15 @@ def flatten(result: Any) -> Named:
     named: Named = {}
     labels: Dict[Optional[str], Any] = {}
     for name, value, frame in _walk(result, "", None):
+        notes = None
+        if isinstance(value, Noted):
+            value, notes = value.values, value.notes
         # A frame's columns share their index.
         if frame is None or frame not in labels:
             labels[frame] = tables.index_labels(value)
         marks = {"index": labels[frame], "trailing NULs": _trailing_nuls(value)}
         found = {kind: values for kind, values in marks.items() if values is not None}
-        add(named, name, convert(value, name)._replace(frame=frame, marks=found))
+        add(named, name, convert(value, name)._replace(frame=frame, marks=found, notes=notes))
     return named
 
 
@@ -89,7 +106,11 @@ def save(named: Named, folder: str) -> None:
         entry: Dict[str, Any] = {"name": name, "dtype": array.dtype}
         if array.marks is not None:
             entry.update(frame=array.frame, marks=list(array.marks))
-        return entry, dict(array.marks or {}, file=array.values)
+        if array.role:
+            entry.update(role=array.role)
+        if array.notes:
+            entry.update(notes=list(array.notes))
+        return entry, dict(array.marks or {}, file=array.values, **(array.notes or {}))
 
     _save((item(name, array) for name, array in named.items()), folder, {})
 

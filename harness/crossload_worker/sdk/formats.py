@@ -9,7 +9,7 @@ from typing import Any, Optional
 from crossload_worker.base import plugins, scope
 from crossload_worker.base.recipes import require_function
 from crossload_worker.base.request import OwnModel
-from crossload_worker.sdk import adapters, skeletons
+from crossload_worker.sdk import adapters, containers, skeletons
 from crossload_worker.sdk.hooks import FormatHooks, Options, PluginError, load_hooks
 from crossload_worker.sdk.signatures import Runner
 
@@ -59,6 +59,9 @@ def load_built_in(name: str, recipe: ModuleType, folder: str, own: Optional[OwnM
     restore = hooks.restore
     assert restore
     if own and not hasattr(recipe, "skeleton"):
+        made = hooks.construct(path) if hooks.construct else None
+        if made is not None:
+            return made
         return skeletons.restore_into_users_class(lambda model: restore(model, path))
     model = require_function(recipe, "skeleton", f"since {name} holds only weights")()
     restore(model, path)
@@ -91,6 +94,8 @@ def runner(name: str, model: Any, options: Optional[Options]) -> Runner:
         return Runner(partial(adapters.infer, model))
     own = None if is_custom else hooks_of(name).runner
     found = own(model, options or {}) if own else None
+    if not found and options is not None and not adapters.find_caller(model):
+        return containers.runner(model)
     return found or adapters.runner(model)
 
 

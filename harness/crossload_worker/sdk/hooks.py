@@ -60,6 +60,8 @@ class FormatHooks(NamedTuple):
     backend: Optional[Callable[[], Optional[str]]] = None
     # Loads a file that `load` refuses, for `migrate`.
     repair: Optional[Callable[[str], Any]] = None
+    # Loads a file of weights that says how to make its model. It gives None for any other.
+    construct: Optional[Callable[[str], Any]] = None
 
 
 class AdapterHooks(NamedTuple):

@@ -39,11 +39,16 @@ def arrange(inputs: Any, names: Optional[Sequence[str]]) -> Any:
     return inputs[wanted]
 
 
-def with_categories(rows: Any, known: Optional[Sequence[Any]] = None) -> Any:
-    """Boosters take strings only as categories. `known` has the model's own, for each column."""
+def with_categories(
+    rows: Any, known: Optional[Sequence[Any]] = None, declared: Sequence[Any] = ()
+) -> Any:
+    """Boosters take strings only as categories, and so too the columns that they have `declared`.
+
+    `known` has the model's own categories, for each such column.
+    """
     if not tables.is_frame(rows):
         return rows
-    names = [name for name in rows if rows[name].dtype.kind == "O"]
+    names = [name for name in rows if rows[name].dtype.kind == "O" or name in declared]
     texts = [name for name in names if rows[name].dtype.name != "category"]
     if texts:
         scope.leave_out(

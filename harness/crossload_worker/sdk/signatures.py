@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from typing import Any, Callable, Dict, List, NamedTuple, Optional, Sequence, Set, Tuple
+from typing import Any, Callable, Dict, Iterable, List, NamedTuple, Optional, Sequence, Set, Tuple
 
 import numpy as np
 
@@ -21,6 +21,20 @@ class Input(NamedTuple):
     shape: Optional[Sequence[Optional[int]]] = None
     dtype: Optional[str] = None
     optional: bool = False
+
+
+class Call(NamedTuple):
+    """A call that a service makes besides a model's main one. Its outputs are added to those."""
+
+    name: str
+    # Gives a dict of outputs. It raises Unsupported for what this environment cannot be asked.
+    run: Callable[[], Any]
+    # Loads what it needs, so that a failure there is a load-error.
+    load: Optional[Callable[[], Any]] = None
+    # Another Call, to try if the writer cannot make this one.
+    otherwise: Any = None
+    # The model has no main call of its own, so the step fails unless some call can be made.
+    is_main: bool = False
 
 
 class Runner(NamedTuple):
@@ -42,6 +56,18 @@ class Runner(NamedTuple):
     texts: Optional[Callable[[], Dict[str, Optional[Set[str]]]]] = None
     # Turns Pillow's images into its inputs.
     process_images: Optional[Callable[[Any], Any]] = None
+    # The same for sound. It is given a function that gives the clips at a sample rate.
+    process_clips: Optional[Callable[[Any], Any]] = None
+    # A .txt file reaches it as a line for each row, and not as a table.
+    takes_text: bool = False
+    # Lists the other calls to make on the same inputs.
+    further: Optional[Callable[[Any], Iterable[Call]]] = None
+    # Picks the outputs that no service uses. They are compared only where a case names them.
+    spares: Optional[Callable[[List[str]], List[str]]] = None
+    # Gives a booster's inputs the columns and the types that it knows, for its wrapper too.
+    arrange: Optional[Callable[[Any], Any]] = None
+    # Turns prepared inputs into the arguments and the keywords of a method that `call` names.
+    arguments: Optional[Callable[[Any], Tuple[Sequence[Any], Dict[str, Any]]]] = None
 
     def known_texts(self) -> Dict[str, Optional[Set[str]]]:
         if self.texts:

@@ -13,6 +13,7 @@ from crossload_worker.steps.cache_launcher import launch
 from crossload_worker.steps.conversions import ConvertedStep, ConvertingStep
 from crossload_worker.steps.model_step import ModelStep
 from crossload_worker.steps.resaving import ResavingStep
+from crossload_worker.steps.service import ServiceStep
 
 
 def run(request: Request) -> NoReturn:
@@ -41,8 +42,9 @@ def run(request: Request) -> NoReturn:
 def _run_task(request: Request, journal: Journal) -> None:
     task = request.task
     settings.adopt({} if isinstance(task, (Convert, Resave)) else request.settings)
+    step = ServiceStep if request.model and "serve" in request.model.options else ModelStep
     if isinstance(task, Write):
-        ModelStep(request, journal).write(task)
+        step(request, journal).write(task)
     elif isinstance(task, Convert):
         ConvertingStep(request, journal, task).convert()
     elif isinstance(task, Resave):
@@ -52,4 +54,4 @@ def _run_task(request: Request, journal: Journal) -> None:
     elif request.converted:
         ConvertedStep(request, journal).read(task)
     else:
-        ModelStep(request, journal).read(task)
+        step(request, journal).read(task)

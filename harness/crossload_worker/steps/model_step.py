@@ -8,13 +8,13 @@ from typing import Any, Callable, Dict, List, Optional
 
 import numpy as np
 
-from crossload_worker.base import quoting, scope, usage, usercode
+from crossload_worker.base import choices, quoting, scope, usage, usercode
 from crossload_worker.base.journal import Journal
 from crossload_worker.base.recipes import RecipeError, import_recipe, require_function
 from crossload_worker.base.request import Convert, Read, Request, Resave, Write
 from crossload_worker.sdk import adapters, arrays, formats, layers, noise, tables
 from crossload_worker.sdk.signatures import Runner, cast_freely, short
-from crossload_worker.steps import placement, timing, warning_capture
+from crossload_worker.steps import further_calls, named_methods, placement, timing, warning_capture
 from crossload_worker.steps.decoding.decoder import Decoder
 
 _ROLES: Dict[type, str] = {Write: "the writer", Convert: "the converter", Resave: "the converter"}
@@ -45,6 +45,7 @@ class ModelStep:
         given = os.path.join(request.inbox, "inputs")
         self._inputs = given if os.path.isdir(given) else os.path.join(request.outbox, "inputs")
         self._opened: Optional[Decoder] = None
+        choices.adopt(given, writes=isinstance(request.task, Write) and bool(self._own))
 
     @property
     def _decoder(self) -> Decoder:
@@ -77,6 +78,7 @@ class ModelStep:
         if self._own:
             self._run(self._load(self._seed))
             self._decoder.save_choice(self._request.outbox)
+            choices.save(self._request.outbox)
             return
         self._import()
         self._call_seeded("inputs", self._store_inputs, None)
@@ -127,7 +129,12 @@ class ModelStep:
     def _runner(self, model: Any) -> Runner:
         if hasattr(self._recipe, "infer"):
             return Runner(partial(scope.call, self._recipe, "infer", model))
-        return formats.runner(self._request.format, model, self._options)
+        return self._built_in_runner(model)
+
+    def _built_in_runner(self, model: Any) -> Runner:
+        usual = formats.runner(self._request.format, model, self._options)
+        methods = (self._options or {}).get("call")
+        return named_methods.runner(model, methods, usual) if methods else usual
 
     def _given(self, model: Callable[[], Any]) -> Any:
         """A copy of the stored inputs."""
@@ -151,7 +158,7 @@ class ModelStep:
                 kind = type(given).__name__
                 raise RecipeError(f"inputs() must return {{name: array}}, not {kind}.")
         else:
-            runner = formats.runner(self._request.format, model, self._options)
+            runner = self._built_in_runner(model)
             given = runner.example() if runner.example else None
             if given is None:
                 self._journal.note("synthetic")
@@ -168,9 +175,16 @@ class ModelStep:
             runner = self._runner(model)
             inputs = runner.prepare_inputs(inputs)
             outputs = arrays.flatten(runner.call(inputs))
+            for name in runner.spares(list(outputs)) if runner.spares else []:
+                outputs[name] = outputs[name]._replace(role=arrays.SPARE)
             if self._is_timed:
                 seconds = timing.latency(lambda: arrays.flatten(runner.call(inputs)))
                 self._journal.note("latency", seconds=seconds)
+            # A recipe's reference comes from the model in memory, which has no file beside it.
+            if runner.further and self._own and not self._capture:
+                calls = runner.further(runner.prepare_inputs(self._given(lambda: model)))
+                for name, array in further_calls.run(calls, self._journal).items():
+                    arrays.add(outputs, name, array)
             return choose_outputs(outputs, (self._options or {}).get("outputs"))
 
         def feed(model: Any) -> arrays.Named:
@@ -219,7 +233,7 @@ def choose_outputs(
         matching = {key: array for key, array in outputs.items() if wanted.match(key)}
         if strict and not matching:
             raise RecipeError(f"the model has no output {name}, but {', '.join(outputs)}.")
-        found.update(matching)
+        found.update({key: array._replace(role=None) for key, array in matching.items()})
     if names and outputs.keys() - found.keys():
         others = scope.listing(name for name in outputs if name not in found)
         scope.leave_out(f"the outputs {others}, which `outputs` does not name")

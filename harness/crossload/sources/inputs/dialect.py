@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 from crossload.core.sources import MAX_TEXT_BYTES, TableSettings
 from crossload.sources.inputs.numbers import is_number, is_value
+from crossload.sources.inputs.text_files import read_text
 from crossload.util.errors import UnreadableError
 from crossload.util.folders import display_path
 
@@ -80,7 +81,7 @@ class Csv:
 
 def find_table(path: Path, settings: TableSettings) -> Csv:
     label = display_path(path)
-    table = Csv(label, decode(path, settings.encoding), ",")
+    table = Csv(label, read_text(path, settings.encoding), ",")
     if declared := _SEP_LINE.match(table.text):  # Excel's way to say it.
         table = replace(table, text=table.text[declared.end() :], delimiter=declared[1])
     if settings.header:
@@ -113,19 +114,6 @@ def is_numbered(header: Sequence[str]) -> bool:
     """pandas heads the columns of a bare array with their numbers."""
     names = [name.strip() for name in header if name.strip()]
     return bool(names) and names == list(map(str, range(len(names))))
-
-
-def decode(path: Path, encoding: str) -> str:
-    label = display_path(path)
-    advice = "Save it as CSV in UTF-8, or name its `encoding`."
-    try:
-        text = path.read_bytes().decode(encoding)
-    except UnicodeError as error:
-        name = encoding.removesuffix("-sig").upper()
-        raise UnreadableError(f"{label} is not {name} text ({error}).\n{advice}") from error
-    if "\0" in text:
-        raise UnreadableError(f"{label} holds NUL bytes, as UTF-16 and binary files do.\n{advice}")
-    return text
 
 
 def _delimiter(table: Csv) -> str:

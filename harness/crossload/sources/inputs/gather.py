@@ -6,18 +6,20 @@ The host decodes them too, for an environment that cannot.
 
 import json
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from crossload.catalogue.interface import TakesText
 from crossload.core.matrix import Case
 from crossload.core.sources import Generated, ImageSettings, InputFile, Model, TableSettings
 from crossload.core.tensors import Array, Tensor, open_file
 from crossload.sources.fetch import fetch
-from crossload.sources.inputs import delimited, dialect, fallback, images, parquet
+from crossload.sources.inputs import clips, columnar, delimited, dialect, fallback, images
 from crossload.sources.inputs.generators import generate
-from crossload.sources.inputs.kinds import Kind, kind_of, refuse_unusable
+from crossload.sources.inputs.kinds import Kind, kind_of, list_files, read_as_lines, refuse_unusable
 from crossload.sources.inputs.table import Table, require_columns
+from crossload.sources.inputs.text_files import read_lines, read_text
 from crossload.util.errors import UnreadableError, UsageError
 from crossload.util.folders import display_path
 from crossload.util.progress import Progress
@@ -33,6 +35,8 @@ class Raw:
     # How to decode it, as a worker is told.
     entry: Mapping[str, Any]
     files: Sequence[Path | bytes]
+    # The folder that they are in, where their names below it count.
+    folder: Path | None = None
 
 
 @dataclass
@@ -42,6 +46,8 @@ class Inputs:
     reason: str = ""
     # By name. A table that is all of the inputs is under "".
     raw: dict[str, Raw] = field(default_factory=dict)
+    # Those of a .txt file, as a worker is told them. It takes them if the model takes text.
+    lines: Mapping[str, object] | None = None
 
 
 def gather_inputs(case: Case, progress: Progress) -> Inputs:
@@ -55,8 +61,14 @@ def gather_inputs(case: Case, progress: Progress) -> Inputs:
         with given.source.reading():
             path = fetch(given.source, progress)
             kind = _checked_kind(path, given)
+            if not name and (text := read_as_lines(path, given, case.model)) is not TakesText.NEVER:
+                return _lines(path, given.table, text)
             if kind is Kind.ARRAYS:
                 arrays |= _arrays(path, name)
+            elif kind is Kind.CLIPS:
+                files = list_files(path, kind)
+                arrays[key], sizes = clips.read_clips(files)
+                raw[key] = Raw({"kind": kind, **sizes}, files)
             elif kind is Kind.IMAGES:
                 raw[key], arrays[key] = _images(path, given.images, case.model)
             else:
@@ -95,6 +107,21 @@ def _arrays(path: Path, name: str) -> Mapping[str, Tensor]:
     raise UnreadableError(f"{display_path(path)} has no {name}, but {', '.join(content)}.")
 
 
+def _lines(path: Path, settings: TableSettings, text: TakesText) -> Inputs:
+    """Only the loaded model may be able to tell lines of text from a table."""
+    label = display_path(path)
+    inputs = Inputs(None)
+    lines, blank = read_lines(path, settings.encoding)
+    no_table = "it is not read."
+    if text is TakesText.MAYBE:
+        try:
+            inputs = _with_fallback(*_table(path, Kind.CSV, settings, False), settings, label)
+            no_table = ""
+        except UnreadableError as error:
+            no_table = str(error).replace(label, path.name)
+    return replace(inputs, lines={"lines": lines, "blank": blank, "no_table": no_table})
+
+
 def _images(path: Path, given: ImageSettings, model: Model | None) -> tuple[Raw, Array]:
     files = images.list_images(path)
     settings = images.complete_settings(given, model)
@@ -111,22 +138,27 @@ def _table(
     path: Path, kind: Kind, settings: TableSettings, as_matrix: bool
 ) -> tuple[Raw, Callable[[], Table]]:
     """With the function that gives the host's decoding."""
+    listed = {"categories": settings.categories} if settings.categories else {}
     if kind is Kind.CSV:
         table = dialect.find_table(path, settings)
-        raw = Raw(delimited.describe_csv(table, settings, as_matrix), [table.text.encode()])
+        raw = Raw(
+            delimited.describe_csv(table, settings, as_matrix) | listed, [table.text.encode()]
+        )
         return raw, lambda: fallback.type_table(table, settings)
-    entry: dict[str, Any] = {"kind": kind, "drop": settings.drop, "matrix": as_matrix}
-    if kind is Kind.PARQUET:
-        require_columns(parquet.column_names(path), settings, display_path(path))
+    entry: dict[str, Any] = {"kind": kind, "drop": settings.drop, "matrix": as_matrix, **listed}
+    if kind in (Kind.PARQUET, Kind.FEATHER):
+        require_columns(columnar.column_names(path, kind), settings, display_path(path))
         categories = {name: "category" for name, k in settings.columns.items() if k == "category"}
-        return Raw(entry | {"columns": categories}, [path]), lambda: parquet.read_parquet(path)
+        folder = path if path.is_dir() else None
+        raw = Raw(entry | {"columns": categories}, list_files(path, kind), folder)
+        return raw, lambda: columnar.read_table(path, kind)
 
     def refuse() -> Table:
         raise UnreadableError(
             f"{display_path(path)} is JSON Lines, which is read only as a data frame."
         )
 
-    text = dialect.decode(path, settings.encoding)
+    text = read_text(path, settings.encoding)
     require_columns(_json_keys(text, display_path(path)), settings, display_path(path))
     entry |= {
         "columns": settings.columns,

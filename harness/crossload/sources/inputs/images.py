@@ -33,7 +33,7 @@ def list_images(path: Path) -> list[Path]:
     files = list(filter(is_image, visible_files(path)))
     if not files:
         raise UnreadableError(
-            f"{display_path(path)} holds no image. Name an array or a table itself."
+            f"{display_path(path)} holds no image, clip or Parquet file. Name an array or a table."
         )
     return files
 

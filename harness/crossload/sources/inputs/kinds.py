@@ -4,7 +4,10 @@ import re
 from enum import StrEnum
 from pathlib import Path
 
-from crossload.core.sources import MAX_TEXT_BYTES
+from crossload.catalogue.formats import FORMATS
+from crossload.catalogue.interface import TakesText
+from crossload.core.sources import MAX_TEXT_BYTES, InputFile, Model, TableSettings
+from crossload.sources.inputs.text_files import read_start
 from crossload.util.errors import UnreadableError
 from crossload.util.folders import display_path, visible_files
 
@@ -14,11 +17,13 @@ class Kind(StrEnum):
     CSV = "csv"
     JSON_LINES = "jsonl"
     PARQUET = "parquet"
+    FEATHER = "feather"
     IMAGES = "images"
+    CLIPS = "clips"
 
     @property
     def is_table(self) -> bool:
-        return self not in (Kind.ARRAYS, Kind.IMAGES)
+        return self not in (Kind.ARRAYS, Kind.IMAGES, Kind.CLIPS)
 
 
 # What an environment needs in order to decode each.
@@ -27,65 +32,88 @@ DECODERS = {
     Kind.CSV: ("pandas",),
     Kind.JSON_LINES: ("pandas",),
     Kind.PARQUET: ("pandas", "pyarrow"),
+    Kind.FEATHER: ("pandas", "pyarrow"),
     Kind.IMAGES: ("pillow",),
+    Kind.CLIPS: ("soundfile",),
 }
 _SUFFIXES = {
     **dict.fromkeys((".npy", ".npz"), Kind.ARRAYS),
     **dict.fromkeys((".csv", ".tsv"), Kind.CSV),
     **dict.fromkeys((".jsonl", ".ndjson"), Kind.JSON_LINES),
+    **dict.fromkeys((".wav", ".flac"), Kind.CLIPS),
     ".parquet": Kind.PARQUET,
+    ".feather": Kind.FEATHER,
 }
-_OPENINGS = {b"\x93NUMPY": Kind.ARRAYS, b"PK\x03\x04": Kind.ARRAYS, b"PAR1": Kind.PARQUET}
+_OPENINGS = {
+    rb"\x93NUMPY|PK\x03\x04": Kind.ARRAYS,
+    rb"PAR1": Kind.PARQUET,
+    rb"ARROW1\0|FEA1\0": Kind.FEATHER,
+    rb"RIFF.{4}WAVE|fLaC[\0\x80]": Kind.CLIPS,
+}
 _OTHERS = {
-    rb"\x1f\x8b|BZh\d|\xfd7zXZ|\x28\xb5\x2f\xfd": "is compressed. Unpack it first.",
-    rb"ARROW1\0|FEA1": "is a Feather file. Save it as Parquet.",
+    rb"\x1f\x8b|BZh\d|\xfd7zXZ|\x28\xb5\x2f\xfd": "is compressed. Unpack it, or gzip it as .gz.",
     rb"\x80[\x02-\x05]": "is a pickle, which is never opened here. Save it as Parquet or .npy.",
-    rb"RIFF.{4}WAVE|fLaC\0|OggS\0": "is sound. Save its samples as .npy.",
+    rb"OggS\0|ID3[\x02-\x04]\0|\xff[\xfb\xf3\xf2]": "is sound. Save it as WAV or FLAC.",
 }
 
 
 def kind_by_name(name: str) -> Kind | None:
-    return _SUFFIXES.get(Path(name).suffix.lower())
+    return _SUFFIXES.get(_suffix(name))
 
 
 def kind_of(path: Path) -> Kind:
-    if path.is_dir():
-        return Kind.IMAGES
-    with path.open("rb") as file:
-        head = file.read(8)
-    if known := next((kind for start, kind in _OPENINGS.items() if head.startswith(start)), None):
-        return known
     from crossload.sources.inputs.images import is_image  # Slow to import.
 
+    if path.is_dir():
+        files = list(visible_files(path))
+        if any(map(is_image, files)):
+            return Kind.IMAGES
+        kinds = set(map(kind_of, files))
+        return next((kind for kind in (Kind.CLIPS, Kind.PARQUET) if kind in kinds), Kind.IMAGES)
+    with path.open("rb") as file:
+        head = file.read(12)
+    for opening, kind in _OPENINGS.items():
+        if re.match(opening, head, re.DOTALL):
+            return kind
     if is_image(path):
         return Kind.IMAGES
-    return Kind.JSON_LINES if kind_by_name(path.name) is Kind.JSON_LINES else Kind.CSV
+    # A clip that is damaged counts too, so that it is refused as one.
+    by_name = kind_by_name(path.name)
+    return by_name if by_name in (Kind.JSON_LINES, Kind.CLIPS) else Kind.CSV
+
+
+def list_files(path: Path, kind: Kind) -> list[Path]:
+    return [file for file in visible_files(path) if kind_of(file) is kind]
+
+
+def read_as_lines(path: Path, given: InputFile, model: Model | None) -> TakesText:
+    """Tell whether it is a line of text for each row. Settings for tables make it a table."""
+    is_plain = given.table == TableSettings(encoding=given.table.encoding)
+    if is_plain and _suffix(path.name) == ".txt" and model and model.format in FORMATS:
+        return FORMATS[model.format].takes_text if kind_of(path) is Kind.CSV else TakesText.NEVER
+    return TakesText.NEVER
 
 
 def refuse_unusable(path: Path) -> None:
     if path.is_dir():
-        if any(kind_by_name(file.name) is Kind.PARQUET for file in visible_files(path)):
-            from crossload.sources.inputs.images import is_image
-
-            if not any(map(is_image, visible_files(path))):
-                raise UnreadableError(
-                    f"{display_path(path)} is Parquet in parts. Name one of its files."
-                )
         return
     if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
         raise UnreadableError(f"{display_path(path)} is a spreadsheet. Save it as CSV, in UTF-8.")
     if (kind := kind_of(path)) not in (Kind.CSV, Kind.JSON_LINES):
         return
-    with path.open("rb") as file:
-        head = file.read(4096)
+    head = read_start(path, 4096)
     for opening, what in _OTHERS.items():
         if re.match(opening, head, re.DOTALL):
             raise UnreadableError(f"{display_path(path)} {what}")
     starts_as_json = head.removeprefix(b"\xef\xbb\xbf").lstrip()[:1] in (b"{", b"[")
-    if kind is Kind.CSV and starts_as_json and path.suffix.lower() == ".json":
+    if kind is Kind.CSV and starts_as_json and _suffix(path.name) == ".json":
         raise UnreadableError(f"{display_path(path)} is JSON. Give it as JSON Lines, named .jsonl.")
     if path.stat().st_size > MAX_TEXT_BYTES:
         raise UnreadableError(
             f"{display_path(path)} is over the limit of {MAX_TEXT_BYTES >> 20} MiB. "
             "A sample of its rows is enough."
         )
+
+
+def _suffix(name: str) -> str:
+    return Path(name.lower().removesuffix(".gz")).suffix

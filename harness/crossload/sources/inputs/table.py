@@ -36,6 +36,8 @@ class Table:
 
     def apply_settings(self, settings: TableSettings, label: str) -> "Table":
         require_columns(self.columns, settings, label)
+        if settings.categories:
+            raise UnreadableError(f"{label} has listed categories, which only pandas applies.")
         kept = {
             name: column.as_category() if settings.columns.get(name) == "category" else column
             for name, column in self.columns.items()

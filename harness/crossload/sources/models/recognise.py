@@ -13,6 +13,22 @@ from crossload.util.errors import UnreadableError
 from crossload.util.folders import display_path, visible_files
 from crossload.util.printable import listing
 
+_OWN_CODE = """\
+give a recipe that defines load(path):
+
+    # recipe.py, for --recipe recipe.py
+    def load(path):
+        return your_library.load(path)
+
+    def infer(model, inputs):
+        return model.predict(inputs)
+
+Or name the function that serves it:
+
+    # scoring.py, for --serve scoring:predict
+    def predict(model_path, inputs_path):
+        return your_library.load(model_path).predict(read(inputs_path))"""
+
 
 class UnrecognisedError(UnreadableError):
     """No model of a built-in format is there."""
@@ -36,8 +52,7 @@ def recognise(
     if found is None:
         why = "is empty" if not main.stat().st_size else "is not in a format that crossload knows"
         raise UnrecognisedError(
-            f"{display_path(main)} {why}.\n"
-            "If it is whole, name its format, or give a recipe that defines load(path)."
+            f"{display_path(main)} {why}.\nIf it is whole, name its format, or {_OWN_CODE}"
         )
     model = Model(found, main)
     locate = FORMATS[found].locate
@@ -67,7 +82,7 @@ def _only_model(folder: Path) -> Path:
     if not models:
         raise UnrecognisedError(
             f"{display_path(folder)} holds no model in a format that crossload knows.\n"
-            "Name the model's own file, or give a recipe that defines load(path)."
+            f"Name the model's own file, or {_OWN_CODE}"
         )
     if len(models) > 1:
         names = listing([path.name for path in models], 10)

@@ -2,7 +2,7 @@
 
 import re
 from functools import partial
-from typing import Any, List
+from typing import Any, Dict, List, Optional, Set
 
 import lightgbm
 
@@ -19,26 +19,54 @@ def owns(model: Any) -> bool:
     return isinstance(model, lightgbm.Booster)
 
 
-def infer(model: Any, inputs: Any) -> Any:
-    """For a classifier these are the probabilities."""
+def rows_for(model: Any, inputs: Any) -> Any:
+    """The columns that it knows, with categories where it has them."""
     names = model.feature_name()
     given = rows.arrange(inputs, None if names[0] == "Column_0" else names)
-    scope.called("predict")
-    return model.predict(rows.with_categories(given, getattr(model, "pandas_categorical", None)))
+    known = _categories(model)
+    declared = [c for c, n in zip(getattr(given, "columns", ()), names) if n in known]
+    return rows.with_categories(given, getattr(model, "pandas_categorical", None), declared)
+
+
+def infer(model: Any, inputs: Any) -> Any:
+    """For a classifier these are the probabilities."""
+    return scope.call(model, "predict", rows_for(model, inputs))
+
+
+def _categories(model: Any) -> Dict[str, List[Any]]:
+    """It lists the categories of a frame's columns, and not which columns those were."""
+    known = getattr(model, "pandas_categorical", None) or []
+    infos = list(zip(model.feature_name(), _feature_infos(model)))
+    coded = [name for name, info in infos if not info.startswith(("[", "none"))]
+    coded_or_unused = [name for name, info in infos if not info.startswith("[")]
+    names = next((found for found in (coded, coded_or_unused) if len(found) == len(known)), [])
+    return dict(zip(names, known))
+
+
+def _known_texts(model: Any) -> Dict[str, Optional[Set[str]]]:
+    known = _categories(model).items()
+    return {name: set(own) for name, own in known if own and all(isinstance(v, str) for v in own)}
+
+
+def _feature_infos(model: Any) -> List[str]:
+    """Each is [low:high], or a list of category codes, or none."""
+    (line,) = re.findall("^feature_infos=(.*)", model.model_to_string(1), re.MULTILINE)
+    return list(line.split())
 
 
 def runner(model: Any) -> Runner:
     return Runner(
         partial(infer, model),
         synthesize=lambda random: {"input": rows.between(ranges(model), random)},
+        texts=partial(_known_texts, model),
+        arrange=partial(rows_for, model),
+        arguments=lambda inputs: ([rows_for(model, inputs)], {}),
     )
 
 
 def ranges(model: Any) -> List[rows.Range]:
     """Give the range of each feature that it was trained on."""
-    # Each is [low:high], or a list of category codes, or none.
-    (line,) = re.findall("^feature_infos=(.*)", model.model_to_string(), re.MULTILINE)
-    seen = [list(map(float, re.findall(r"-?\d[^:\]]*", info))) for info in line.split()]
+    seen = [list(map(float, re.findall(r"-?\d[^:\]]*", info))) for info in _feature_infos(model)]
     return [(min(values), max(values)) if values else None for values in seen]
 
 

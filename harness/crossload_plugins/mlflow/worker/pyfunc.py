@@ -37,7 +37,7 @@ def runner(model: Any, options: Options) -> Runner:
 def _known_texts(model: Any) -> Dict[str, Optional[Set[str]]]:
     schema = model.metadata.get_input_schema()
     columns = schema.inputs if schema and not schema.is_tensor_spec() else []
-    return {column.name: None for column in columns if getattr(column.type, "name", "") == "string"}
+    return {str(column.name): None for column in columns if _type_name(column) == "string"}
 
 
 def _infer(model: Any, inputs: Any) -> Any:
@@ -67,11 +67,30 @@ def _conform(inputs: Any, schema: Any) -> Any:
         if len(inputs) == 1 and values.ndim == 2:
             inputs = dict(zip(schema.input_names(), values.T))
         inputs = rows.frame({name: np.atleast_1d(values) for name, values in inputs.items()})
-    if schema and schema.has_input_names():
-        for wanted in _signature(schema):
-            if wanted.name in inputs and inputs[wanted.name].dtype.kind in "iuf":
-                inputs[wanted.name] = fit({"": inputs[wanted.name].values}, [wanted])[wanted.name]
-    return inputs
+    if not schema or not schema.has_input_names():
+        return inputs
+    # A file has names only as text, and a signature can have numbers.
+    inputs = inputs.rename(columns={str(name): name for name in schema.input_names()})
+    for column, wanted in zip(schema.inputs, _signature(schema)):
+        if column.name in inputs:
+            inputs[column.name] = _cast(inputs[column.name], _type_name(column), wanted)
+    return inputs[[name for name in inputs if name in schema.input_names()]]
+
+
+def _cast(values: Any, type_name: str, wanted: Input) -> Any:
+    if type_name == "datetime" and values.dtype.kind == "O":
+        import pandas as pd
+
+        return pd.to_datetime(values)
+    if values.dtype.kind not in "iuf":
+        return values
+    if type_name == "string" and values.dtype.kind != "f":
+        return values.astype(str)
+    return fit({"": values.values}, [wanted])[wanted.name]
+
+
+def _type_name(column: Any) -> str:
+    return str(getattr(column.type, "name", ""))
 
 
 def _signature(schema: Any) -> Any:

@@ -9,16 +9,28 @@ import numpy as np
 from crossload_plugins.sklearn.worker import categories
 from crossload_plugins.sklearn.worker.categories import fitted, parts
 from crossload_worker.base import scope
-from crossload_worker.sdk import adapters, rows, tables
+from crossload_worker.sdk import adapters, rows, tables, texts
 from crossload_worker.sdk.hooks import (
     AdapterHooks,
     unsupported,
 )
 from crossload_worker.sdk.signatures import Runner, unknown_inputs
 
+# The first of these that a model has is called.
+_METHODS = (
+    "predict",
+    "transform",
+    "kneighbors",
+    "score_samples",
+    "decision_function",
+    "predict_proba",
+    "mahalanobis",
+)
+
 
 def owns(model: Any) -> bool:
-    return hasattr(model, "predict") or hasattr(model, "transform")
+    # A data frame has a `transform` too.
+    return not hasattr(model, "iloc") and any(hasattr(model, method) for method in _METHODS)
 
 
 def rows_for(model: Any, inputs: Any) -> Any:
@@ -26,13 +38,12 @@ def rows_for(model: Any, inputs: Any) -> Any:
     names = _names(model)
     given = rows.arrange(inputs, names)
     if tables.is_frame(given):
-        if type(model).__module__.startswith(("xgboost", "lightgbm")):
-            given = rows.with_categories(
-                given, fitted(fitted(model, "booster_"), "pandas_categorical")
-            )
+        booster = _booster_runner(model)
+        if booster and booster.arrange:
+            given = booster.arrange(given)
         elif names is None and _was_fitted_on_an_array(model):
             given = given.values
-        elif not hasattr(model, "n_features_in_") and given.shape[1] == 1 and _takes_text(model):
+        elif given.shape[1] == 1 and _takes_text(model):
             given = given.iloc[:, 0]
     elif names and given.shape[1:] == (len(names),) and "pandas" in sys.modules:
         given = rows.frame(dict(zip(names, given.T)))
@@ -51,24 +62,46 @@ def runner(model: Any) -> Runner:
         partial(infer, model),
         synthesize=partial(_synthesize, model),
         texts=partial(known_texts, model),
+        takes_text=_takes_text(model),
+        arguments=lambda inputs: ([rows_for(model, inputs)], {}),
     )
 
 
 def known_texts(model: Any) -> Dict[str, Optional[Set[str]]]:
+    booster = _booster_runner(model)
+    if booster:
+        return booster.known_texts()
     known = categories.by_column(model).items()
-    texts = {name: {v for v in values if isinstance(v, str)} for name, values in known}
-    return {name: values for name, values in texts.items() if values}
+    strings = {name: {v for v in values if isinstance(v, str)} for name, values in known}
+    return {name: values for name, values in strings.items() if values}
 
 
 def _predict(model: Any, given: Any) -> Any:
-    if not hasattr(model, "predict"):
-        return scope.call(model, "transform", given)
+    first = next(method for method in _METHODS if hasattr(model, method))
+    if first == "kneighbors":
+        return dict(zip(("distances", "indices"), scope.call(model, first, given)))
+    # It is saved beside a classifier, whose features are not what it takes.
+    if type(model).__name__ == "LabelEncoder" and np.size(given) != len(given):
+        return scope.call(model, "inverse_transform", np.arange(len(model.classes_)))
+    if first != "predict":
+        return scope.call(model, first, given)
     labels = scope.call(model, "predict", given)
     # Labels alone would hide all but the changes that cross a boundary.
     for name, method in (("probabilities", "predict_proba"), ("scores", "decision_function")):
         if hasattr(model, method):
             return {"labels": labels, name: scope.call(model, method, given)}
     return labels
+
+
+def _booster(model: Any) -> Any:
+    return fitted(model, "_Booster")
+
+
+def _booster_runner(model: Any) -> Optional[Runner]:
+    """A wrapper's booster knows its columns, and their types, in every release."""
+    booster = _booster(model)
+    adapter = None if booster is None else adapters.owner(booster)
+    return adapter.runner(booster) if adapter else None
 
 
 def _names(model: Any) -> Optional[List[str]]:
@@ -85,7 +118,8 @@ def _was_fitted_on_an_array(model: Any) -> bool:
 
 def _takes_text(model: Any) -> bool:
     """A vectorizer would take a frame for the list of its column names."""
-    return any(hasattr(part, "build_analyzer") for part in parts(model))
+    has_vectorizer = any(hasattr(part, "build_analyzer") for part in parts(model))
+    return has_vectorizer and fitted(model, "n_features_in_") is None
 
 
 def _synthesize(model: Any, random: Any) -> Any:
@@ -93,6 +127,8 @@ def _synthesize(model: Any, random: Any) -> Any:
     count = fitted(model, "n_features_in_") or fitted(model, "n_features_")
     if count is None and np.ndim(fitted(model, "coef_")):
         count = np.shape(model.coef_)[-1]
+    if not count and _takes_text(model):
+        return texts.sample(random)
     if not count:
         raise unknown_inputs()
     values = rows.between(_ranges(model, names, count), random)
@@ -107,7 +143,7 @@ def _synthesize(model: Any, random: Any) -> Any:
 
 def _ranges(model: Any, names: Optional[List[str]], count: int) -> List[rows.Range]:
     """Where each feature's values were: by its scaler, or else by the splits of the trees."""
-    booster = model.get_booster() if hasattr(model, "get_booster") else fitted(model, "booster_")
+    booster = _booster(model)
     adapter = None if booster is None else adapters.owner(booster)
     if adapter and adapter.ranges:
         return adapter.ranges(booster)

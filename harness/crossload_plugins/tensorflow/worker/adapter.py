@@ -1,5 +1,6 @@
 """Keras models, sessions, and whatever tf.saved_model.load gives back."""
 
+import sys
 from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any, Callable, Dict, Iterator, Optional, Tuple
@@ -25,6 +26,11 @@ def owns(model: Any) -> bool:
     return isinstance(model, kinds) or hasattr(model, "signatures")
 
 
+def _layer_classes() -> Any:
+    legacy = [sys.modules["tf_keras"]] if "tf_keras" in sys.modules else []
+    return tuple(keras.layers.Layer for keras in (tf.keras, *legacy))
+
+
 def infer(model: Any, inputs: Dict[str, Any]) -> Any:
     if isinstance(model, graphs.v1.Session):
         graph = graphs.runner(model, {})
@@ -33,7 +39,7 @@ def infer(model: Any, inputs: Dict[str, Any]) -> Any:
         scope.called("predict")
         return model.predict(_arrange(inputs, _input(model)))
     tensors = {name: tf.convert_to_tensor(value) for name, value in inputs.items()}
-    if isinstance(model, tf.keras.layers.Layer):
+    if isinstance(model, _layer_classes()):
         scope.called("call")
         return model(_arrange(tensors, _input(model)), training=False)
     if hasattr(model, "serve"):

@@ -3,7 +3,7 @@
 import copy
 import itertools
 from contextlib import contextmanager, suppress
-from typing import Any, Callable, Dict, Iterator, Optional, Tuple
+from typing import Any, Callable, Dict, Iterator, List, Optional, Tuple
 
 import numpy as np
 import torch
@@ -52,12 +52,15 @@ def runner(model: Any) -> Runner:
             inputs = {n: v.astype(dtype) if v.dtype.kind == "f" else v for n, v in inputs.items()}
         return inputs
 
-    def call(inputs: Dict[str, Any]) -> Any:
+    def arguments(inputs: Dict[str, Any]) -> Tuple[List[Any], Dict[str, Any]]:
         tensors = map(tensor, inputs.values())
-        cast = (t.to(floats[0]) if floats and t.is_floating_point() else t for t in tensors)
+        model.eval()
+        return [t.to(floats[0]) if floats and t.is_floating_point() else t for t in tensors], {}
+
+    def call(inputs: Dict[str, Any]) -> Any:
         with torch.no_grad():
             scope.called("forward")
-            return model.eval()(*cast)
+            return model(*arguments(inputs)[0])
 
     def synthesize(random: Any) -> Dict[str, Any]:
         for values in _guesses(model, random):
@@ -66,7 +69,7 @@ def runner(model: Any) -> Runner:
                 return {"input": values}
         raise unknown_inputs()
 
-    return Runner(call, synthesize=synthesize, prepare=prepare)
+    return Runner(call, synthesize=synthesize, prepare=prepare, arguments=arguments)
 
 
 def _guesses(model: Any, random: Any) -> Iterator[Any]:

@@ -24,7 +24,8 @@ def load(path: str, options: Options) -> Any:
         scope.leave_out(
             "torch.load's default, which refuses a whole module: it got weights_only=False"
         )
-    return torch.load(path, map_location="cpu", **keywords).eval()
+    loaded = torch.load(path, map_location="cpu", **keywords)
+    return loaded.eval() if isinstance(loaded, torch.nn.Module) else loaded
 
 
 HOOKS = FormatHooks(load=load, save=save)

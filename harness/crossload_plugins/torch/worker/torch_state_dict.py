@@ -4,6 +4,7 @@ from typing import Any
 
 import torch
 
+from crossload_plugins.torch.worker.lightning_checkpoint import construct
 from crossload_worker.sdk.hooks import (
     FormatHooks,
 )
@@ -26,4 +27,4 @@ def restore(model: Any, path: str) -> None:
     model.eval()
 
 
-HOOKS = FormatHooks(restore=restore, save=save)
+HOOKS = FormatHooks(restore=restore, save=save, construct=construct)

@@ -16,21 +16,54 @@ from crossload_worker.sdk.hooks import (
 from crossload_worker.sdk.signatures import Runner, unknown_inputs
 
 _SPLIT = re.compile(r"\[([^\]<]+)<([-+.\de]+)\]")
+_CATEGORY_SPLIT = re.compile(r"\[([^\]<]+):\{([\d,]+)\}\]")
 
 
 def owns(model: Any) -> bool:
     return isinstance(model, xgboost.Booster)
 
 
-def infer(model: Any, inputs: Any) -> Any:
+def rows_for(model: Any, inputs: Any) -> Any:
+    """The columns that it knows, with categories where it has them."""
     names = _names(model)
-    given = rows.with_categories(rows.arrange(inputs, names))
-    if not tables.is_frame(given):
-        matrix = xgboost.DMatrix(given, feature_names=names)
-    elif any(dtype.name == "category" for dtype in given.dtypes):
-        matrix = xgboost.DMatrix(given, enable_categorical=True)
-    else:
-        matrix = xgboost.DMatrix(given if names else given.values)
+    kinds = zip(names or [], getattr(model, "feature_types", None) or [])
+    given = rows.arrange(inputs, names)
+    typed = rows.with_categories(given, declared=[name for name, kind in kinds if kind == "c"])
+    if has_categories(typed):
+        _check_codes(model, given, typed)
+        return typed
+    return typed.values if tables.is_frame(typed) and not names else typed
+
+
+def has_categories(given: Any) -> bool:
+    return tables.is_frame(given) and any(dtype.name == "category" for dtype in given.dtypes)
+
+
+def as_matrix(model: Any, inputs: Any) -> Any:
+    given = rows_for(model, inputs)
+    if has_categories(given):
+        return xgboost.DMatrix(given, enable_categorical=True)
+    return xgboost.DMatrix(given, feature_names=None if tables.is_frame(given) else _names(model))
+
+
+def _check_codes(model: Any, given: Any, typed: Any) -> None:
+    """Before 3.1 a model keeps no categories, and trusts the codes that it is given."""
+    if hasattr(model, "get_categories") and not model.get_categories().empty():
+        return
+    used: Dict[str, int] = {}
+    for name, codes in _CATEGORY_SPLIT.findall("".join(model.get_dump())):
+        used[name] = max(used.get(name, 0), *map(int, codes.split(",")))
+    made = [n for n in typed if typed[n].dtype.name == "category" != given[n].dtype.name]
+    short = [name for name in made if len(typed[name].cat.categories) <= used.get(name, 0)]
+    if short:
+        scope.weaken(
+            f"the inputs lack some categories of {scope.listing(short)}, which shifts their codes. "
+            "List them all under `columns`"
+        )
+
+
+def infer(model: Any, inputs: Any) -> Any:
+    matrix = as_matrix(model, inputs)
     scope.called("predict")
     predictions = model.predict(matrix)
     # Objectives such as multi:softmax give labels, which would hide most changes.
@@ -43,6 +76,8 @@ def runner(model: Any) -> Runner:
     return Runner(
         partial(infer, model),
         synthesize=lambda random: {"input": rows.between(ranges(model), random)},
+        arrange=partial(rows_for, model),
+        arguments=lambda inputs: ([as_matrix(model, inputs)], {}),
     )
 
 

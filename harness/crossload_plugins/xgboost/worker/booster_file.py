@@ -1,14 +1,16 @@
 """An XGBoost booster in JSON or binary JSON. The name's ending decides."""
 
+from functools import partial
 from typing import Any
 
 import xgboost
 
-from crossload_worker.base import scope
+from crossload_plugins.xgboost.worker import adapter, wrappers
 from crossload_worker.sdk.hooks import (
     FormatHooks,
     Options,
 )
+from crossload_worker.sdk.signatures import Runner
 
 
 def save(model: Any, path: str) -> None:
@@ -17,9 +19,12 @@ def save(model: Any, path: str) -> None:
 
 def load(path: str, options: Options) -> Any:
     booster = xgboost.Booster(model_file=path)
-    if booster.attr("scikit_learn") or booster.attr("best_iteration"):
-        scope.leave_out("the scikit-learn wrapper and early stopping: the whole Booster ran")
+    booster.file = path
     return booster
 
 
-HOOKS = FormatHooks(load=load, save=save, needs_suffix=True)
+def runner(booster: Any, options: Options) -> Runner:
+    return adapter.runner(booster)._replace(further=partial(wrappers.further_calls, booster))
+
+
+HOOKS = FormatHooks(load=load, save=save, runner=runner, needs_suffix=True)

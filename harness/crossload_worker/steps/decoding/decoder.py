@@ -9,11 +9,13 @@ import os
 from importlib.util import find_spec
 from typing import Any, Callable, Dict, Optional, TypeVar
 
+import numpy as np
+
 from crossload_worker.base import scope
 from crossload_worker.base.journal import Journal
 from crossload_worker.sdk import arrays, tables
 from crossload_worker.sdk.signatures import InputError, Runner
-from crossload_worker.steps.decoding import frames, images
+from crossload_worker.steps.decoding import clips, frames, images
 
 T = TypeVar("T")
 _CHOICE = "decoding.json"
@@ -23,7 +25,9 @@ _NEEDS = {
     "csv": [_PANDAS],
     "jsonl": [_PANDAS],
     "parquet": [_PANDAS, ("pyarrow", ["pyarrow", "fastparquet"])],
+    "feather": [_PANDAS, ("pyarrow", ["pyarrow"])],
     "images": [("Pillow", ["PIL"])],
+    "clips": [],
 }
 
 
@@ -41,21 +45,33 @@ class Decoder:
         self._is_settled = choice is not None
         # Why the host's decoding is used, and the columns that are read as text.
         self._choice: Dict[str, Any] = choice or {"schema": 1, "by_host": "", "text": []}
-        self._process_images: Optional[Callable[[Any], Any]] = None
+        self._process: Optional[Callable[[Any], Any]] = None
+        # A .txt file's, for a model that turns out to take text.
+        self._lines = _read(os.path.join(folder, "lines.json"))
 
     def fit(self, runner: Callable[[], Runner]) -> None:
         """Take up what the model knows of its inputs."""
-        if self._choice["by_host"] or self._find_missing_decoder():
+        if self._lines and not self._is_settled:
+            self._choice["lines"] = runner().takes_text
+        if self._choice.get("lines") or self._choice["by_host"] or self._find_missing_decoder():
             return
         for entry in self._entries:
-            if entry.get("processor"):
-                self._process_images = runner().process_images
+            if entry["kind"] == "clips":
+                self._process = runner().process_clips
+            elif entry.get("processor"):
+                self._process = runner().process_images
             elif not entry["name"] and not self._is_settled:
                 known = runner().known_texts()
                 self._choice["text"] = frames.misread_columns(self._path(entry), entry, known)
 
     def load(self) -> Any:
         """A data frame or a dict of arrays, anew each time."""
+        if self._choice.get("lines"):
+            if self._lines["blank"]:
+                scope.leave_out(f"the {self._lines['blank']} blank lines of the inputs")
+            return {"text": np.array(self._lines["lines"])}
+        if self._lines and self._lines["no_table"]:
+            raise InputError(f"the model takes no text. As a table, {self._lines['no_table']}")
         for entry in self._entries:
             for text in entry.get("left_out", []):
                 scope.leave_out(text)
@@ -80,8 +96,9 @@ class Decoder:
         except MemoryError:
             raise
         except Exception as error:
-            is_table = any(entry["kind"] != "images" for entry in self._entries)
-            if self._is_settled or self._choice["by_host"] or not is_table:
+            is_table = any(entry["kind"] not in ("images", "clips") for entry in self._entries)
+            is_chosen = self._is_settled or self._choice["by_host"] or self._choice.get("lines")
+            if is_chosen or not is_table:
                 raise
             self._journal.hint = self._no_fallback
             changes = self._fallback_changes() if self._has_fallback else ""
@@ -101,7 +118,7 @@ class Decoder:
                 raise (second if isinstance(error, InputError) else error) from None
 
     def save_choice(self, folder: str) -> None:
-        if self._entries:
+        if self._entries or self._lines:
             with open(os.path.join(folder, _CHOICE), "w", encoding="utf-8") as file:
                 json.dump(self._choice, file)
 
@@ -117,14 +134,20 @@ class Decoder:
         inputs = arrays.load(self._folder)
         for entry in self._entries:
             paths = [os.path.join(self._folder, "raw", name) for name in entry["files"]]
-            if entry["kind"] != "images":
-                inputs[entry["name"]] = frames.as_matrix(frames.read(paths[0], entry))
-                continue
-            process = self._process_images if len(inputs) == 1 else None
-            processed = images.process(paths, entry, process) if entry["processor"] else None
-            if processed is not None:
-                return processed
-            inputs[entry["name"]] = images.read(paths, entry["settings"])
+            name = entry["name"]
+            process = self._process if len(inputs) == 1 else None
+            if entry["kind"] == "clips":
+                sounds = clips.read(paths, entry, inputs[name])
+                if process:
+                    return clips.process(sounds, process)
+                inputs[name] = clips.as_batch(sounds)
+            elif entry["kind"] == "images":
+                processed = images.process(paths, entry, process) if entry["processor"] else None
+                if processed is not None:
+                    return processed
+                inputs[name] = images.read(paths, entry["settings"])
+            else:
+                inputs[name] = frames.as_matrix(frames.read(paths[0], entry))
         return inputs
 
     def _fallback_changes(self) -> str:

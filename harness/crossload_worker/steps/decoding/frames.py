@@ -5,6 +5,7 @@ from typing import Any, Dict, List, Optional, Sequence, Set
 import numpy as np
 
 from crossload_worker.base import scope
+from crossload_worker.sdk import rows
 from crossload_worker.sdk.signatures import InputError
 
 
@@ -16,6 +17,8 @@ def read(path: str, entry: Dict[str, Any], as_text: Sequence[str] = ()) -> Any:
     typing = {"dtype": texts} if texts else {}
     if entry["kind"] == "parquet":
         frame = pd.read_parquet(path)
+    elif entry["kind"] == "feather":
+        frame = pd.read_feather(path)
     elif entry["kind"] == "jsonl":
         with open(path, encoding="utf-8") as file:
             frame = pd.read_json(file, lines=True, **typing)
@@ -23,12 +26,26 @@ def read(path: str, entry: Dict[str, Any], as_text: Sequence[str] = ()) -> Any:
         frame = pd.read_csv(path, **entry["options"], **typing)
     for name, kind in entry["columns"].items():
         if kind == "category":
-            frame[name] = frame[name].astype("category")
+            listed = entry.get("categories", {})
+            frame[name] = _as_category(frame[name], listed.get(name) or listed.get(name.strip()))
         elif kind == "number":
             frame[name] = pd.to_numeric(frame[name])
         elif kind == "date":
             frame[name] = pd.to_datetime(frame[name], format=entry["dates"][name])
     return frame.drop(list(entry["drop"]), axis=1) if entry["drop"] else frame
+
+
+def _as_category(column: Any, listed: Optional[List[str]]) -> Any:
+    """`listed` has the categories in the order of their codes."""
+    import pandas as pd
+
+    if not listed:
+        return column.astype("category")
+    values = pd.Series(np.asarray(column), column.index)
+    categories = pd.to_numeric(listed) if values.dtype.kind in "iuf" else listed
+    if rows.holds_none(values, categories):
+        rows.note_unknown([column.name])
+    return pd.Categorical(values.where(values.isin(categories)), categories)
 
 
 def as_matrix(frame: Any) -> Any:

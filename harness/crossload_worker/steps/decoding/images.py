@@ -14,7 +14,7 @@ def process(
     if entry["has_own_settings"]:
         why = "the case has settings of its own"
     elif processor is None:
-        why = "the model is not called through transformers, so its size and scale were imitated"
+        why = "the model is called by your own code, so its size and scale were imitated"
     else:
         try:
             return processor([_open(path, "RGB") for path in paths])

@@ -1,4 +1,4 @@
-"""Parquet tables: their size, and the host's decoding for an environment that has no pyarrow."""
+"""Parquet and Feather: their size, and the host's decoding for an environment with no pyarrow."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,21 +8,22 @@ from typing import Any
 import numpy as np
 
 from crossload.core.sources import MAX_INPUT_BYTES
+from crossload.sources.inputs.kinds import Kind, list_files
 from crossload.sources.inputs.table import Column, Table, booleans, strings
 from crossload.util.errors import UnreadableError
 from crossload.util.folders import display_path
 
 
-def column_names(path: Path) -> list[str]:
-    with _open(path) as file:
-        if not file.metadata.num_rows:
+def column_names(path: Path, kind: Kind) -> list[str]:
+    with _open(path, kind) as dataset:
+        if not dataset.count_rows():
             raise UnreadableError(f"{display_path(path)} has no rows.")
-        return list(file.schema_arrow.names)
+        return list(dataset.schema.names)
 
 
-def read_parquet(path: Path) -> Table:
-    with _open(path) as file:
-        table = file.read()
+def read_table(path: Path, kind: Kind) -> Table:
+    with _open(path, kind) as dataset:
+        table = dataset.to_table().unify_dictionaries()
         index = (table.schema.pandas_metadata or {}).get("index_columns", [])
         return Table(
             {
@@ -34,20 +35,27 @@ def read_parquet(path: Path) -> Table:
 
 
 @contextmanager
-def _open(path: Path) -> Iterator[Any]:
-    import pyarrow.parquet  # Slow to import.
+def _open(path: Path, kind: Kind) -> Iterator[Any]:
+    """A folder is one table, whose subfolders such as `year=2024` give it further columns."""
+    import pyarrow.dataset  # Slow to import.
 
     try:
-        with pyarrow.parquet.ParquetFile(path) as file:
-            if 8 * file.metadata.num_rows * file.metadata.num_columns > MAX_INPUT_BYTES:
-                raise UnreadableError(
-                    f"{display_path(path)} is over the limit of {MAX_INPUT_BYTES >> 30} GiB "
-                    "as arrays. "
-                    "A sample of its rows is enough."
-                )
-            yield file
+        dataset = pyarrow.dataset.dataset(
+            list(map(str, list_files(path, kind))),
+            format=kind.value,
+            partitioning=pyarrow.dataset.HivePartitioning.discover(infer_dictionary=True),
+            partition_base_dir=str(path if path.is_dir() else path.parent),
+        )
+        if 8 * dataset.count_rows() * len(dataset.schema) > MAX_INPUT_BYTES:
+            raise UnreadableError(
+                f"{display_path(path)} is over the limit of {MAX_INPUT_BYTES >> 30} GiB "
+                "as arrays. A sample of its rows is enough."
+            )
+        yield dataset
     except (pyarrow.ArrowException, OSError) as error:
-        raise UnreadableError(f"Cannot read {display_path(path)} as Parquet: {error}") from error
+        raise UnreadableError(
+            f"Cannot read {display_path(path)} as {kind.title()}: {error}"
+        ) from error
 
 
 def _column(array: Any, label: str) -> Column:

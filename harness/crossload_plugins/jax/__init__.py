@@ -1,0 +1,1 @@
+"""JAX's exported functions."""

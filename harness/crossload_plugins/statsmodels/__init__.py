@@ -1,0 +1,1 @@
+"""statsmodels' regressions and forecasters."""

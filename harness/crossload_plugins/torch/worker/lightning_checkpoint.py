@@ -1,0 +1,41 @@
+"""A checkpoint from Lightning, which records the arguments that its module was made with."""
+
+import zipfile
+from typing import Any
+
+from crossload_worker.base import usercode
+from crossload_worker.base.recipes import RecipeError
+
+
+def construct(path: str) -> Any:
+    """Load it into the one LightningModule of the user's that takes it. None if there is none."""
+    defined = usercode.definitions()
+    kinds = {n: kind for n, kind in defined.items() if _is_module(kind)}
+    if not kinds or "skeleton" in defined or not _is_checkpoint(path):
+        return None
+    loaded = {}
+    refusals = []
+    for name, kind in kinds.items():
+        try:
+            loaded[name] = kind.load_from_checkpoint(path, map_location="cpu").eval()
+        except Exception as error:
+            if len(kinds) == 1:
+                raise
+            refusals.append(f"{name}: {type(error).__name__}: {error}")
+    if len(loaded) > 1:
+        raise RecipeError(f"{' and '.join(loaded)} all take the checkpoint. List only one's file.")
+    if not loaded:
+        raise RecipeError("no class takes the checkpoint.\n" + "\n".join(refusals))
+    return next(iter(loaded.values()))
+
+
+def _is_module(kind: Any) -> bool:
+    return any(base.__name__ == "LightningModule" for base in getattr(kind, "__mro__", ()))
+
+
+def _is_checkpoint(path: str) -> bool:
+    if not zipfile.is_zipfile(path):
+        return False
+    with zipfile.ZipFile(path) as archive:
+        names = (name for name in archive.namelist() if name.endswith("/data.pkl"))
+        return any(b"pytorch-lightning_version" in archive.read(name) for name in names)

@@ -1,0 +1,67 @@
+"""The scikit-learn wrapper that saved a booster, which is what its service loads."""
+
+import json
+from functools import lru_cache, partial
+from importlib.util import find_spec
+from typing import Any, Dict, Iterator, Optional
+
+import xgboost
+
+from crossload_plugins.xgboost.worker import adapter
+from crossload_worker.base import scope
+from crossload_worker.sdk.hooks import Unsupported
+from crossload_worker.sdk.signatures import Call
+
+_BY_TYPE = {"classifier": "XGBClassifier", "regressor": "XGBRegressor", "ranker": "XGBRanker"}
+
+
+def further_calls(booster: Any, inputs: Any) -> Iterator[Call]:
+    name = _find_class(booster)
+    if name:
+        load = partial(_load, name, booster.file)
+        methods = ["predict", "predict_proba"] if name.endswith("Classifier") else ["predict"]
+        # Before 1.0 a file has no classes, so a loaded classifier cannot give labels.
+        for method in methods if booster.attr("scikit_learn") else methods[-1:]:
+            yield Call(f"{name}.{method}", partial(_call, load, method, booster, inputs), load)
+    if booster.attr("best_iteration"):
+        yield Call("predict at best_iteration", partial(_predict_at_best, booster, inputs))
+
+
+def _find_class(booster: Any) -> Optional[str]:
+    saved = json.loads(booster.attr("scikit_learn") or "{}")
+    if saved:
+        name = saved.get("type", "")
+        return name if hasattr(xgboost, name) else _BY_TYPE.get(saved.get("_estimator_type"))
+    # Before 1.0 a file does not say what saved it. Early stopping is where that makes a difference.
+    with open(booster.file, "rb") as file:
+        head = file.read(512)
+    is_before_1 = not head.startswith(b"{") and head[20:28] == bytes(8)
+    if is_before_1 and booster.attr("best_iteration"):
+        return "XGBClassifier" if b"binary:" in head or b"multi:" in head else "XGBRegressor"
+    return None
+
+
+@lru_cache(maxsize=None)
+def _load(name: str, path: str) -> Any:
+    if not find_spec("sklearn"):
+        raise Unsupported("there is no scikit-learn, so only the Booster ran")
+    wrapper = getattr(xgboost, name)()
+    wrapper.load_model(path)
+    return wrapper
+
+
+def _call(load: Any, method: str, booster: Any, inputs: Any) -> Dict[str, Any]:
+    wrapper = load()
+    given = adapter.rows_for(booster, inputs)
+    if adapter.has_categories(given):
+        wrapper.enable_categorical = True
+    scope.called(f"{type(wrapper).__name__}.{method}")
+    return {method: getattr(wrapper, method)(given)}
+
+
+def _predict_at_best(booster: Any, inputs: Any) -> Dict[str, Any]:
+    if tuple(map(int, xgboost.__version__.split(".")[:2])) >= (1, 4):
+        trees: Dict[str, Any] = {"iteration_range": (0, int(booster.attr("best_iteration")) + 1)}
+    else:
+        trees = {"ntree_limit": int(booster.attr("best_iteration")) + 1}
+    return {"at_best_iteration": booster.predict(adapter.as_matrix(booster, inputs), **trees)}

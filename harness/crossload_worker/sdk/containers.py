@@ -1,0 +1,105 @@
+"""Runs what no adapter can: the models in a dict, a list or a tuple, or else nothing."""
+
+import copy
+from contextlib import suppress
+from functools import partial
+from typing import Any, Dict, Iterator, List, Optional, Set, Tuple
+
+import numpy as np
+
+from crossload_worker.base import scope
+from crossload_worker.sdk import adapters, arrays, results, tables
+from crossload_worker.sdk.signatures import Call, InputError, Runner
+
+# A larger one is data, such as a vocabulary, and is compared as one output.
+_MAX_ITEMS = 200
+# The output of what has no other.
+_LOADED = {"loaded": True}
+
+
+def runner(holder: Any) -> Runner:
+    parts = dict(_walk(holder, ""))
+    models = {name: part for name, part in parts.items() if adapters.find_caller(part)}
+    values = {name: part for name, part in parts.items() if name not in models}
+    runners = {name: adapters.runner(model) for name, model in models.items()}
+    if not runners:
+        scope.weaken(f"the {type(holder).__name__} was only loaded. Name a method with `call`")
+    return Runner(
+        lambda inputs: _plain_values(values) or ({} if runners and len(inputs) else _LOADED),
+        synthesize=partial(_synthesize, list(runners.values())),
+        example=None if runners else dict,
+        texts=partial(_known_texts, list(runners.values())),
+        takes_text=any(each.takes_text for each in runners.values()),
+        further=partial(_calls, models, runners),
+    )
+
+
+def _walk(value: Any, name: str) -> Iterator[Tuple[str, Any]]:
+    children: List[Tuple[Any, Any]] = []
+    if isinstance(value, dict):
+        children = list(value.items())
+    elif isinstance(value, (list, tuple)):
+        children = list(zip(getattr(value, "_fields", range(len(value))), value))
+    are_scalars = all(np.isscalar(child) for _, child in children)
+    is_record = isinstance(value, dict) and len(children) <= _MAX_ITEMS
+    if not children or (are_scalars and not is_record):
+        yield name or "output", value
+        return
+    for key, child in children:
+        yield from _walk(child, f"{name}.{key}" if name else str(key))
+
+
+def _plain_values(values: Dict[str, Any]) -> Dict[str, Any]:
+    plain: Dict[str, Any] = {}
+    others = []
+    for name, value in values.items():
+        if isinstance(value, dict):
+            value = {"keys": list(map(repr, value)), "values": list(value.values())}
+        try:
+            simple = results.simplify(value)
+            found = [array.values for array in arrays.flatten(simple).values()]
+        except (TypeError, ValueError):
+            others.append(f"{name} (a {type(value).__name__})")
+            continue
+        # A reference that is empty, or only NaN, would be refused.
+        is_blank = any(not a.size or (a.dtype.kind == "f" and np.isnan(a).all()) for a in found)
+        plain[name] = repr([values.tolist() for values in found]) if is_blank else simple
+    if others:
+        scope.leave_out(f"{scope.listing(others)}: it was loaded, and has no known method to call")
+    return plain
+
+
+def _calls(models: Dict[str, Any], runners: Dict[str, Runner], inputs: Any) -> Iterator[Call]:
+    """A model that cannot take the inputs is tried behind the transformer before it."""
+    if runners and not len(inputs):
+        scope.weaken(f"{scope.listing(runners)} can make up no inputs, so give some")
+    before: Optional[str] = None
+    for name, own in runners.items():
+        behind = None
+        if before:
+            run = partial(_run_behind, name, own, runners[before], inputs)
+            behind = Call(f"{name} behind {before}", run, is_main=bool(len(inputs)))
+        run = partial(_run, name, own, inputs)
+        yield Call(name, run, otherwise=behind, is_main=bool(len(inputs)))
+        if hasattr(models[name], "transform") and not hasattr(models[name], "classes_"):
+            before = name
+
+
+def _run(name: str, own: Runner, inputs: Any) -> Any:
+    return {name: own.call(own.prepare_inputs(copy.deepcopy(inputs)))}
+
+
+def _run_behind(name: str, own: Runner, first: Runner, inputs: Any) -> Any:
+    features = first.call(first.prepare_inputs(copy.deepcopy(inputs)))
+    return _run(name, own, features if tables.is_frame(features) else {"input": features})
+
+
+def _synthesize(runners: List[Runner], random: Any) -> Any:
+    for each in runners:
+        with suppress(InputError):
+            return each.synthetic(random)
+    return {}
+
+
+def _known_texts(runners: List[Runner]) -> Dict[str, Optional[Set[str]]]:
+    return {name: known for each in runners for name, known in each.known_texts().items()}
