@@ -29,7 +29,8 @@ class Saved:
         files = {"inputs": "inputs/{name}.npz", "expected": "expected/{name}.npz"}
         if "*" not in pattern:
             files = {key: path.format(name=Path(pattern).stem) for key, path in files.items()}
-        run = self.run(a={"model": f"models/{pattern}", **files, **settings})
+        given = {key: value for key, value in (files | settings).items() if value is not None}
+        run = self.run(a={"model": f"models/{pattern}", **given})
         assert run.status == 0, run
         cells = run.cells.values()
         assert {(c["writer"], c["reader"]) for c in cells} == {

@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -265,6 +266,9 @@ def run_plainly(project, script, stanza):
     digest = LockStore(project.root).current(environment).digest
     programs = Path(project.variables["CROSSLOAD_CACHE"], "environments", digest[:16], "bin")
     variables = {"PATH": f"{programs}:/usr/bin:/bin", "HOME": project.root, "OMP_NUM_THREADS": "1"}
+    # A script may download a model, as crossload does.
+    variables |= {n: v for n, v in os.environ.items() if re.match("HF_|SSL_|REQUESTS_|.*_PROXY", n)}
+    variables.setdefault("HF_HOME", Path.home() / ".cache" / "huggingface")
     return subprocess.run(
         [programs / "python", script],
         cwd=project.root,

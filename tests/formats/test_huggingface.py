@@ -32,14 +32,14 @@ def test_text_goes_through_the_models_tokenizer(saved):
     saved.matches("bert", inputs="reviews.csv", expected="expected/reviews.npz")
 
 
-def test_the_modules_of_a_sentence_transformer_that_do_not_run_are_named(saved):
+def test_with_no_sentence_transformers_installed_a_match_of_its_folder_is_weak(saved):
     folder = shutil.copytree(saved.project.root / "models/bert", saved.project.root / "embedder")
     kinds = {"": "Transformer", "1_Pooling": "Pooling", "2_Normalize": "Normalize"}
     modules = [{"path": p, "type": f"sentence_transformers.models.{k}"} for p, k in kinds.items()]
     (folder / "modules.json").write_text(json.dumps(modules))
     cell = saved.run(a={"model": "embedder", "inputs": "reviews.csv"}).moved
-    assert cell["verdict"] == "match"
-    assert any("Pooling, Normalize" in said for said in cell["scope"]["left_out"])
+    assert (cell["verdict"], cell["weak"]) == ("match", True)
+    assert any("the bare transformer ran" in said for said in cell["scope"]["left_out"])
 
 
 def test_from_a_recipe(saved):

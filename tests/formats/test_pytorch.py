@@ -35,14 +35,12 @@ def test_formats_that_need_the_users_class(saved):
 def test_what_is_missing_is_named(saved):
     run = saved.run(
         module={"model": "models/own-module.pt"},
-        weights={"model": "models/own-weights.pth"},
         partial={"model": "models/partial.safetensors", "code": "train.py"},
     )
     messages = {cell["case"]: cell["message"] for cell in run.cells.values()}
     assert set(run.verdicts.values()) == {"write-error"}
     assert "'Net'" in messages["module"]
     assert "give its file or folder with --code" in run.stdout
-    assert "the file holds only weights" in messages["weights"]
     assert "head.weight" in messages["partial"]
 
 

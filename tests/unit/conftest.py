@@ -1,10 +1,12 @@
 import tempfile
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 
 from crossload import config
+from crossload.core.sources import Model
 from crossload.core.steps import UserFiles
 from crossload.sources.supply import supply_all
 from crossload.util.progress import Progress
@@ -34,6 +36,7 @@ def decoder(project, model_cases):
 
     def decoder(value, more=""):
         (case,) = model_cases(f"model: model.bin, inputs: {value}, {more}")
+        case = replace(case, model=Model(*case.formats, Path())) if case.formats else case
         work = Path(tempfile.mkdtemp(dir=project.root))
         (bundle,) = supply_all([UserFiles(case, "inputs")], work, Progress())
         scope.left_out.clear()

@@ -34,6 +34,12 @@ def test_specs(text, packages, python):
         ("model.txt --from a==1 --to a==2 --format onx", "unknown format `onx`. Did you mean"),
         ("model.txt --from a==1 --to a==2 --tags serve", "`tags` means nothing to a model in"),
         ("model.txt --from a==1 --to a==2 --inputs ragged.csv", "ragged.csv:3: this row has 3"),
+        ("notes.txt --from a==1 --to a==2 --serve app.predict", "`serve` takes MODULE:FUNCTION"),
+        ("notes.txt --from a==1 --to a==2 --serve a:b --call c", "a case with `serve` takes no"),
+        ("model.safetensors --from a==1 --to a==2", "model.safetensors holds only weights."),
+        ("adapter --from a==1 --to a==2", "the base model of adapter, `/gone/base`, is not there."),
+        ("net.xml --from a==1 --to a==2", "net.xml needs net.bin, which does not exist."),
+        ("hf://owner/name --to a==2", "hf://owner/name records only what its publisher ran."),
         ("https://example.org/a.onnx --to a==1", "A URL needs its hash"),
     ],
 )
@@ -41,6 +47,9 @@ def test_mistakes(project, monkeypatch, capsys, arguments, cause):
     monkeypatch.chdir(project.root)
     project.write("model.txt", "tree\n")
     project.write("notes.txt", "notes\n")
+    project.write("model.safetensors", '\2\0\0\0\0\0\0\0{"')
+    project.write("adapter/adapter_config.json", '{"base_model_name_or_path": "/gone/base"}')
+    project.write("net.xml", '<net name="a" version="11"><layers>')
     project.write("ragged.csv", "a,b\n1,2\n3,4,5\n6,7\n")
     assert main(["check", *arguments.split()]) == 2
     assert capsys.readouterr().err.startswith(cause)

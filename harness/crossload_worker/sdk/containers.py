@@ -22,10 +22,14 @@ def runner(holder: Any) -> Runner:
     models = {name: part for name, part in parts.items() if adapters.find_caller(part)}
     values = {name: part for name, part in parts.items() if name not in models}
     runners = {name: adapters.runner(model) for name, model in models.items()}
-    if not runners:
-        scope.weaken(f"the {type(holder).__name__} was only loaded. Name a method with `call`")
+
+    def call(inputs: Any) -> Dict[str, Any]:
+        if not runners:
+            scope.weaken(f"the {type(holder).__name__} was only loaded, and `call` names no method")
+        return _plain_values(values) or ({} if runners and len(inputs) else _LOADED)
+
     return Runner(
-        lambda inputs: _plain_values(values) or ({} if runners and len(inputs) else _LOADED),
+        call,
         synthesize=partial(_synthesize, list(runners.values())),
         example=None if runners else dict,
         texts=partial(_known_texts, list(runners.values())),
@@ -72,7 +76,7 @@ def _plain_values(values: Dict[str, Any]) -> Dict[str, Any]:
 def _calls(models: Dict[str, Any], runners: Dict[str, Runner], inputs: Any) -> Iterator[Call]:
     """A model that cannot take the inputs is tried behind the transformer before it."""
     if runners and not len(inputs):
-        scope.weaken(f"{scope.listing(runners)} can make up no inputs, so give some")
+        scope.weaken(f"{scope.listing(runners)} got no inputs, as none can be made up")
     before: Optional[str] = None
     for name, own in runners.items():
         behind = None

@@ -57,8 +57,8 @@ def _check_codes(model: Any, given: Any, typed: Any) -> None:
     short = [name for name in made if len(typed[name].cat.categories) <= used.get(name, 0)]
     if short:
         scope.weaken(
-            f"the inputs lack some categories of {scope.listing(short)}, which shifts their codes. "
-            "List them all under `columns`"
+            f"the inputs lack some categories of {scope.listing(short)} and `columns` lists none, "
+            "which shifts their codes"
         )
 
 
