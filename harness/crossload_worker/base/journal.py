@@ -6,7 +6,8 @@ import os
 import re
 import tempfile
 import traceback
-from typing import Any, Callable, Iterator, TypeVar
+from contextlib import contextmanager
+from typing import Any, Callable, Iterator, List, TypeVar
 
 from crossload_worker.base import inventory, libraries, quoting, scope, settings, usage
 from crossload_worker.base.request import Request
@@ -30,6 +31,8 @@ _NO_GPU = re.compile(
     r"|busy or unavailable|unsupported toolchain|lib(cu|nv)\S*: cannot open shared object"
 )
 _MESSAGE_CHARACTERS = 4000
+# This process's own.
+_open: List["Journal"] = []
 
 
 class Journal:
@@ -38,6 +41,8 @@ class Journal:
         # What may explain an error from here on.
         self.hint = ""
         self._owner = os.getpid()
+        self._phase = "start"
+        _open[:] = [self]
 
     def note(self, event: str, **details: Any) -> None:
         # Opened anew each time, since a recipe may close any descriptor.
@@ -47,9 +52,15 @@ class Journal:
         finally:
             os.close(descriptor)
 
+    def enter(self, phase: str) -> str:
+        """Say what goes on from here, and give what went on before."""
+        before, self._phase = self._phase, phase
+        self.note("phase", name=phase)
+        return before
+
     def during(self, phase: str, function: Callable[..., T], *arguments: Any) -> T:
         """Call a function, having first said what is going on in case it never returns."""
-        self.note("phase", name=phase)
+        self.enter(phase)
         try:
             return function(*arguments)
         finally:
@@ -101,6 +112,15 @@ class Journal:
             os.write(2, traceback.format_exc().encode("utf-8", "replace"))
         except OSError:
             return
+
+
+@contextmanager
+def loading() -> Iterator[None]:
+    """For a part of a model that is loaded only once it is needed. A failure is a load-error."""
+    before = [journal.enter("load") for journal in _open]
+    yield
+    for journal, phase in zip(_open, before):
+        journal.enter(phase)
 
 
 def _chain(error: BaseException) -> Iterator[BaseException]:

@@ -29,8 +29,6 @@ class Call(NamedTuple):
     name: str
     # Gives a dict of outputs. It raises Unsupported for what this environment cannot be asked.
     run: Callable[[], Any]
-    # Loads what it needs, so that a failure there is a load-error.
-    load: Optional[Callable[[], Any]] = None
     # Another Call, to try if the writer cannot make this one.
     otherwise: Any = None
     # The model has no main call of its own, so the step fails unless some call can be made.

@@ -95,4 +95,4 @@ def main() -> None:
         with open(os.path.join(folder, "counted.json"), "w") as file:
             json.dump([*map(sum, counts), clock[-1] - clock[0] if clock else 0.0], file)
         journal.note_scope(request)
-    journal.note("phase", name="exit")
+    journal.enter("exit")

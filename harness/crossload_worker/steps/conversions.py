@@ -74,7 +74,7 @@ class ConvertingStep(ModelStep):
             else:
                 model = self._during("load", formats.load_converted, name, self._model_folder)
             usage.note_model(model)
-            self._journal.note("phase", name="convert")
+            self._journal.enter("convert")
             return model
 
         def given() -> Any:

@@ -35,7 +35,7 @@ def run(calls: Iterable[Call], journal: Journal) -> arrays.Named:
             break
         else:
             errors.append((call, failure))
-    journal.note("phase", name="infer")
+    journal.enter("infer")
     for call, failure in errors:
         assert failure
         if call.is_main and not made:
@@ -56,8 +56,6 @@ def _repeat(calls: Iterable[Call], journal: Journal) -> arrays.Named:
 
 
 def _make(call: Call, journal: Journal) -> arrays.Named:
-    if call.load:
-        journal.during("load", call.load)
     outputs = arrays.flatten(journal.during("infer", call.run))
     return {name: array._replace(role=arrays.FURTHER) for name, array in outputs.items()}
 

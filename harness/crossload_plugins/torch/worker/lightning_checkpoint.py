@@ -1,9 +1,10 @@
 """A checkpoint from Lightning, which records the arguments that its module was made with."""
 
 import zipfile
+from functools import partial
 from typing import Any
 
-from crossload_worker.base import usercode
+from crossload_worker.base import choices, usercode
 from crossload_worker.base.recipes import RecipeError
 
 
@@ -17,7 +18,7 @@ def construct(path: str) -> Any:
     refusals = []
     for name, kind in kinds.items():
         try:
-            loaded[name] = kind.load_from_checkpoint(path, map_location="cpu").eval()
+            loaded[name] = _load(kind, path)
         except Exception as error:
             if len(kinds) == 1:
                 raise
@@ -27,6 +28,15 @@ def construct(path: str) -> Any:
     if not loaded:
         raise RecipeError("no class takes the checkpoint.\n" + "\n".join(refusals))
     return next(iter(loaded.values()))
+
+
+def _load(kind: Any, path: str) -> Any:
+    usual = partial(kind.load_from_checkpoint, path, map_location="cpu")
+    # From 2.6 on it refuses objects among the hyperparameters. Before, it has no such argument.
+    has_argument = "weights_only" in inspect.signature(kind.load_from_checkpoint).parameters
+    trusting = partial(usual, weights_only=False) if has_argument else usual
+    ways = {"nothing": usual, "weights_only=False": trusting}
+    return choices.first_that_works("load_from_checkpoint", ways).eval()
 
 
 def _is_module(kind: Any) -> bool:

@@ -11,6 +11,8 @@ from crossload_worker.sdk import arrays, texts
 
 _MAX_NEW_TOKENS = 20
 _MAX_TRANSCRIPT_TOKENS = 128
+# Whisper starts with these, for the language and the task.
+_FORCED_TOKENS = 4
 # Each row takes a pass through the model for each of its tokens.
 _MAX_ROWS = 32
 
@@ -61,6 +63,8 @@ def _generate_row(model: Any, row: Dict[str, Any], limit: int) -> Tuple[List[int
     room = getattr(model.config, "max_position_embeddings", None)
     if room and "input_ids" in row and not model.config.is_encoder_decoder:
         limit = max(1, min(limit, room - row["input_ids"].shape[1]))
+    elif getattr(model.config, "max_target_positions", None):
+        limit = min(limit, model.config.max_target_positions - _FORCED_TOKENS)
     with torch.no_grad():
         result = model.generate(
             **row,

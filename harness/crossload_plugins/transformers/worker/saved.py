@@ -7,6 +7,7 @@ from typing import Any, Callable, Dict, List, Optional
 import transformers
 
 from crossload_worker.base import scope
+from crossload_worker.base.journal import loading
 
 _TOKENIZER_FILES = ("tokenizer_config.json", "tokenizer.json", "vocab.txt", "vocab.json")
 
@@ -29,7 +30,8 @@ def tokenizer(model: Any) -> Any:
 
 @lru_cache(maxsize=None)
 def _load_tokenizer(folder: str) -> Any:
-    return transformers.AutoTokenizer.from_pretrained(folder)
+    with loading():
+        return transformers.AutoTokenizer.from_pretrained(folder)
 
 
 def process_images(model: Any, images: Any) -> Dict[str, Any]:
@@ -39,7 +41,8 @@ def process_images(model: Any, images: Any) -> Dict[str, Any]:
 
 
 def process_clips(model: Any, clips_at: Callable[[int], List[Any]]) -> Dict[str, Any]:
-    extractor = transformers.AutoFeatureExtractor.from_pretrained(model.name_or_path)
+    with loading():
+        extractor = transformers.AutoFeatureExtractor.from_pretrained(model.name_or_path)
     clips = clips_at(extractor.sampling_rate)
     # Whisper's has a window of its own, to which it pads and cuts.
     window = getattr(extractor, "n_samples", None)

@@ -9,6 +9,7 @@ import xgboost
 
 from crossload_plugins.xgboost.worker import adapter
 from crossload_worker.base import scope
+from crossload_worker.base.journal import loading
 from crossload_worker.sdk.hooks import Unsupported
 from crossload_worker.sdk.signatures import Call
 
@@ -18,11 +19,10 @@ _BY_TYPE = {"classifier": "XGBClassifier", "regressor": "XGBRegressor", "ranker"
 def further_calls(booster: Any, inputs: Any) -> Iterator[Call]:
     name = _find_class(booster)
     if name:
-        load = partial(_load, name, booster.file)
         methods = ["predict", "predict_proba"] if name.endswith("Classifier") else ["predict"]
         # Before 1.0 a file has no classes, so a loaded classifier cannot give labels.
         for method in methods if booster.attr("scikit_learn") else methods[-1:]:
-            yield Call(f"{name}.{method}", partial(_call, load, method, booster, inputs), load)
+            yield Call(f"{name}.{method}", partial(_call, name, method, booster, inputs))
     if booster.attr("best_iteration"):
         yield Call("predict at best_iteration", partial(_predict_at_best, booster, inputs))
 
@@ -45,17 +45,18 @@ def _find_class(booster: Any) -> Optional[str]:
 def _load(name: str, path: str) -> Any:
     if not find_spec("sklearn"):
         raise Unsupported("there is no scikit-learn, so only the Booster ran")
-    wrapper = getattr(xgboost, name)()
-    wrapper.load_model(path)
+    with loading():
+        wrapper = getattr(xgboost, name)()
+        wrapper.load_model(path)
     return wrapper
 
 
-def _call(load: Any, method: str, booster: Any, inputs: Any) -> Dict[str, Any]:
-    wrapper = load()
+def _call(name: str, method: str, booster: Any, inputs: Any) -> Dict[str, Any]:
+    wrapper = _load(name, booster.file)
     given = adapter.rows_for(booster, inputs)
     if adapter.has_categories(given):
         wrapper.enable_categorical = True
-    scope.called(f"{type(wrapper).__name__}.{method}")
+    scope.called(f"{name}.{method}")
     return {method: getattr(wrapper, method)(given)}
 
 
