@@ -40,7 +40,7 @@ PROJECT = nox.project.load_toml("pyproject.toml")
 # The folders of tests that CI has no time for. Each has a session of its name.
 SUITES = {
     "slow": "Tests that need TensorFlow or PyTorch, and the default matrix in both runtimes.",
-    "formats": "Each format of a user's own model across two releases, and two pretrained models.",
+    "formats": "Each format of a user's own model across two releases, and pretrained models.",
     "services": "Reported breaks as their teams saved them, and pretrained models by hub id.",
     "routes": "Each route of conversion, tf2onnx's lists, and a pretrained ResNet-18.",
     "caches": "Each compile-cache scenario in MindSpore and torch.compile.",

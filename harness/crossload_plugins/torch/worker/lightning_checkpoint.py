@@ -1,5 +1,6 @@
 """A checkpoint from Lightning, which records the arguments that its module was made with."""
 
+import inspect
 import zipfile
 from functools import partial
 from typing import Any
