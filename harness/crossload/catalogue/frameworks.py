@@ -55,6 +55,7 @@ class CondaBuild:
     extensions: Sequence[str] = ()
     brings: Sequence[str] = ()
     selectors: Sequence[str] = ()
+    newest_under: Sequence[str] = ()
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ It comes after resolving, so every other package is the one that pip would have 
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -17,6 +17,26 @@ from crossload.environments import conda, pypi
 from crossload.environments.lock import CondaPackage, PypiPackage
 from crossload.environments.requirements import pin
 from crossload.util.errors import EnvError
+
+_MAX_TRIES = 6
+
+
+def hold_all_but_builds(
+    index: pypi.Index, python: str, pinned: Collection[str], dated: Sequence[PypiPackage]
+) -> list[str]:
+    """Pin what a date chose, but for an unpinned framework that is to be at its newest.
+
+    So two releases of a library on top of it are compared on the same build. With no such
+    framework the list is empty.
+    """
+    free = set[str]()
+    for name, build in frameworks.CONDA_BUILDS.items():
+        is_open = {name, *build.extensions}.isdisjoint(pinned) and _default_build(name, dated)
+        if is_open and not set(build.newest_under).isdisjoint(pinned):
+            free |= {p.name for p in index.resolve([name], python, {}, [], None)}
+            free |= set(build.extensions)
+    held = (p for p in dated if p.name not in free and not frameworks.is_cuda_library(p.name))
+    return [f"{p.name}=={p.version}" for p in held if not p.path] if free else []
 
 
 def asks_for_cuda(named: Sequence[Requirement]) -> bool:
@@ -72,23 +92,27 @@ class Swap:
     def _take_from_conda(
         self, name: str, version: Version, from_pypi: tuple[PypiPackage, ...], specs: list[str]
     ) -> tuple[tuple[CondaPackage, ...], tuple[PypiPackage, ...]]:
-        """It adds what it asks of conda to `specs`."""
-        platform = self.index.platform
-        build = frameworks.CONDA_BUILDS[name]
+        """conda-forge skips some releases and Pythons. If nobody named it, an earlier will do."""
         if name not in {pin(requirement)[0] for requirement in self.named}:
-            # conda-forge skips some releases, and nobody asked for this one.
-            built = map(Version, conda.versions(f"{build.name}=*=cpu*", platform))
-            nearest = max((other for other in built if other <= version), default=version)
-            if nearest != version:
-                with suppress(pypi.UnsatisfiableError):
-                    from_pypi = self.resolve([f"{name}=={nearest}"])
-                    version = nearest
-        extensions = [package for package in from_pypi if package.name in build.extensions]
-        specs += frameworks.framework(name).release(str(version)).conda
-        specs += [f"{package.name}={package.version}=cpu*" for package in extensions]
+            wanted = f"{frameworks.CONDA_BUILDS[name].name}=*=cpu*"
+            built = set(map(Version, conda.versions(wanted, self.index.platform)))
+            for other in sorted((v for v in built if v <= version), reverse=True)[:_MAX_TRIES]:
+                with suppress(EnvError):
+                    packages = from_pypi if other == version else self.resolve([f"{name}=={other}"])
+                    return self._solve_with(name, other, packages, specs)
+        return self._solve_with(name, version, from_pypi, specs)
+
+    def _solve_with(
+        self, name: str, version: Version, from_pypi: tuple[PypiPackage, ...], specs: list[str]
+    ) -> tuple[tuple[CondaPackage, ...], tuple[PypiPackage, ...]]:
+        """If it succeeds, it adds what it asked of conda to `specs`."""
+        extensions = [p for p in from_pypi if p.name in frameworks.CONDA_BUILDS[name].extensions]
+        own = list(frameworks.framework(name).release(str(version)).conda)
+        own += [f"{package.name}={package.version}=cpu*" for package in extensions]
         rest = tuple(p for p in from_pypi if p.name != name and p not in extensions)
         names = {package.name for package in rest}
-        solved = conda.solve(self.python, specs, platform)
+        solved = conda.solve(self.python, [*specs, *own], self.index.platform)
+        specs += own
         return tuple(p for p in solved if canonicalize_name(p.name) not in names), rest
 
 

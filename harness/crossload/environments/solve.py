@@ -95,8 +95,24 @@ def _solve(
         return cuda_builds.apply(index, python, environment.conda, from_conda, from_pypi)
     if cpu_builds.asks_for_cuda(named):
         return from_conda, from_pypi
+    pinned = {pin(requirement)[0] for requirement in (*pins, *soft_pins)}
+    release = conda.python_release(from_conda)
+    with suppress(pypi.UnsatisfiableError):
+        if day and (held := cpu_builds.hold_all_but_builds(index, release, pinned, from_pypi)):
+            from_pypi, resolve_more = _first_that_resolves(
+                partial(_holding, resolve, held), limits, None, ()
+            )
     swap = cpu_builds.Swap(index, python, environment.conda, named, resolve_more, say)
     return swap.apply(from_conda, from_pypi)
+
+
+def _holding(
+    resolve: Callable[[Sequence[str], date | None], tuple[PypiPackage, ...]],
+    held: Sequence[str],
+    limits: Sequence[str],
+    day: date | None,
+) -> tuple[PypiPackage, ...]:
+    return resolve([*held, *limits], day)
 
 
 def _is_dated(environment: Environment, listed: Requirements) -> bool:
