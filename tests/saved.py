@@ -61,6 +61,20 @@ class Saved:
         run = self.run(a={"recipe": "recipe.py", "formats": formats})
         assert (run.status, len(run.cells)) == (0, 2 * len(formats))
 
+    def names_the_damage(self, name, **settings):
+        """With its largest file cut short, it is refused, or the writer's load is blamed."""
+        path = self.project.root / "models" / name
+        files = [*path.rglob("*")] or path.parent.glob(f"{path.stem}.*")
+        file = max(filter(Path.is_file, files), key=lambda file: file.stat().st_size)
+        whole = file.read_bytes()
+        file.write_bytes(whole[: len(whole) // 2])
+        try:
+            run = self.run(a={"model": f"models/{name}", **settings})
+        finally:
+            file.write_bytes(whole)
+        is_refused = run.status == 2 and name in run.stderr
+        assert is_refused or (run.status == 3 and "load raised" in run.stdout), run
+
     def recorded(self, name):
         """What the host reads from a model of the packages that wrote it."""
         return read_provenance(recognise(self.project.root / "models" / name)).requested

@@ -17,6 +17,7 @@ def test_the_inputs_are_the_future_and_its_regressors(saved):
     formats = saved.matches("given-*", inputs="ahead.csv")
     assert (formats["given-prophet"], formats["given-pickled"]) == ("prophet", "pickle")
     saved.matches_with_no_inputs("given-*")
+    saved.names_the_damage("given-prophet.json")
     assert saved.recorded("given-prophet.json")[0] == "prophet==1.1.7"
 
 

@@ -20,6 +20,7 @@ def test_an_adapter_generates_on_its_base(saved):
 
 def test_an_adapter_brings_its_own_head(saved):
     assert saved.matches("sorter", inputs="texts.txt") == {"a": "peft"}
+    saved.names_the_damage("sorter")
 
 
 def test_a_base_that_has_moved_is_named(saved):
@@ -34,6 +35,7 @@ def test_a_base_that_has_moved_is_named(saved):
 
 def test_a_tokenizer_alone(saved):
     assert saved.matches("tokenizer", inputs="texts.txt") == {"a": "tokenizer"}
+    saved.names_the_damage("tokenizer")
 
 
 def test_a_clip_is_transcribed(saved):

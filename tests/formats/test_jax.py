@@ -3,3 +3,4 @@ def test_an_exported_function_with_a_free_batch_and_a_keyword(save):
     saved = save("jax_models.py", old, new)
     assert saved.matches("score.bin") == {"a": "jax-export"}
     saved.matches_with_no_inputs("score.bin")
+    saved.names_the_damage("score.bin")

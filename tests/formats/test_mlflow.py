@@ -9,8 +9,12 @@ def saved(save):
 
 
 def test_a_classifier_and_a_model_with_code_of_its_own(saved):
-    assert saved.matches("*") == {"classifier": "mlflow", "priced": "mlflow"}
+    assert saved.matches("[cp]*") == {"classifier": "mlflow", "priced": "mlflow"}
     saved.matches_with_no_inputs("priced")
+
+
+def test_columns_that_the_signature_names_by_numbers(saved):
+    assert saved.matches("numbered", inputs="numbered.csv") == {"a": "mlflow"}
 
 
 def test_it_brings_its_requirements_and_its_input_example(saved):

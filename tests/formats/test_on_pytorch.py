@@ -13,11 +13,13 @@ def saved(save):
 
 def test_a_lightning_checkpoint_brings_its_modules_arguments(saved):
     assert saved.matches("net.ckpt", code="train.py") == {"a": "torch-state-dict"}
+    saved.names_the_damage("net.ckpt", code="train.py")
     assert saved.recorded("net.ckpt")[0] == "lightning==2.2.5"
 
 
 def test_a_timm_folder_with_a_head_of_its_own(saved):
     assert saved.matches("tuned") == {"a": "timm"}
+    saved.names_the_damage("tuned")
 
 
 def test_timm_by_hub_id_with_its_own_transform(saved):

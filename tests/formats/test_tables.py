@@ -15,6 +15,7 @@ def test_skops_estimators_with_no_predict_and_a_dict_of_models(saved):
     formats = saved.matches("plain-*")
     assert (formats["plain-linear"], formats["plain-untrusted"]) == ("skops", "skops")
     saved.matches_with_no_inputs("plain-*")
+    saved.names_the_damage("plain-linear.skops")
     assert saved.recorded("plain-linear.skops") == ["scikit-learn==1.5.2", "skops==0.11.0"]
 
 
@@ -52,7 +53,7 @@ def test_a_recipe_gets_a_zip_based_model_as_its_file(saved):
         """\
         import skops.io
         def load(file): return skops.io.load(file)
-        def infer(estimator, batch): return estimator.predict_proba(batch["input"])
+        def infer(estimator, batch): return estimator.predict_proba(batch["arr_0"])
         """,
     )
     run = saved.run(

@@ -9,6 +9,13 @@ model = LogisticRegression().fit(frame, frame.age > 0)
 answer = {"labels": model.predict(frame), "probabilities": model.predict_proba(frame)}
 mlflow.sklearn.save_model(model, keep("classifier", columns, answer), input_example=frame[:5])
 
+numbered = pd.DataFrame(normal(32, 3))
+numbered.assign(target=0).to_csv("numbered.csv", index=False)
+model = LogisticRegression().fit(numbered, numbered[0] > 0)
+answer = {"labels": model.predict(numbered), "probabilities": model.predict_proba(numbered)}
+signature = mlflow.models.infer_signature(numbered)
+mlflow.sklearn.save_model(model, keep("numbered", {}, answer), signature=signature)
+
 with open("pricing.py", "w") as file:
     file.write("def price(frame):\n    return frame.age * 2 + frame.visits\n")
 

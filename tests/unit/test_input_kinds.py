@@ -63,6 +63,7 @@ def test_a_table_in_another_form_is_the_same_frame(project, inputs, name):
 def test_partitioned_parquet_has_the_columns_of_its_folders(project, inputs, without, lacking):
     FRAME.to_parquet(project.root / "rows", partition_cols=["year"])
     project.write("rows/_SUCCESS", "")
+    FRAME.to_parquet(project.root / "rows/_metadata")
     without(*lacking)
     found = inputs("rows")
     assert (found.to_dict("list"), found.year.dtype) == (FRAME.to_dict("list"), "category")

@@ -103,7 +103,7 @@ class Format:
     image_layout: Literal["NCHW", "NHWC"] = "NCHW"
     takes_text: TakesText = TakesText.NEVER
     options: Sequence[Option] = ()
-    # Lists the other models that one is built on, for Model.bases.
+    # Lists the other models that one is built on, for Model.bases: each a path or a hub's URL.
     bases: Callable[[Model, OptionValues], Mapping[str, Path | str]] | None = None
     # Completes a model with the files that belong to it. It is also given the path that was named.
     locate: Callable[[Model, Path, OptionValues], Model] | None = None

@@ -66,8 +66,8 @@ class Model:
     # Those that it cannot be loaded without, all below its parent folder.
     beside: tuple[Path, ...] = ()
     # Other models that it is built on, such as an adapter's base, each with the name that it is
-    # given beside it. They are paths, or URLs until they are fetched.
-    bases: tuple[tuple[str, Path | str], ...] = ()
+    # given beside it.
+    bases: tuple[tuple[str, Path], ...] = ()
     # The other files in the folder or archive that was named, which could be models too.
     passed_over: tuple[str, ...] = ()
 

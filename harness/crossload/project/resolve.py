@@ -102,14 +102,14 @@ def _given_raw_inputs(case: Case) -> list[Environment]:
     return [*case.writers, *filter(None, converters or case.readers)]
 
 
-def _with_model(case: Case, progress: Progress) -> Case:
+def _with_model(case: Case, identify: Callable[[Source, Code], Model]) -> Case:
     if case.source is None:
         return case
     if case.skip:  # Its file may be out of reach.
         model = Model(next(iter(case.formats), CUSTOM), Path())
         return replace(case, model=model, formats=(model.format,))
     with case.source.reading():
-        model = _identify(case, progress, case.source, case.code)
+        model = identify(case.source, case.code)
         accepted = FORMATS[model.format].options if model.format in FORMATS else ()
         for key in case.options.keys() & OPTIONS.keys():
             if all(option.name != key for option in accepted):
@@ -129,16 +129,19 @@ def _identify(case: Case, progress: Progress, source: Source, code: Code) -> Mod
     entry = FORMATS.get(model.format)
     if entry and entry.weights and not (code.recipe or code.modules):
         raise UnreadableError(f"{display_path(model.path)} holds only weights. {_SKELETON}")
-    model = with_bases(model, case.options, progress)
-    for file in (model.path, *model.beside, *(Path(base) for _, base in model.bases)):
+    for file in (model.path, *model.beside):
         refuse_pointers(file)
     return model
 
 
 def _with_served(case: Case, checkout: Callable[[Commit], Checkout], progress: Progress) -> Case:
     """With its model, and with what each commit that it runs at has in the working tree's place."""
-    identify = partial(_identify, case, progress)
-    case = _with_model(case, progress)
+    given = case
+
+    def identify(source: Source, code: Code) -> Model:
+        return with_bases(_identify(given, progress, source, code), given.options, progress)
+
+    case = _with_model(case, identify)
     converters = (step.environment for route in case.routes for step in route)
     environments = filter(None, (*case.writers, *case.readers, *converters))
     commits = {environment.commit for environment in environments if environment.commit}
@@ -154,7 +157,7 @@ def _as_far_as_at_hand(case: Case, progress: Progress) -> Case:
     with suppress(CrossloadError, OSError):
         is_local = isinstance(origin, Path) and not (origin.is_file() and is_archive(origin))
         if is_local or case.skip:
-            return _with_model(case, progress)
+            return _with_model(case, partial(_identify, case, progress))
     return case
 
 

@@ -57,7 +57,7 @@ def _link_model(model: Model, folder: Path) -> None:
     for path in (model.path, *model.beside):
         _link(path, folder / path.relative_to(model.path.parent))
     for name, base in model.bases:
-        _link(Path(base), folder / name)
+        _link(base, folder / name)
 
 
 def _link_as_it_is(case: Case, folder: Path, progress: Progress) -> None:

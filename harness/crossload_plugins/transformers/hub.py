@@ -29,12 +29,9 @@ def fetch(url: str) -> HubFiles:
     repository, inner = match["repository"], match["path"] or ""
     try:
         commit, names = _list_files(repository, match["revision"])
-        chosen = _choose(names, inner)
-        if not chosen:
-            raise UnreadableError(f"{url} holds no model. It has {', '.join(names[:20])}.")
         paths = {
             name: Path(huggingface_hub.hf_hub_download(repository, name, revision=commit))
-            for name in chosen
+            for name in _choose(names, inner)
         }
     except errors.RevisionNotFoundError as error:
         raise UnreadableError(f"{repository} has no revision {match['revision']}.") from error
@@ -43,8 +40,12 @@ def fetch(url: str) -> HubFiles:
             f"Cannot get {url}: {str(error).strip().splitlines()[0]}\n"
             "Check its spelling. A private or gated model needs HF_TOKEN, or `hf auth login`."
         ) from error
-    except OSError as error:
-        raise UnreadableError(f"Cannot get {url}: {error}") from error
+    except Exception as error:  # Those of its HTTP client, which differs from release to release.
+        raise UnreadableError(
+            f"Cannot get {url}: {error}\nWith no network, HF_HUB_OFFLINE=1 uses what is cached."
+        ) from error
+    if not paths:
+        raise UnreadableError(f"{url} holds no model. It has {', '.join(names[:20])}.")
     pinned = f"hf://{repository}@{commit}" + (f"/{inner}" if inner else "")
     top = PurePosixPath(repository.rpartition("/")[2])
     files = {str((top / n).relative_to((top / inner).parent)): path for n, path in paths.items()}
@@ -53,15 +54,11 @@ def fetch(url: str) -> HubFiles:
 
 def _list_files(repository: str, revision: str | None) -> tuple[str, list[str]]:
     if huggingface_hub.is_offline_mode():
-        folder = Path(huggingface_hub.snapshot_download(repository, revision=revision))
+        cached = huggingface_hub.snapshot_download(repository, revision=revision, allow_patterns=[])
+        folder = Path(cached)
         files = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
         return folder.name, sorted(path.as_posix() for path in files)
-    try:
-        info = huggingface_hub.model_info(repository, revision=revision, timeout=60)
-    except (OSError, ValueError):
-        raise
-    except Exception as error:  # Those of its HTTP client, which differs from release to release.
-        raise OSError(f"{error}. To use what is cached, set HF_HUB_OFFLINE=1.") from error
+    info = huggingface_hub.model_info(repository, revision=revision, timeout=60)
     return str(info.sha), sorted(file.rfilename for file in info.siblings or [])
 
 

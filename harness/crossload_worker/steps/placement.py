@@ -76,5 +76,8 @@ def _widen(outputs: arrays.Named) -> arrays.Named:
             f"the model was not run in {precision}. A recipe's own load() or infer() must see to "
             "that, by CROSSLOAD_PRECISION, and return its outputs as they come."
         )
-    widened = {name: arrays.Array(outputs[name].values.astype("float32")) for name in narrow}
+    widened = {
+        name: outputs[name]._replace(values=outputs[name].values.astype("float32"), dtype=None)
+        for name in narrow
+    }
     return dict(outputs, **widened)

@@ -83,7 +83,10 @@ def kind_of(path: Path) -> Kind:
 
 
 def list_files(path: Path, kind: Kind) -> list[Path]:
-    return [file for file in visible_files(path) if kind_of(file) is kind]
+    files = [file for file in visible_files(path) if kind_of(file) is kind]
+    if kind is Kind.PARQUET:  # Spark and Dask keep their own records under these names.
+        return [f for f in files if not any(p[0] == "_" for p in f.relative_to(path).parts)]
+    return files
 
 
 def read_as_lines(path: Path, given: InputFile, model: Model | None) -> TakesText:

@@ -153,7 +153,7 @@ def _ranges(model: Any, names: Optional[List[str]], count: int) -> List[rows.Ran
         places = [names.index(n) for n in own if n in names] if names and own else range(count)
         if np.shape(fitted(part, "mean_")) == np.shape(fitted(part, "scale_")) == (len(places),):
             found.update(zip(places, zip(part.mean_ - part.scale_, part.mean_ + part.scale_)))
-        elif hasattr(part, "tree_") and not hasattr(model, "steps"):
+        elif hasattr(fitted(part, "tree_"), "feature") and not hasattr(model, "steps"):
             for feature, split in zip(part.tree_.feature, part.tree_.threshold):
                 low, high = found.get(feature, (split, split))
                 found[feature] = (min(low, split), max(high, split))
