@@ -2,8 +2,8 @@ import openvino
 from keep import keep, normal
 from openvino.runtime import opset13 as ops
 
-rows = ops.parameter([-1, 4], "float32", name="rows")
-scale = ops.parameter([1], "float32", name="scale")
+rows = ops.parameter([-1, 4], openvino.Type.f32, name="rows")
+scale = ops.parameter([1], openvino.Type.f32, name="scale")
 scores = ops.softmax(ops.multiply(ops.matmul(rows, normal(4, 3), False, False), scale), 1)
 scores.output(0).set_names({"scores"})
 model = openvino.Model([scores], [rows, scale])

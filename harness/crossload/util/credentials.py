@@ -5,8 +5,9 @@ import re
 LOGIN_ADVICE = (
     "Start the URL with https://, and in the password write / as %2F, # as %23 and ? as %3F."
 )
-# A password can hold `/`, `#` or `@`, so all goes up to the last `@` of the word.
-_LOGIN = re.compile(r"(?<=[A-Za-z0-9]://)(?!/)\S{1,2000}@")
+# A password can hold `/`, `#` or `@`, so all goes up to the last `@` of the word. On a hub, that
+# sign starts a revision.
+_LOGIN = re.compile(r"(?<=[A-Za-z0-9]://)(?<!\bhf://)(?!/)\S{1,2000}@")
 _LOGIN_WITHOUT_SCHEME = re.compile(
     r"(?<![^\s`'\"(=])[\w.%+-]{1,200}:(?!//)\S{1,2000}@(?=[\w-]+(\.[\w.-]+|:\d+)?(:\d+)?/)"
 )

@@ -11,7 +11,7 @@ from crossload_plugins.transformers.worker import tokens
 from crossload_worker.base import scope
 from crossload_worker.sdk import arrays, texts
 from crossload_worker.sdk.hooks import FormatHooks, Options
-from crossload_worker.sdk.signatures import Runner
+from crossload_worker.sdk.signatures import Call, Runner
 
 
 def load(path: str, options: Options) -> Any:
@@ -23,17 +23,24 @@ def load(path: str, options: Options) -> Any:
 
 def runner(tokenizer: Any, options: Options) -> Runner:
     return Runner(
-        partial(_infer, tokenizer), synthesize=texts.sample, takes_text=True, arguments=_arguments
+        lambda inputs: {"tokens": tokens.as_output(tokenizer, _encode(tokenizer, inputs))},
+        synthesize=texts.sample,
+        takes_text=True,
+        further=lambda inputs: [Call("decode", partial(_decode, tokenizer, inputs))],
+        arguments=_arguments,
     )
 
 
-def _infer(tokenizer: Any, inputs: Any) -> Dict[str, Any]:
+def _encode(tokenizer: Any, inputs: Any) -> List[List[int]]:
     prompts = tokens.as_prompts(tokenizer, inputs)
-    rows = [row["input_ids"] for row in tokens.encode_rows(tokenizer, prompts)]
-    split = tokens.as_output(tokenizer, rows)
+    return [row["input_ids"] for row in tokens.encode_rows(tokenizer, prompts)]
+
+
+def _decode(tokenizer: Any, inputs: Any) -> Dict[str, Any]:
+    rows = _encode(tokenizer, inputs)
     scope.called("decode")
     decoded = [tokenizer.decode(ids, skip_special_tokens=True) for ids in rows]
-    return {"tokens": split, "text": arrays.Noted(np.array(decoded), split.notes)}
+    return {"text": arrays.Noted(np.array(decoded), tokens.as_output(tokenizer, rows).notes)}
 
 
 def _arguments(inputs: Any) -> Tuple[List[Any], Dict[str, Any]]:
