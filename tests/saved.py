@@ -64,7 +64,9 @@ class Saved:
     def names_the_damage(self, name, **settings):
         """With its largest file cut short, it is refused, or the writer's load is blamed."""
         path = self.project.root / "models" / name
-        files = [*path.rglob("*")] or path.parent.glob(f"{path.stem}.*")
+        files = [p for p in path.rglob("*") if p.suffix != ".md"] or path.parent.glob(
+            f"{path.stem}.*"
+        )
         file = max(filter(Path.is_file, files), key=lambda file: file.stat().st_size)
         whole = file.read_bytes()
         file.write_bytes(whole[: len(whole) // 2])
