@@ -51,6 +51,16 @@ def test_for_a_model_that_takes_no_text_it_is_a_table(lines):
         lines(b"a,b\n1,2\n3,4,5\n6,7\n", takes_text=False)
 
 
+@pytest.mark.parametrize("content", ["one\ntwo\n", "one\ntwo, or so\n"])
+def test_a_model_that_fails_on_the_table_gets_lines_and_so_do_its_readers(
+    project, decoder, reopen, content
+):
+    project.write("texts.txt", content)
+    writer = decoder("texts.txt", "format: custom")
+    assert writer.with_fallback(lambda: writer.load()["text"].tolist()) == content.splitlines()
+    assert reopen(writer).load()["text"].tolist() == content.splitlines()
+
+
 @pytest.mark.parametrize("name", ["rows.csv.gz", "rows.jsonl.gz", "rows.feather"])
 def test_a_table_in_another_form_is_the_same_frame(project, inputs, name):
     FRAME.to_csv(project.root / "rows.csv.gz", index=False)

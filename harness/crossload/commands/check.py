@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import urlsplit
 
 import yaml
 from filelock import Timeout
@@ -20,6 +20,7 @@ from crossload.commands import specs, stages
 from crossload.commands.bisect import bisect
 from crossload.commands.generated import plain, write_own_matrix
 from crossload.commands.options import given_fields, project_options, run_options
+from crossload.commands.typed_sources import parse_inputs, parse_source, require_path
 from crossload.commands.untested import why_untested
 from crossload.config.cases import read_model_options
 from crossload.config.inputs import read_inputs
@@ -41,7 +42,6 @@ from crossload.sources.hubs import fetch_from_hub, is_hub_url
 from crossload.sources.inputs.kinds import DECODERS, kind_of
 from crossload.sources.models.provenance import read_provenance
 from crossload.sources.models.recognise import recognise
-from crossload.sources.models.sniff import complete_prefix
 from crossload.util.credentials import strip_credentials
 from crossload.util.errors import Exit, UnreadableError, UsageError
 from crossload.util.folders import display_path
@@ -170,7 +170,7 @@ def _check(question: CheckArgs, name: str, options: ProjectOptions, running: Run
 
 def _case(question: CheckArgs) -> dict[str, Any]:
     recipe = question.recipe
-    code = [_require_path(str(path)) for path in question.code]
+    code = [require_path(str(path)) for path in question.code]
     if question.serve:
         code += _code_of_service(question.serve, code)
     else:
@@ -180,14 +180,14 @@ def _case(question: CheckArgs) -> dict[str, Any]:
     if question.format and question.format not in (known := [*FORMATS, CUSTOM]):
         raise UsageError(f"unknown format `{question.format}`. {nearest(question.format, known)}")
     return {
-        "model": _source(question.model),
+        "model": parse_source(question.model),
         "format": question.format,
-        "recipe": recipe and _require_path(str(recipe)),
+        "recipe": recipe and require_path(str(recipe)),
         "code": code,
         "call": [name for names in question.call for name in names.split(",")],
         "serve": question.serve,
-        "inputs": _inputs(question.inputs),
-        "expected": question.expected and _source(question.expected),
+        "inputs": parse_inputs(question.inputs),
+        "expected": question.expected and parse_source(question.expected),
         "outputs": list(question.outputs),
         **question.format_options,
         "tolerance": {"rtol": question.rtol, "atol": question.atol},
@@ -266,58 +266,6 @@ def _examine(
 
 def _has_own_load(case: Mapping[str, Any]) -> bool:
     return bool(case["serve"] or (case["recipe"] and "load" in definitions(case["recipe"])))
-
-
-def _inputs(texts: Sequence[str]) -> Any:
-    named: dict[str, Any] = {}
-    for text in texts:
-        name, equals, rest = text.partition("=")
-        if os.path.exists(text) or not equals or "://" in name or name.startswith("{"):
-            name = ""
-            rest = text
-        if named and (not name or "" in named or name in named):
-            raise UsageError("Give --inputs once, or once for each input as --inputs NAME=FILE.")
-        named[name] = _source(rest)
-    return named.get("", named)
-
-
-def _source(text: str) -> Any:
-    """A path, a URL with its hash after `#`, or a mapping as matrix.yaml has it."""
-    if text.lstrip().startswith("{") and not os.path.exists(text):
-        try:
-            return _locate_paths(yaml.load(text, yaml.BaseLoader))
-        except yaml.YAMLError as error:
-            raise UsageError(
-                f"{text} is not a mapping such as {{path: a.csv, header: 3}}."
-            ) from error
-    if is_hub_url(text) or (text.startswith("s3://") and "#" not in text):
-        return text
-    if not re.match(r"(https?|s3)://", text):
-        return _require_path(text)
-    url, _, fragment = text.rpartition("#")
-    settings = dict(parse_qsl(fragment))
-    if not url or not settings.keys() & {"sha256", "sha1"}:
-        raise UsageError("A URL needs its hash after it, as in URL#sha256=HASH or URL#sha1=HASH.")
-    return {"url": url, **settings}
-
-
-def _locate_paths(settings: Any) -> Any:
-    if not isinstance(settings, dict):
-        return settings
-    key = "archive" if "archive" in settings else None if "url" in settings else "path"
-    return {
-        name: _require_path(value)
-        if name == key and isinstance(value, str)
-        else _locate_paths(value)
-        for name, value in settings.items()
-    }
-
-
-def _require_path(text: str) -> Path:
-    path = complete_prefix(Path(os.path.abspath(os.path.expanduser(text))))
-    if not text or not path.exists():
-        raise UsageError(f"{text or 'A file with no name'} does not exist.")
-    return path
 
 
 def _introduction(environment: Environment, lock: Lock, recorded: Provenance) -> str:

@@ -186,4 +186,4 @@ def _has_table(case: Case, progress: Progress, is_wanted: bool) -> bool:
 def _is_table(path: Path, case: Case) -> bool:
     given = case.inputs[""]
     assert isinstance(given, InputFile)
-    return kind_of(path).is_table and read_as_lines(path, given, case.model) is not TakesText.ALWAYS
+    return kind_of(path).is_table and read_as_lines(path, given, case) is not TakesText.ALWAYS

@@ -30,7 +30,7 @@ def supply_all(wanted: Sequence[UserFiles], folder: Path, progress: Progress) ->
         if isinstance(given, InputFile) and "serve" not in one.case.options:
             path = fetch(given.source, progress)
             if kind_of(path).is_table:
-                text = read_as_lines(path, given, one.case.model)
+                text = read_as_lines(path, given, one.case)
                 key = repr([path, given.table, given.images, text])
         if key not in made:
             made[key] = _supply(one, folder / f"supply-{len(made)}", progress)

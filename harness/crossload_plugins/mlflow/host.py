@@ -7,6 +7,7 @@ from crossload.plugin import (
     Plugin,
     Provenance,
     Recogniser,
+    TakesText,
     UnreadableError,
     display_path,
 )
@@ -42,6 +43,7 @@ PLUGIN = Plugin(
             needs=["mlflow"],
             is_folder=True,
             holds_bytecode=True,
+            takes_text=TakesText.MAYBE,
             provenance=_read,
         )
     ],

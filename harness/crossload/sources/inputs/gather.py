@@ -61,7 +61,7 @@ def gather_inputs(case: Case, progress: Progress) -> Inputs:
         with given.source.reading():
             path = fetch(given.source, progress)
             kind = _checked_kind(path, given)
-            if not name and (text := read_as_lines(path, given, case.model)) is not TakesText.NEVER:
+            if not name and (text := read_as_lines(path, given, case)) is not TakesText.NEVER:
                 return _lines(path, given.table, text)
             if kind is Kind.ARRAYS:
                 arrays |= _arrays(path, name)

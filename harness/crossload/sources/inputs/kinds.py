@@ -6,7 +6,8 @@ from pathlib import Path
 
 from crossload.catalogue.formats import FORMATS
 from crossload.catalogue.interface import TakesText
-from crossload.core.sources import MAX_TEXT_BYTES, InputFile, Model, TableSettings
+from crossload.core.matrix import CUSTOM, Case
+from crossload.core.sources import MAX_TEXT_BYTES, InputFile, TableSettings
 from crossload.sources.inputs.text_files import read_start
 from crossload.util.errors import UnreadableError
 from crossload.util.folders import display_path, visible_files
@@ -89,12 +90,16 @@ def list_files(path: Path, kind: Kind) -> list[Path]:
     return files
 
 
-def read_as_lines(path: Path, given: InputFile, model: Model | None) -> TakesText:
+def read_as_lines(path: Path, given: InputFile, case: Case) -> TakesText:
     """Tell whether it is a line of text for each row. Settings for tables make it a table."""
     is_plain = given.table == TableSettings(encoding=given.table.encoding)
-    if is_plain and _suffix(path.name) == ".txt" and model and model.format in FORMATS:
-        return FORMATS[model.format].takes_text if kind_of(path) is Kind.CSV else TakesText.NEVER
-    return TakesText.NEVER
+    if not (is_plain and case.model and _suffix(path.name) == ".txt" and kind_of(path) is Kind.CSV):
+        return TakesText.NEVER
+    return (
+        TakesText.MAYBE
+        if case.code.recipe or case.model.format == CUSTOM
+        else FORMATS[case.model.format].takes_text
+    )
 
 
 def refuse_unusable(path: Path) -> None:

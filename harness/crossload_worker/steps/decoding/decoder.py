@@ -51,7 +51,7 @@ class Decoder:
 
     def fit(self, runner: Callable[[], Runner]) -> None:
         """Take up what the model knows of its inputs."""
-        if self._lines and not self._is_settled:
+        if self._lines and not self._is_settled and not self._choice.get("lines"):
             self._choice["lines"] = runner().takes_text
         if self._choice.get("lines") or self._choice["by_host"] or self._find_missing_decoder():
             return
@@ -90,7 +90,22 @@ class Decoder:
         return self._decode()
 
     def with_fallback(self, feed: Callable[[], T]) -> T:
-        """Call what loads and feeds the inputs. If that raises, call it on the host's table."""
+        """Call what loads and feeds the inputs. A .txt file that fails as a table is lines."""
+        try:
+            return self._with_hosts_table(feed)
+        except MemoryError:
+            raise
+        except Exception as error:
+            if not self._lines or self._is_settled or self._choice.get("lines"):
+                raise
+            self._choice["lines"] = True
+            try:
+                return feed()
+            except Exception:
+                raise error from None
+
+    def _with_hosts_table(self, feed: Callable[[], T]) -> T:
+        """If it raises on pandas's frame, call it on the host's."""
         try:
             return feed()
         except MemoryError:
