@@ -75,6 +75,8 @@ def test_an_upgrade_of_an_embedder_matches_in_what_it_serves(project):
     assert (cell["scope"]["ran"], cell["scope"]["outputs"]) == (["encode"], ["embeddings"])
     matrix = (project.root / "artifacts/checks/all-MiniLM-L6-v2/matrix.yaml").read_text()
     assert re.search(f"{MINILM}@[0-9a-f]{{40}}", matrix)
+    project.variables["HF_HUB_OFFLINE"] = "1"
+    assert project("check", MINILM, *specs, "--inputs", "texts.txt").status == 0
 
 
 def test_a_rollback_cannot_load_what_a_newer_sentence_transformers_saved(project):

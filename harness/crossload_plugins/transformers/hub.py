@@ -33,6 +33,9 @@ def fetch(url: str) -> HubFiles:
             name: Path(huggingface_hub.hf_hub_download(repository, name, revision=commit))
             for name in _choose(names, inner)
         }
+        # Asked for a file by its branch, the cache learns the commit, for runs that are offline.
+        for name in list(paths)[:1]:
+            huggingface_hub.hf_hub_download(repository, name, revision=match["revision"])
     except errors.RevisionNotFoundError as error:
         raise UnreadableError(f"{repository} has no revision {match['revision']}.") from error
     except (errors.HfHubHTTPError, errors.HFValidationError) as error:
