@@ -115,3 +115,18 @@ def test_mistakes(project, model_cases, settings, cause):
     np.save(project.root / "x.npy", [1])
     with pytest.raises(UsageError, match=f"matrix.yaml:4: .*{cause}"):
         model_cases(settings)
+
+
+def test_a_timm_folder_is_its_weights_to_a_case_that_makes_the_model_itself(project):
+    project.write("net/config.json", '{"architecture": "resnet18", "pretrained_cfg": {}}')
+    folder = project.write("net/model.safetensors", '\2\0\0\0\0\0\0\0{"').parent
+    assert recognise(folder).format == "timm"
+    for model in (recognise(folder, has_skeleton=True), recognise(folder, "safetensors")):
+        assert (model.format, model.path.name) == ("safetensors", "model.safetensors")
+
+
+def test_a_tokenizer_is_the_model_only_where_it_is_alone(project):
+    folder = project.write("text/tokenizer.json", "{}").parent
+    assert recognise(folder).format == "tokenizer"
+    project.write("text/model.txt", "tree\n")
+    assert recognise(folder).format == "lightgbm"

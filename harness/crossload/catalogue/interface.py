@@ -98,6 +98,8 @@ class Format:
     # Its `runner` hook is also for a recipe's model, which would otherwise go to its adapter.
     runs_recipes: bool = False
     is_folder: bool = False
+    # For a case that has a skeleton(), the model is the file of weights in that folder.
+    yields_to_skeleton: bool = False
     # It can hold bytecode, so `check` keeps Python the same on both sides.
     holds_bytecode: bool = False
     image_layout: Literal["NCHW", "NHWC"] = "NCHW"

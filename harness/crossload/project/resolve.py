@@ -125,7 +125,8 @@ def _identify(case: Case, progress: Progress, source: Source, code: Code) -> Mod
     named = next(iter(case.formats), None)
     if code.recipe != case.code.recipe and named in (None, CUSTOM):  # That of a commit.
         named = CUSTOM if code.recipe and "load" in definitions(code.recipe) else None
-    model = recognise(fetch(source, progress), named, case.options)
+    has_skeleton = any("skeleton" in definitions(path) for path in code.scripts if path.is_file())
+    model = recognise(fetch(source, progress), named, case.options, has_skeleton)
     entry = FORMATS.get(model.format)
     if entry and entry.weights and not (code.recipe or code.modules):
         raise UnreadableError(f"{display_path(model.path)} holds only weights. {_SKELETON}")

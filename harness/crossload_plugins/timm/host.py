@@ -54,6 +54,7 @@ PLUGIN = Plugin(
             needs=["torch", "torchvision"],
             saves=False,
             is_folder=True,
+            yields_to_skeleton=True,
             migrate=Migrate.NEVER,
         )
     ],

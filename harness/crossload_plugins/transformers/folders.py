@@ -14,9 +14,14 @@ from crossload.plugin import (
     UnreadableError,
     display_path,
     read_json_release,
+    visible_files,
 )
 
 _WEIGHTS = ("*.safetensors", "pytorch_model*.bin")
+_OF_A_TOKENIZER = re.compile(
+    r".*(token|vocab|merges|piece|bpe|config|normalizer|template|readme|licen[cs]e).*|.*\.(spm|md)",
+    re.IGNORECASE,
+)
 
 
 def sniff(candidate: Candidate) -> str | None:
@@ -24,7 +29,7 @@ def sniff(candidate: Candidate) -> str | None:
         return "huggingface"
     if candidate.holds("adapter_config.json"):
         return "peft"
-    if candidate.holds("modules.json"):
+    if b"sentence_transformers" in _read(candidate.path / "modules.json"):
         return "huggingface"
     return None
 
@@ -32,10 +37,9 @@ def sniff(candidate: Candidate) -> str | None:
 def sniff_tokenizer(candidate: Candidate) -> str | None:
     """A tokenizer beside some other model's file is not what was meant."""
     if candidate.holds("tokenizer_config.json", "tokenizer.json"):
-        own = (".json", ".txt", ".model", ".jinja", ".md", ".tiktoken", ".spm", ".codes", "")
-        files = (path for path in candidate.path.rglob("[!.]*") if path.is_file())
+        files = visible_files(candidate.path)
         has_config = b'"architectures"' in _read(candidate.path / "config.json")
-        if not has_config and all(path.suffix in own for path in files):
+        if not has_config and all(_OF_A_TOKENIZER.fullmatch(path.name) for path in files):
             return "tokenizer"
     return None
 

@@ -35,7 +35,10 @@ class UnrecognisedError(UnreadableError):
 
 
 def recognise(
-    path: Path, format_name: str | None = None, options: OptionValues | None = None
+    path: Path,
+    format_name: str | None = None,
+    options: OptionValues | None = None,
+    has_skeleton: bool = False,
 ) -> Model:
     """`format_name` overrides what the content says."""
     if format_name == CUSTOM:
@@ -43,8 +46,9 @@ def recognise(
     if path.is_dir():
         if format_name and FORMATS[format_name].is_folder:
             return Model(format_name, path)
-        if found := sniff(path):
-            return Model(format_name or found, path)
+        found = None if format_name else sniff(path)
+        if found and not (has_skeleton and FORMATS[found].yields_to_skeleton):
+            return Model(found, path)
         model = recognise(_only_model(path), format_name, options)
         return replace(model, passed_over=_passed_over(path, model))
     main = main_file(path)
