@@ -44,6 +44,15 @@ def test_verdicts(large_project, path):
 
 
 @pytest.mark.skipif(not CASES, reason="../shared/services is absent")
+def test_explain_looks_into_a_model_that_generates(large_project):
+    project = large_project()
+    case = copy_case(project, SHARED / "services/hf-tokenizer-pretokenizer-v5/case.json")
+    run = project("check", "model", "--from", case["from"], "--to", case["to"], *case["args"])
+    found = json.loads(project("explain", run.moved["id"], "--json").stdout)
+    assert (found["first_divergence"], found["deterministic"]) == ("model.embed_tokens", True)
+
+
+@pytest.mark.skipif(not CASES, reason="../shared/services is absent")
 def test_a_tokenizer_alone_shows_the_first_token_that_differs(large_project):
     project = large_project()
     case = copy_case(project, SHARED / "services/hf-tokenizer-pretokenizer-v5/case.json")

@@ -12,7 +12,7 @@ from crossload.core.matrix import Environment, Tolerance
 from crossload.core.results import Result
 from crossload.core.steps import Bundle, Fault, FolderRef, Outcomes, Step
 from crossload.core.tasks import DebugRead, Read
-from crossload.core.tensors import Tensor, open_folder, without_resumed
+from crossload.core.tensors import Tensor, open_folder, without_resumed, without_spares
 from crossload.core.verdicts import Verdict
 from crossload.diagnosis.cell_runner import CellRunner
 from crossload.judging.judge import Judge
@@ -238,4 +238,4 @@ def _step(part: FolderRef) -> Step:
 
 def _open_outputs(outcomes: Outcomes, step: Step, folder: str) -> _Tensors:
     bundle = outcomes[step].result
-    return open_folder(bundle.folder / folder) if isinstance(bundle, Bundle) else {}
+    return without_spares(open_folder(bundle.folder / folder)) if isinstance(bundle, Bundle) else {}

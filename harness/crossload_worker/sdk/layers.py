@@ -19,6 +19,7 @@ class Capture:
     def __init__(self) -> None:
         self._layers: arrays.Named = {}
         self._calls: "Counter[str]" = Counter()
+        self.is_recording = True
         for hooks in _in_use():
             if hooks.prepare:
                 hooks.prepare(self._record)
@@ -43,6 +44,8 @@ class Capture:
         arrays.save(weights, os.path.join(folder, "weights"))
 
     def _record(self, layer: str, result: Any) -> None:
+        if not self.is_recording:
+            return
         self._calls[layer] += 1
         for name, value in arrays.leaves(result):
             with suppress(TypeError, ValueError):  # A layer can also give what is no array.

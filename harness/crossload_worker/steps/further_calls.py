@@ -1,6 +1,6 @@
 """Makes the calls that a service makes besides a model's main one, such as `generate`."""
 
-from typing import Iterable, List, Optional
+from typing import Any, Dict, List, Sequence, Tuple
 
 from crossload_worker.base import choices, quoting, scope
 from crossload_worker.base.journal import Journal
@@ -11,48 +11,63 @@ from crossload_worker.sdk.signatures import Call
 _TOPIC = "calls"
 
 
-def run(calls: Iterable[Call], journal: Journal) -> arrays.Named:
+def run(calls: Sequence[Call], journal: Journal) -> arrays.Named:
     """A writer passes over those that it cannot make. Its readers must make all of the others."""
     if choices.is_settled(_TOPIC):
-        return _repeat(calls, journal)
+        return _repeat(calls, choices.made[_TOPIC], journal)
     outputs: arrays.Named = {}
     made: List[str] = []
-    errors = []
+    failures: List[Tuple[Call, Exception]] = []
     for call in calls:
-        choices.made[_TOPIC] = made
-        failure: Optional[Exception] = None
-        for attempt in filter(None, (call, call.otherwise)):
-            before = list(scope.ran)
-            try:
-                outputs.update(_make(attempt, journal))
-            except MemoryError:
-                raise
-            except Exception as error:
-                scope.ran[:] = before
-                failure = failure or error
-                continue
-            made.append(attempt.name)
-            break
+        try:
+            name, found = _make_either(call, journal)
+        except MemoryError:
+            raise
+        except Exception as error:
+            failures.append((call, error))
         else:
-            errors.append((call, failure))
-    journal.enter("infer")
-    for call, failure in errors:
-        assert failure
+            made.append(name)
+            outputs.update(found)
+    for call, failure in failures:
         if call.is_main and not made:
             raise failure
         _note_failure(call, failure)
+    journal.enter("infer")
+    if calls:
+        choices.made[_TOPIC] = {
+            "made": made,
+            "failed": [call.name for call, error in failures if not isinstance(error, Unsupported)],
+            "unsupported": [
+                call.name for call, error in failures if isinstance(error, Unsupported)
+            ],
+        }
     return outputs
 
 
-def _repeat(calls: Iterable[Call], journal: Journal) -> arrays.Named:
+def _repeat(calls: Sequence[Call], settled: Dict[str, Any], journal: Journal) -> arrays.Named:
     outputs: arrays.Named = {}
     for call in calls:
-        for attempt in filter(None, (call, call.otherwise)):
-            if attempt.name in choices.made[_TOPIC]:
-                outputs.update(_make(attempt, journal))
-    for why in choices.made.get("weaknesses", []):
-        scope.weaken(why)
+        made = [one for one in (call, call.otherwise) if one and one.name in settled["made"]]
+        if made:
+            outputs.update(_make(made[0], journal))
+        elif call.name in settled["failed"]:
+            scope.weaken(f"{call.name} could not be run")
+        elif call.name not in settled["unsupported"]:
+            scope.leave_out(f"{call.name}, which the writer's model does not have")
     return outputs
+
+
+def _make_either(call: Call, journal: Journal) -> Tuple[str, arrays.Named]:
+    """Give the name of the one that could be made, and its outputs."""
+    errors = []
+    before = list(scope.ran)
+    for attempt in filter(None, (call, call.otherwise)):
+        try:
+            return attempt.name, _make(attempt, journal)
+        except Exception as error:
+            scope.ran[:] = before
+            errors.append(error)
+    raise errors[0]
 
 
 def _make(call: Call, journal: Journal) -> arrays.Named:
@@ -66,6 +81,4 @@ def _note_failure(call: Call, error: Exception) -> None:
         return
     said = quoting.without_inputs(f"{type(error).__name__}: {error}").partition("\n")[0]
     scope.leave_out(f"{call.name}, which raised {said[:200]}")
-    why = f"{call.name} could not be run"
-    scope.weaken(why)
-    choices.made.setdefault("weaknesses", []).append(why)
+    scope.weaken(f"{call.name} could not be run")

@@ -180,17 +180,23 @@ class ModelStep:
             if self._is_timed:
                 seconds = timing.latency(lambda: arrays.flatten(runner.call(inputs)))
                 self._journal.note("latency", seconds=seconds)
-            # A recipe's reference comes from the model in memory, which has no file beside it.
-            if runner.further and self._own and not self._capture:
-                calls = runner.further(runner.prepare_inputs(self._given(lambda: model)))
-                for name, array in further_calls.run(calls, self._journal).items():
-                    arrays.add(outputs, name, array)
+            for name, array in self._further_outputs(model, runner).items():
+                arrays.add(outputs, name, array)
             return choose_outputs(outputs, (self._options or {}).get("outputs"))
 
         def feed(model: Any) -> arrays.Named:
             return self._decoder.with_fallback(partial(infer, model))
 
         return self._call_model(model, feed, place=not hasattr(self._recipe, "infer"))
+
+    def _further_outputs(self, model: Any, runner: Runner) -> arrays.Named:
+        # A recipe's reference comes from the model in memory, which has no file beside it.
+        if not runner.further or not self._own:
+            return {}
+        calls = list(runner.further(runner.prepare_inputs(self._given(lambda: model))))
+        if self._capture:  # One pass is enough, and `generate` makes many.
+            self._capture.is_recording = any(call.is_main for call in calls)
+        return further_calls.run(calls, self._journal)
 
     def _call_model(
         self, model: Any, call: Callable[[Any], Any], place: bool = True
