@@ -103,3 +103,11 @@ def test_a_rollback_cannot_load_what_a_newer_sentence_transformers_saved(project
 def test_what_is_not_on_the_hub_is_refused(project, url, cause):
     run = project("check", url, "--from", "transformers==4.49.0", "--to", "transformers==5.27.1")
     assert (run.status, cause in run.stderr, run.started_a_worker) == (2, True, False), run
+
+
+@pytest.mark.parametrize("url", [url for url in INPUTS if url != MINILM])
+def test_each_runs_from_transformers_4_49_to_the_newest_with_no_other_pin(project, url):
+    specs = "--from", "transformers==4.49.0", "--to", "transformers==5.27.1"
+    cell = project("check", url, *specs, "--inputs", INPUTS[url]).moved
+    assert (cell["control"], cell["verdict"] in ("match", "mismatch")) == ("match", True)
+    assert (cell["scope"]["left_out"], "torch" in cell["scope"]["changed"]) == ([], False)
