@@ -13,6 +13,7 @@ def test_boosters(saved):
     assert saved.matches("[xl]*") == {
         "xgboost-json": "xgboost-json",
         "xgboost-softmax": "xgboost-json",
+        "xgboost-linear": "xgboost-json",
         "xgboost-ubj": "xgboost-ubj",
         "xgboost-binary": "xgboost-binary",
         "xgboost-booster": "pickle",

@@ -25,6 +25,9 @@ booster, matrix = xgboost.train(settings, xgboost.DMatrix(rows, labels), 5), xgb
 answer = {"labels": booster.predict(matrix), "scores": booster.predict(matrix, output_margin=True)}
 booster.save_model(keep("xgboost-softmax.json", sample, answer))
 
+linear = xgboost.train({"booster": "gblinear"}, xgboost.DMatrix(rows / 1000, labels), 5)
+linear.save_model(keep("xgboost-linear.json", sample, linear.predict(matrix)))
+
 classifier = lightgbm.LGBMClassifier(n_estimators=5, verbose=-1).fit(rows, labels)
 chances = classifier.predict_proba(sample)
 classifier.booster_.save_model(keep("lightgbm-text.txt", sample, chances))

@@ -23,8 +23,18 @@ def further_calls(booster: Any, inputs: Any) -> Iterator[Call]:
         # Before 1.0 a file has no classes, so a loaded classifier cannot give labels.
         for method in methods if booster.attr("scikit_learn") else methods[-1:]:
             yield Call(f"{name}.{method}", partial(_call, name, method, booster, inputs))
-    if booster.attr("best_iteration"):
+    if _stopped_early(booster):
         yield Call("predict at best_iteration", partial(_predict_at_best, booster, inputs))
+
+
+def _stopped_early(booster: Any) -> bool:
+    """Before 2.0 every booster has a best iteration. A linear one cannot go back to it."""
+    best = booster.attr("best_iteration")
+    if not best or "".join(booster.get_dump()[:1]).startswith("bias:"):
+        return False
+    return (
+        not hasattr(booster, "num_boosted_rounds") or int(best) + 1 < booster.num_boosted_rounds()
+    )
 
 
 def _find_class(booster: Any) -> Optional[str]:
