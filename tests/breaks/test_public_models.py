@@ -35,6 +35,11 @@ def test_lightgbm_dart(large_project):
     check(large_project(), "leaves/lg_dart_breast_cancer.model", "lightgbm", readers, *files)
 
 
+def test_rows_are_made_up_for_a_lightgbm_of_2018(large_project):
+    model, given = "leaves/lg_dart_breast_cancer.model", ["--from", "lightgbm==2.1.2"]
+    check(large_project(), model, "lightgbm", {"2.1.2": "match", "4.6.0": "match"}, *given)
+
+
 def test_xgboost_dropped_its_first_format(large_project):
     readers = {"0.90": "match", "3.0.5": "match", "3.1.1": "load-error"}
     given = "--from", "xgboost==0.90", "--inputs", DATA / "leaves/dermatology_inputs.npy"

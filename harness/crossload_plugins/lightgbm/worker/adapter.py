@@ -36,6 +36,8 @@ def infer(model: Any, inputs: Any) -> Any:
 def _categories(model: Any) -> Dict[str, List[Any]]:
     """It lists the categories of a frame's columns, and not which columns those were."""
     known = getattr(model, "pandas_categorical", None) or []
+    if not known:
+        return {}
     infos = list(zip(model.feature_name(), _feature_infos(model)))
     coded = [name for name, info in infos if not info.startswith(("[", "none"))]
     coded_or_unused = [name for name, info in infos if not info.startswith("[")]
@@ -50,7 +52,9 @@ def _known_texts(model: Any) -> Dict[str, Optional[Set[str]]]:
 
 def _feature_infos(model: Any) -> List[str]:
     """Each is [low:high], or a list of category codes, or none."""
-    (line,) = re.findall("^feature_infos=(.*)", model.model_to_string(1), re.MULTILINE)
+    # It was private in 2.1.
+    to_string = getattr(model, "model_to_string", None) or model._save_model_to_string
+    (line,) = re.findall("^feature_infos=(.*)", to_string(1), re.MULTILINE)
     return list(line.split())
 
 

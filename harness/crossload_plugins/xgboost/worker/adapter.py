@@ -31,8 +31,12 @@ def rows_for(model: Any, inputs: Any) -> Any:
     typed = rows.with_categories(given, declared=[name for name, kind in kinds if kind == "c"])
     if has_categories(typed):
         _check_codes(model, given, typed)
-        return typed
-    return typed.values if tables.is_frame(typed) and not names else typed
+    return typed
+
+
+def takes_frame(model: Any, given: Any) -> bool:
+    """One that was fitted on an array refuses a frame's names."""
+    return tables.is_frame(given) and bool(_names(model) or has_categories(given))
 
 
 def has_categories(given: Any) -> bool:
@@ -43,7 +47,9 @@ def as_matrix(model: Any, inputs: Any) -> Any:
     given = rows_for(model, inputs)
     if has_categories(given):
         return xgboost.DMatrix(given, enable_categorical=True)
-    return xgboost.DMatrix(given, feature_names=None if tables.is_frame(given) else _names(model))
+    if not tables.is_frame(given):
+        return xgboost.DMatrix(given, feature_names=_names(model))
+    return xgboost.DMatrix(given if takes_frame(model, given) else given.values)
 
 
 def _check_codes(model: Any, given: Any, typed: Any) -> None:

@@ -8,7 +8,7 @@ from typing import Any, Dict, Iterator, Optional
 import xgboost
 
 from crossload_plugins.xgboost.worker import adapter
-from crossload_worker.base import scope
+from crossload_worker.base import choices, scope
 from crossload_worker.base.journal import loading
 from crossload_worker.sdk.hooks import Unsupported
 from crossload_worker.sdk.signatures import Call
@@ -64,6 +64,9 @@ def _load(name: str, path: str) -> Any:
 def _call(name: str, method: str, booster: Any, inputs: Any) -> Dict[str, Any]:
     wrapper = _load(name, booster.file)
     given = adapter.rows_for(booster, inputs)
+    # A release that loses the columns' names still gets the service's frame.
+    if not choices.follow("XGBoost takes a frame", adapter.takes_frame(booster, given)):
+        given = getattr(given, "values", given)
     if adapter.has_categories(given):
         wrapper.enable_categorical = True
     scope.called(f"{name}.{method}")
