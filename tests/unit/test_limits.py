@@ -22,7 +22,9 @@ def capped(folder, *arguments):
         resource.setrlimit(resource.RLIMIT_DATA, (400 << 20,) * 2)
         resource.setrlimit(resource.RLIMIT_CPU, (15,) * 2)
 
-    command = ["env", "OPENBLAS_NUM_THREADS=1", sys.executable, "-m", "crossload", *arguments]
+    # Measuring coverage would double its processor time.
+    variables = ["env", "-u", "COVERAGE_PROCESS_CONFIG", "OPENBLAS_NUM_THREADS=1"]
+    command = [*variables, sys.executable, "-m", "crossload", *arguments]
     done = subprocess.run(command, cwd=folder, preexec_fn=cap, capture_output=True, text=True)
     assert done.returncode == 2, done
     return done.stderr
