@@ -1,4 +1,4 @@
-"""Lists clips of sound, and makes the host's batch of them."""
+"""Checks clips of sound, and makes the host's batch of them."""
 
 from pathlib import Path
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from crossload.catalogue.formats import FORMATS
 from crossload.catalogue.interface import TakesText
 from crossload.core.matrix import CUSTOM, Case
-from crossload.core.sources import MAX_TEXT_BYTES, InputFile, TableSettings
-from crossload.sources.inputs.text_files import read_start
+from crossload.core.sources import InputFile, TableSettings
+from crossload.sources.inputs.text_files import read_start, refuse_too_much
 from crossload.util.errors import UnreadableError
 from crossload.util.folders import display_path, visible_files
 
@@ -63,11 +63,9 @@ def kind_by_name(name: str) -> Kind | None:
 
 
 def kind_of(path: Path) -> Kind:
-    from crossload.sources.inputs.images import is_image  # Slow to import.
-
     if path.is_dir():
         files = list(visible_files(path))
-        if any(map(is_image, files)):
+        if any(map(_is_image, files)):
             return Kind.IMAGES
         kinds = set(map(kind_of, files))
         return next((kind for kind in (Kind.CLIPS, Kind.PARQUET) if kind in kinds), Kind.IMAGES)
@@ -76,7 +74,7 @@ def kind_of(path: Path) -> Kind:
     for opening, kind in _OPENINGS.items():
         if re.match(opening, head, re.DOTALL):
             return kind
-    if is_image(path):
+    if _is_image(path):
         return Kind.IMAGES
     # A clip that is damaged counts too, so that it is refused as one.
     by_name = kind_by_name(path.name)
@@ -116,11 +114,13 @@ def refuse_unusable(path: Path) -> None:
     starts_as_json = head.removeprefix(b"\xef\xbb\xbf").lstrip()[:1] in (b"{", b"[")
     if kind is Kind.CSV and starts_as_json and _suffix(path.name) == ".json":
         raise UnreadableError(f"{display_path(path)} is JSON. Give it as JSON Lines, named .jsonl.")
-    if path.stat().st_size > MAX_TEXT_BYTES:
-        raise UnreadableError(
-            f"{display_path(path)} is over the limit of {MAX_TEXT_BYTES >> 20} MiB. "
-            "A sample of its rows is enough."
-        )
+    refuse_too_much(path, path.stat().st_size)
+
+
+def _is_image(path: Path) -> bool:
+    from crossload.sources.inputs.images import is_image  # Slow to import.
+
+    return is_image(path)
 
 
 def _suffix(name: str) -> str:

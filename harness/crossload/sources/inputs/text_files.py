@@ -18,14 +18,18 @@ def read_start(path: Path, size: int) -> bytes:
         raise UnreadableError(f"Cannot read {display_path(path)} as gzip: {error}.") from error
 
 
+def refuse_too_much(path: Path, size: int) -> None:
+    if size > MAX_TEXT_BYTES:
+        raise UnreadableError(
+            f"{display_path(path)} is over the limit of {MAX_TEXT_BYTES >> 20} MiB. "
+            "A sample of its rows is enough."
+        )
+
+
 def read_text(path: Path, encoding: str) -> str:
     label = display_path(path)
     content = read_start(path, MAX_TEXT_BYTES + 1)
-    if len(content) > MAX_TEXT_BYTES:
-        raise UnreadableError(
-            f"{label} is over the limit of {MAX_TEXT_BYTES >> 20} MiB. "
-            "A sample of its rows is enough."
-        )
+    refuse_too_much(path, len(content))
     advice = "Save it in UTF-8, or name its `encoding`."
     try:
         text = content.decode(encoding)
