@@ -163,3 +163,13 @@ def test_auto_picks_docker_and_the_base_image_that_is_named(new_project, own_bas
     project.variables |= own_base
     project.cases({"a": "assert os.path.exists('/etc/company')"}, {"a": "writers: new"})
     assert project("run").status == 0
+
+
+def test_a_release_that_the_catalogue_has_run_gets_no_dependency_that_is_newer(new_project):
+    """TensorFlow 2.22.0 allows numpy 2.6, which came out later, and does not import with it."""
+    project = new_project(own_locks=True)
+    environments = "environments: {tensorflow: {versions: [2.22.0]}}\n"
+    project.cases({"a": ""}, {"a": "writers: tensorflow, readers: tensorflow"}, "", environments)
+    assert project("lock").status == 0
+    (lock,) = (project.root / "images").glob("*.lock")
+    assert Lock.load(lock).versions["numpy"].startswith("2.5.")

@@ -4,6 +4,7 @@ import re
 import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import date
 from importlib.resources import files
 from typing import Any
 
@@ -70,6 +71,7 @@ class Framework:
     undeclared: Sequence[str] = ()
     cpu: str | None = None
     seen: str | None = None
+    seen_on: date | None = None
     cuda: Sequence[Mapping[str, Any]] = ()
     compiler: Sequence[str] = ()
     conda_build: Mapping[str, Any] | None = None

@@ -89,7 +89,8 @@ def _solve(
         limits.append(_WITH_PKG_RESOURCES)
     versions = {name: version for name, version in provided.items() if parse_version(version)}
     resolve = partial(index.resolve, lines, conda.python_release(from_conda), versions)
-    from_pypi, resolve_more = _first_that_resolves(resolve, limits, day, environment.bounds)
+    cutoff = day or _last_seen_on(environment, listed)
+    from_pypi, resolve_more = _first_that_resolves(resolve, limits, cutoff, environment.bounds)
     from_pypi = _apply_soft_pins(soft_pins, named, from_pypi, resolve_more)
     if environment.needs_gpu:
         return cuda_builds.apply(index, python, environment.conda, from_conda, from_pypi)
@@ -115,24 +116,34 @@ def _holding(
     return resolve([*held, *limits], day)
 
 
-def _is_dated(environment: Environment, listed: Requirements) -> bool:
+def _is_all_pinned(environment: Environment, listed: Requirements) -> bool:
     """Whatever is asked for with no pin means its newest release, so nothing is held back then."""
-    declared = environment.declared
-    if environment.preferred or environment.paths or listed.has_paths or not all(declared.values()):
-        return False
-    # The catalogue says nothing of which releases go with another package's.
-    seen = all(frameworks.has_seen(name, version) for name, version in declared.items())
-    return bool(environment.companions) or not seen
+    has_paths = environment.paths or listed.has_paths
+    return all(environment.declared.values()) and not (environment.preferred or has_paths)
+
+
+def _is_seen(environment: Environment) -> bool:
+    """The catalogue says nothing of which releases go with another package's."""
+    pins = environment.declared.items()
+    return not environment.companions and all(frameworks.has_seen(*one) for one in pins)
+
+
+def _is_dated(environment: Environment, listed: Requirements) -> bool:
+    return _is_all_pinned(environment, listed) and not _is_seen(environment)
+
+
+def _last_seen_on(environment: Environment, listed: Requirements) -> date | None:
+    """A later dependency can break a framework that sets no limit, as numpy 2.6 did."""
+    if not (_is_all_pinned(environment, listed) and _is_seen(environment)):
+        return None
+    days = (frameworks.framework(name).seen_on for name in environment.declared)
+    return max(filter(None, days), default=None)
 
 
 def _expects_pkg_resources(environment: Environment, python: str, day: date | None) -> bool:
     """Old releases import it and do not declare it, as every virtual environment had it."""
-    declared = environment.declared
-    if environment.is_whole or "setuptools" in declared:
-        return False
-    # These are known to do without.
-    seen = all(frameworks.has_seen(name, version) for name, version in declared.items())
-    if seen and not environment.companions:
+    # Those that the catalogue has seen are known to do without.
+    if environment.is_whole or "setuptools" in environment.declared or _is_seen(environment):
         return False
     came_with_python = Version(python) < Version("3.12")
     return came_with_python or (day is not None and day < _PKG_RESOURCES_REMOVED)
