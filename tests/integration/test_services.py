@@ -92,6 +92,7 @@ def objects(new_project):
         "raises": holding(a="Sound", b="Raises"),
         "partly": holding(a="Sound", b="Never"),
         "never": holding(a="Never"),
+        "beside": holding(a="Sound", b="Ranker"),
         "loaded": pickled("own", "Ranker"),
         "refuses": pickled("own", "Refuses"),
         "values": pickle.dumps({"words": {str(n): n for n in range(300)}, "none": None}, 2),
@@ -103,6 +104,10 @@ def objects(new_project):
     del cases["loaded"]["inputs"], cases["refuses"]["inputs"]
     cases["ranks"] = {**cases["loaded"], "inputs": "rows.npy", "call": "rank"}
     cases["version"] = {**cases["loaded"], "call": "version"}
+    np.savez(project.root / "cut.npz", cut=0.42)
+    cases["cut"] = {**cases["sound"], "expected": "cut.npz"}
+    np.save(project.root / "a.npy", np.load(project.root / "rows.npy") * 2)
+    cases["lone"] = {**cases["drifts"], "expected": "a.npy"}
     cases["member"] = {**cases["drifts"], "call": ["a.predict"]}
     return run_cases(project, cases)
 
@@ -123,6 +128,19 @@ def test_a_call_that_the_writer_cannot_make_is_named(objects):
     assert (cell["verdict"], cell["weak"]) == ("match", True)
     assert "b, which raised ValueError: it takes other rows" in cell["scope"]["left_out"]
     assert objects["never"]["verdict"] == "write-error"
+
+
+@pytest.mark.parametrize(
+    ("case", "why"),
+    [
+        ("beside", "b (a Ranker) was only loaded"),
+        ("cut", "the reference has only cut, which the model does not compute"),
+        ("lone", "the golden array has no name, and is that of a but not of b"),
+    ],
+)
+def test_a_match_that_may_have_missed_the_served_call_is_weak(objects, case, why):
+    assert (objects[case]["verdict"], objects[case]["weak"]) == ("match", True)
+    assert why in objects[case]["message"]
 
 
 def test_any_other_pickle_is_loaded(objects):

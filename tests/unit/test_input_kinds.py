@@ -79,6 +79,14 @@ def test_partitioned_parquet_has_the_columns_of_its_folders(project, inputs, wit
     assert (found.to_dict("list"), found.year.dtype) == (FRAME.to_dict("list"), "category")
 
 
+def test_a_damaged_part_is_refused_and_never_dropped(project, inputs):
+    FRAME.to_parquet(project.root / "rows", partition_cols=["year"])
+    part = min(project.root.glob("rows/*/*.parquet"))
+    part.write_bytes(bytes(4) + part.read_bytes()[4:])
+    with pytest.raises(UsageError, match=f"{part.name} is damaged"):
+        inputs("rows")
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [

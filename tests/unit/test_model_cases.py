@@ -7,10 +7,13 @@ import pickle
 import numpy as np
 import pytest
 
+from crossload import config
 from crossload.cli import main
+from crossload.project.resolve import resolve
 from crossload.sources.models.provenance import read_provenance
 from crossload.sources.models.recognise import recognise
 from crossload.util.errors import UnreadableError, UsageError
+from crossload.util.progress import Progress
 
 
 class Opens:
@@ -130,3 +133,13 @@ def test_a_tokenizer_is_the_model_only_where_it_is_alone(project):
     assert recognise(folder).format == "tokenizer"
     project.write("text/model.txt", "tree\n")
     assert recognise(folder).format == "lightgbm"
+
+
+def test_the_lock_of_a_hub_case_with_lines_of_text_does_not_depend_on_the_selection(project):
+    project.write("texts.txt", "one line\nanother\n")
+    case = "{model: 'hf://owner/name', inputs: texts.txt, writers: e, readers: e}"
+    file = project.write(
+        "matrix.yaml", f"environments: {{e: {{packages: numpy}}}}\ncases: {{a: {case}}}"
+    )
+    matrix = resolve(config.load(file), Progress(), wanted=lambda case: False)
+    assert matrix.environments[0].companions == ()

@@ -36,6 +36,14 @@ def test_records_become_columns(result, outputs):
     assert {name: array.values.tolist() for name, array in found.items()} == outputs
 
 
+def test_an_array_in_a_frames_cell_keeps_every_value():
+    vectors = np.random.RandomState(0).rand(2, 2000)
+    frame = pd.DataFrame({"id": ["a", "b"], "vector": list(vectors)})
+    found = arrays.flatten(results.simplify(frame))
+    assert np.array_equal(found["vector"].values, vectors)
+    assert found["id"].values.tolist() == ["a", "b"]
+
+
 @pytest.fixture
 def describe_texts(tmp_path):
     def describe_texts(*sides, with_values=True):

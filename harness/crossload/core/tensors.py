@@ -58,6 +58,8 @@ class Tensor:
     role: Role | None = None
     # Never compared. They help to say what differs, as the `tokens` of a text do.
     notes: "Mapping[str, Tensor]" = field(default_factory=dict)
+    # The model does not compute it: its input's tokens, or a threshold that is saved with it.
+    is_incidental: bool = False
 
     @property
     def size(self) -> int:
@@ -110,6 +112,7 @@ def open_folder(folder: Path) -> dict[str, Tensor]:
                         marks=marks,
                         role=Role(entry["role"]) if "role" in entry else None,
                         notes=notes,
+                        is_incidental=bool(entry.get("incidental")),
                     )
         except (KeyError, RecursionError) as error:
             raise ValueError(f"it is malformed ({error!r})") from error

@@ -261,7 +261,7 @@ def _compare_outputs(
     pair = pair_outputs(ran.cell, expected.outputs, outputs)
     if isinstance(pair, Fault):
         return replace(ran, verdict=pair.verdict, message=pair.message)
-    wanted, outputs, unmatched = pair
+    wanted, outputs, unmatched, doubtful_pairing = pair
     comparison = compare(wanted, outputs, ran.cell.tolerance)
     measures = {values.name: measure(values) for values in comparison.values}
     ran = replace(ran, max_abs=comparison.max_abs, measures=measures, errors=comparison.spread)
@@ -277,7 +277,7 @@ def _compare_outputs(
         return replace(ran, message=said, quotable=quotable, differences=differences(comparison))
     if expected.doubt:
         return Result(ran.cell, expected.doubt.verdict, expected.doubt.message, log=ran.log)
-    why = next(iter(weaknesses), None) or expected.weakness
+    why = next(iter(weaknesses), None) or doubtful_pairing or expected.weakness
     why = why or reference.faintness(comparison, outputs, ran.cell.tolerance)
     lines = [f"weak: {why}, so a wrong model could match too"] if why else []
     message = "\n".join([*lines, *leniency(comparison)])

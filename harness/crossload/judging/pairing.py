@@ -10,6 +10,7 @@ from crossload.core.matrix import EXPECTED, Tolerance
 from crossload.core.steps import Cell, Fault
 from crossload.core.tensors import UNNAMED, Role, Tensor, without_spares
 from crossload.core.verdicts import Verdict
+from crossload.util.printable import listing
 from crossload.util.yaml_nodes import nearest
 
 Outputs = Mapping[str, Tensor]
@@ -20,13 +21,17 @@ class Pair(NamedTuple):
     actual: Outputs
     # The reader's outputs that a service uses, and for which the reference has no values.
     unmatched: tuple[str, ...]
+    # Why a match of these would mean little.
+    weakness: str | None = None
 
 
 def pair_outputs(cell: Cell, expected: Outputs, actual: Outputs) -> Pair | Fault:
+    weakness = None
     if UNNAMED in expected and actual:
         named = _name_golden(cell, expected[UNNAMED], actual)
         if isinstance(named, Fault):
             return named
+        weakness = _find_rivals(cell, named, actual)
         expected = named
     if cell.writer is EXPECTED:  # A .npy file cannot hold the dtype bfloat16.
         narrow = {name for name, tensor in actual.items() if tensor.dtype == "bfloat16"}
@@ -43,7 +48,10 @@ def pair_outputs(cell: Cell, expected: Outputs, actual: Outputs) -> Pair | Fault
         and not expected.keys().isdisjoint(actual)
     )
     kept = {n: t for n, t in actual.items() if n in expected or not (t.role or is_partial)}
-    return Pair(expected, kept, tuple(name for name in without_spares(actual) if name not in kept))
+    unmatched = tuple(name for name in without_spares(actual) if name not in kept)
+    if unmatched and all(tensor.is_incidental for tensor in kept.values()):
+        weakness = f"the reference has only {listing(list(kept))}, which the model does not compute"
+    return Pair(expected, kept, unmatched, weakness)
 
 
 def find_misspelled(tolerance: Tolerance, outputs: Outputs) -> Fault | None:
@@ -53,6 +61,20 @@ def find_misspelled(tolerance: Tolerance, outputs: Outputs) -> Fault | None:
                 said = f"`tolerance` names the output `{name}`, which the model does not have."
                 return Fault(Verdict.WRITE_ERROR, f"{said} {nearest(name, outputs)}")
     return None
+
+
+def _find_rivals(cell: Cell, named: Outputs, actual: Outputs) -> str | None:
+    """A lone array could as well be meant for another call of its shape, which does not match."""
+    ((name, golden),) = named.items()
+    rivals = [
+        other
+        for other, own in without_spares(actual).items()
+        if other != name and (own.shape, own.dtype) == (golden.shape, golden.dtype)
+        if not compare({other: golden}, {other: own}, cell.tolerance).matches
+    ]
+    if not rivals:
+        return None
+    return f"the golden array has no name, and is that of {name} but not of {listing(rivals)}"
 
 
 def _name_golden(cell: Cell, golden: Tensor, actual: Outputs) -> Outputs | Fault:

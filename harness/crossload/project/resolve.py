@@ -17,8 +17,14 @@ from crossload.core.sources import Download, InputFile, Model, Source
 from crossload.environments.commits import Checkout
 from crossload.sources.archives import is_archive
 from crossload.sources.fetch import fetch, refuse_pointers
-from crossload.sources.hubs import with_bases
-from crossload.sources.inputs.kinds import kind_by_name, kind_of, read_as_lines, refuse_unusable
+from crossload.sources.hubs import is_hub_url, with_bases
+from crossload.sources.inputs.kinds import (
+    is_lines,
+    kind_by_name,
+    kind_of,
+    read_as_lines,
+    refuse_unusable,
+)
 from crossload.sources.models.recognise import recognise
 from crossload.sources.served import find_served
 from crossload.util.errors import CrossloadError, UnreadableError
@@ -187,4 +193,8 @@ def _has_table(case: Case, progress: Progress, is_wanted: bool) -> bool:
 def _is_table(path: Path, case: Case) -> bool:
     given = case.inputs[""]
     assert isinstance(given, InputFile)
+    origin = case.source and case.source.origin
+    if isinstance(origin, Download) and not case.code.recipe:
+        # Its format is known only once it is selected, and a lock must not depend on that.
+        return kind_of(path).is_table and not (is_hub_url(origin.url) and is_lines(path, given))
     return kind_of(path).is_table and read_as_lines(path, given, case) is not TakesText.ALWAYS

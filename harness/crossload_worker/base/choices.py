@@ -8,7 +8,7 @@ import json
 import os
 from typing import Any, Callable, Dict, Mapping, TypeVar
 
-from crossload_worker.base import scope
+from crossload_worker.base import records, scope
 
 T = TypeVar("T")
 _FILE = "choices.json"
@@ -22,15 +22,9 @@ _from_writer: Dict[str, Any] = {}
 
 def adopt(folder: str, writes: bool) -> None:
     global is_writer
-    path = os.path.join(folder, _FILE)
     is_writer = writes
-    if os.path.exists(path):
-        with open(path, encoding="utf-8") as file:
-            content = json.load(file)
-        if content["schema"] != 1:
-            raise ValueError(
-                f"its choices have schema {content['schema']}, from a newer crossload."
-            )
+    content = records.read(os.path.join(folder, _FILE))
+    if content:
         made.update(content["made"])
         _from_writer.update(made)
 

@@ -22,6 +22,8 @@ class Array(NamedTuple):
     role: Optional[str] = None
     # Arrays that are never compared, and help a report to say what differs.
     notes: Optional[Dict[str, Any]] = None
+    # The model does not compute it, so it cannot stand for the model.
+    is_incidental: bool = False
 
 
 class Noted:
@@ -30,6 +32,13 @@ class Noted:
     def __init__(self, values: Any, notes: Dict[str, Any]) -> None:
         self.values = values
         self.notes = notes
+
+
+class Incidental:
+    """Outputs that the model does not compute, such as its input's tokens."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
 
 
 Named = Dict[str, Array]
@@ -42,6 +51,10 @@ def flatten(result: Any) -> Named:
     named: Named = {}
     labels: Dict[Optional[str], Any] = {}
     for name, value, frame in _walk(result, "", None):
+        if isinstance(value, Incidental):
+            for key, array in flatten({name: value.value}).items():
+                add(named, key, array._replace(is_incidental=True))
+            continue
         notes = None
         if isinstance(value, Noted):
             value, notes = value.values, value.notes
@@ -108,6 +121,8 @@ def save(named: Named, folder: str) -> None:
             entry.update(frame=array.frame, marks=list(array.marks))
         if array.role:
             entry.update(role=array.role)
+        if array.is_incidental:
+            entry.update(incidental=True)
         if array.notes:
             entry.update(notes=list(array.notes))
         return entry, dict(array.marks or {}, file=array.values, **(array.notes or {}))

@@ -26,7 +26,10 @@ def runner(holder: Any) -> Runner:
     def call(inputs: Any) -> Dict[str, Any]:
         if not runners:
             scope.weaken(f"the {type(holder).__name__} was only loaded, and `call` names no method")
-        return _plain_values(values) or ({} if runners and len(inputs) else _LOADED)
+        plain = _plain_values(values)
+        if runners:
+            plain = {name: arrays.Incidental(value) for name, value in plain.items()}
+        return plain or ({} if runners and len(inputs) else _LOADED)
 
     return Runner(
         call,
@@ -70,6 +73,7 @@ def _plain_values(values: Dict[str, Any]) -> Dict[str, Any]:
         plain[name] = repr([values.tolist() for values in found]) if is_blank else simple
     if others:
         scope.leave_out(f"{scope.listing(others)}: it was loaded, and has no known method to call")
+        scope.weaken(f"{scope.listing(others)} was only loaded")
     return plain
 
 

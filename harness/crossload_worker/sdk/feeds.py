@@ -6,6 +6,7 @@ from typing import Any, Dict, Iterator, List, NamedTuple, Optional
 
 import numpy as np
 
+from crossload_worker.base import records
 from crossload_worker.sdk import arrays
 
 _MAPPING = "mapping.json"
@@ -26,10 +27,7 @@ def save(feed: Feed, folder: str) -> None:
 
 
 def load(folder: str) -> Feed:
-    with open(os.path.join(folder, _MAPPING), encoding="utf-8") as file:
-        mapping = json.load(file)
-    if mapping["schema"] != 1:
-        raise ValueError(f"its mapping has schema {mapping['schema']}, from a newer crossload.")
+    mapping = records.read(os.path.join(folder, _MAPPING))
     return Feed(arrays.load(folder), mapping["rows"], mapping["layers"])
 
 

@@ -4,6 +4,7 @@ import datetime
 import decimal
 import enum
 import inspect
+import pathlib
 import uuid
 from typing import Any
 
@@ -11,7 +12,8 @@ import numpy as np
 
 from crossload_worker.sdk import tables
 
-_AS_TEXT = (datetime.date, datetime.time, datetime.timedelta, decimal.Decimal, uuid.UUID)
+_TIMES = (datetime.date, datetime.time, datetime.timedelta)
+_AS_TEXT = (*_TIMES, decimal.Decimal, uuid.UUID, pathlib.PurePath)
 
 
 def simplify(result: Any) -> Any:
@@ -19,7 +21,11 @@ def simplify(result: Any) -> Any:
     if result is None or isinstance(result, (*_AS_TEXT, enum.Enum)):
         return str(result)
     if tables.is_frame(result):
+        if any(_is_nested(column) for _, column in result.items()):
+            return {name: simplify(column) for name, column in result.items()}
         return result.apply(simplify) if len(result) else result
+    if hasattr(result, "iloc") and _is_nested(result):
+        return simplify([cell.tolist() if hasattr(cell, "tolist") else cell for cell in result])
     if hasattr(result, "iloc") and result.dtype.kind == "O":
         return result.astype(object).where(result.notnull(), "None").map(str)
     if isinstance(result, np.ndarray) and result.dtype.kind == "O":
@@ -40,6 +46,12 @@ def simplify(result: Any) -> Any:
         if fields:
             return {name: simplify(getattr(result, name)) for name in fields}
     return result
+
+
+def _is_nested(column: Any) -> bool:
+    """Text will not do for such cells: numpy rounds an array that it prints, and shortens it."""
+    cells = column if column.dtype.kind == "O" else ()
+    return any(isinstance(c, (list, tuple, dict)) or getattr(c, "ndim", 0) for c in cells)
 
 
 def _as_columns(rows: Any) -> Any:

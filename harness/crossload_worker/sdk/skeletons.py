@@ -1,7 +1,8 @@
 """Finds the model that a file of weights belongs to, among the user's classes."""
 
 import inspect
-from typing import Any, Callable, Dict
+from functools import partial
+from typing import Any, Callable, Dict, Mapping
 
 from crossload_worker.base import usercode
 from crossload_worker.base.recipes import RecipeError
@@ -16,25 +17,32 @@ def restore_into_users_class(restore: Callable[[Any], None]) -> Any:
             "the file holds only weights. List under `code` a file with the model's class, if that "
             "takes no arguments, or else with a skeleton() that returns the model."
         )
-    fitting = {}
-    refusals = []
-    for name, model in candidates.items():
+
+    def restored(model: Any) -> Any:
         noise.scramble(model)
+        restore(model)
+        return model
+
+    attempts = {name: partial(restored, model) for name, model in candidates.items()}
+    return only_one_that_loads(attempts, "the weights", "Define skeleton() to choose.")
+
+
+def only_one_that_loads(attempts: Mapping[str, Callable[[], Any]], what: str, advice: str) -> Any:
+    """Try to load `what` into each class, by its name. `advice` is for when several take it."""
+    loaded = {}
+    refusals = []
+    for name, attempt in attempts.items():
         try:
-            restore(model)
+            loaded[name] = attempt()
         except Exception as error:
-            if len(candidates) == 1:
+            if len(attempts) == 1:
                 raise
             refusals.append(f"{name}: {type(error).__name__}: {error}")
-        else:
-            fitting[name] = model
-    if not fitting:
-        raise RecipeError("no class takes the weights.\n" + "\n".join(refusals))
-    if len(fitting) > 1:
-        raise RecipeError(
-            f"{' and '.join(fitting)} all take the weights. Define skeleton() to choose."
-        )
-    return next(iter(fitting.values()))
+    if not loaded:
+        raise RecipeError(f"no class takes {what}.\n" + "\n".join(refusals))
+    if len(loaded) > 1:
+        raise RecipeError(f"{' and '.join(loaded)} all take {what}. {advice}")
+    return next(iter(loaded.values()))
 
 
 def _candidates() -> Dict[str, Any]:

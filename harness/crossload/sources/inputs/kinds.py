@@ -82,16 +82,25 @@ def kind_of(path: Path) -> Kind:
 
 
 def list_files(path: Path, kind: Kind) -> list[Path]:
-    files = [file for file in visible_files(path) if kind_of(file) is kind]
-    if kind is Kind.PARQUET:  # Spark and Dask keep their own records under these names.
-        return [f for f in files if not any(p[0] == "_" for p in f.relative_to(path).parts)]
-    return files
+    files = list(visible_files(path))
+    if kind is not Kind.PARQUET:
+        return [file for file in files if kind_of(file) is kind]
+    # Spark and Dask keep their own records under these names.
+    parts = [f for f in files if not any(p[0] == "_" for p in f.relative_to(path).parts)]
+    for part in parts:
+        if kind_of(part) is not kind and kind_by_name(part.name) is kind:
+            raise UnreadableError(f"{display_path(part)} is damaged: it does not start as Parquet.")
+    return [part for part in parts if kind_of(part) is kind]
+
+
+def is_lines(path: Path, given: InputFile) -> bool:
+    """Tell whether it can be a line of text for each row. Settings for tables make it a table."""
+    is_plain = given.table == TableSettings(encoding=given.table.encoding)
+    return is_plain and _suffix(path.name) == ".txt" and kind_of(path) is Kind.CSV
 
 
 def read_as_lines(path: Path, given: InputFile, case: Case) -> TakesText:
-    """Tell whether it is a line of text for each row. Settings for tables make it a table."""
-    is_plain = given.table == TableSettings(encoding=given.table.encoding)
-    if not (is_plain and case.model and _suffix(path.name) == ".txt" and kind_of(path) is Kind.CSV):
+    if not (case.model and is_lines(path, given)):
         return TakesText.NEVER
     return (
         TakesText.MAYBE

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from crossload_worker.base import choices, usercode
-from crossload_worker.base.recipes import RecipeError
+from crossload_worker.sdk import skeletons
 
 
 def construct(path: str) -> Any:
@@ -15,20 +15,8 @@ def construct(path: str) -> Any:
     kinds = {n: kind for n, kind in defined.items() if _is_module(kind)}
     if not kinds or "skeleton" in defined or not _is_checkpoint(path):
         return None
-    loaded = {}
-    refusals = []
-    for name, kind in kinds.items():
-        try:
-            loaded[name] = _load(kind, path)
-        except Exception as error:
-            if len(kinds) == 1:
-                raise
-            refusals.append(f"{name}: {type(error).__name__}: {error}")
-    if len(loaded) > 1:
-        raise RecipeError(f"{' and '.join(loaded)} all take the checkpoint. List only one's file.")
-    if not loaded:
-        raise RecipeError("no class takes the checkpoint.\n" + "\n".join(refusals))
-    return next(iter(loaded.values()))
+    attempts = {name: partial(_load, kind, path) for name, kind in kinds.items()}
+    return skeletons.only_one_that_loads(attempts, "the checkpoint", "List only one's file.")
 
 
 def _load(kind: Any, path: str) -> Any:

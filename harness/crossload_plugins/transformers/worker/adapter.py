@@ -7,7 +7,7 @@ import numpy as np
 
 from crossload_plugins.transformers.worker import saved, tokens
 from crossload_worker.base import scope
-from crossload_worker.sdk import tables
+from crossload_worker.sdk import arrays, tables
 from crossload_worker.sdk.hooks import AdapterHooks, Noise
 from crossload_worker.sdk.signatures import Call, Input, Runner, fit
 
@@ -31,7 +31,8 @@ def forward(model: Any, inputs: Any) -> Dict[str, Any]:
 
     tensors = _as_tensors(model, _as_arrays(model, inputs))
     # How the text is split is part of what a new version can change.
-    split = {"input_ids": tensors["input_ids"]} if tokens.has_text(inputs) else {}
+    is_text = tokens.has_text(inputs)
+    split = {"input_ids": arrays.Incidental(tensors["input_ids"])} if is_text else {}
     start = getattr(model.config, "decoder_start_token_id", None)
     if model.config.is_encoder_decoder and start is not None:
         rows = len(next(iter(tensors.values())))
@@ -111,7 +112,8 @@ def _further_calls(model: Any, limit: Optional[int], inputs: Any) -> Iterator[Ca
 def _tokenize(model: Any, inputs: Any) -> Dict[str, Any]:
     tokenizer = saved.tokenizer(model)
     rows = tokens.encode_rows(tokenizer, tokens.as_prompts(tokenizer, inputs, _generates(model)))
-    return {"tokens": tokens.as_output(tokenizer, [row["input_ids"] for row in rows])}
+    split = tokens.as_output(tokenizer, [row["input_ids"] for row in rows])
+    return {"tokens": arrays.Incidental(split)}
 
 
 def _generate(model: Any, inputs: Any, limit: Optional[int]) -> Dict[str, Any]:

@@ -11,7 +11,7 @@ from typing import Any, Callable, Dict, Optional, TypeVar
 
 import numpy as np
 
-from crossload_worker.base import scope
+from crossload_worker.base import records, scope
 from crossload_worker.base.journal import Journal
 from crossload_worker.sdk import arrays, tables
 from crossload_worker.sdk.signatures import InputError, Runner
@@ -37,17 +37,17 @@ class Decoder:
         self._folder = folder
         self._journal = journal
         self._role = role
-        raw = _read(os.path.join(folder, "raw", "index.json")) or {"inputs": []}
+        raw = records.read(os.path.join(folder, "raw", "index.json")) or {"inputs": []}
         self._entries = raw["inputs"]
         self._no_fallback = raw.get("no_fallback", "")
         self._has_fallback = os.path.exists(os.path.join(folder, "index.json"))
-        choice = _read(os.path.join(folder, _CHOICE))
+        choice = records.read(os.path.join(folder, _CHOICE))
         self._is_settled = choice is not None
         # Why the host's decoding is used, and the columns that are read as text.
         self._choice: Dict[str, Any] = choice or {"schema": 1, "by_host": "", "text": []}
         self._process: Optional[Callable[[Any], Any]] = None
         # A .txt file's, for a model that turns out to take text.
-        self._lines = _read(os.path.join(folder, "lines.json"))
+        self._lines = records.read(os.path.join(folder, "lines.json"))
 
     def fit(self, runner: Callable[[], Runner]) -> None:
         """Take up what the model knows of its inputs."""
@@ -183,13 +183,3 @@ class Decoder:
 
     def _path(self, entry: Dict[str, Any]) -> str:
         return os.path.join(self._folder, "raw", entry["files"][0])
-
-
-def _read(path: str) -> Any:
-    if not os.path.exists(path):
-        return None
-    with open(path, encoding="utf-8") as file:
-        content = json.load(file)
-    if content["schema"] != 1:
-        raise ValueError(f"its inputs have schema {content['schema']}, from a newer crossload.")
-    return content
