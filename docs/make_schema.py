@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from crossload.catalogue.formats import CONVERTERS, FORMATS, OPTIONS
+from crossload.core.findings import METRICS
 from crossload.core.sources import COLUMN_TYPES, GENERATORS
 from crossload.core.verdicts import Verdict
 
@@ -98,9 +99,10 @@ def make_schema() -> Schema:
         tolerance=reference("tolerance"),
         cache=one_or_list(scenario),
         **each(either(TEXT, keys((), **source)), "model expected"),
-        **each(TEXT, "recipe serve skip error"),
+        **each(TEXT, "recipe serve labels skip error"),
+        metric={"enum": list(METRICS)},
         **each(texts, "code files readers outputs call"),
-        **each(BOOLEAN, "rollback tf32 reference cast"),
+        **each(BOOLEAN, "rollback tf32 reference cast probe"),
         **each(NUMBER, "timeout seed"),
         **{name: texts if option.kind == "list" else TEXT for name, option in OPTIONS.items()},
     )

@@ -22,7 +22,7 @@ DEBUG = {"label": "again", "layers": True, "rebuilt": False, "seed": 0}
 RUN = {"cached": True, "order": [], "change": "", "variables": [], "distributed": False}
 TASKS = [
     (tasks.Write(), parsed.Write(["pickle"]), {}),
-    (tasks.Read(timed=True), parsed.Read(True, False, None), {}),
+    (tasks.Read(timed=True), parsed.Read(True, False, None, 0), {}),
     (
         tasks.Read(debug=tasks.DebugRead("again", layers=True)),
         parsed.Read(False, False, parsed.DebugRead(**DEBUG)),

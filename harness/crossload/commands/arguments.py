@@ -8,6 +8,7 @@ from pathlib import Path
 
 from crossload import __version__
 from crossload.catalogue.registry import format_options, plugins
+from crossload.core.findings import METRICS
 from crossload.util.errors import PluginError
 from crossload.util.flags import parse_count, parse_gpus, parse_tolerance
 
@@ -168,11 +169,23 @@ def _add_check_options(parser: argparse.ArgumentParser) -> None:
         declare = each if option.kind == "list" else add
         flag = f"--{name.replace('_', '-')}"
         declare(flag, dest=f"option_{name}", metavar=option.metavar, help=option.help)
+    add("--probe", action="store_true", help="beside the inputs, run rows made from the model")
+    add("--labels", metavar="COLUMN", help="the true values, which the model is not given")
+    add("--metric", choices=METRICS, help="to measure against them (default: by the outputs)")
+    _add_show_rows(parser)
     _add_tolerances(parser)
+    add("--top-k", type=int, metavar="K", help="hold rows only to their K largest values")
+    add("--cosine", type=parse_tolerance, metavar="C", help="or to this cosine similarity")
     add("--timeout", metavar="SECONDS", help="for each step (default: 300)")
     add("--bisect", action="store_true", help="if it fails, find the release that broke it")
     add("--reports", type=Path, metavar="DIR", help="default: ARTIFACTS/reports")
     _add_engine_options(parser, "artifacts/")
+
+
+def _add_show_rows(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--show-rows", action="store_true", help="quote the inputs of the rows that changed most"
+    )
 
 
 def _add_tolerances(parser: argparse.ArgumentParser) -> None:
@@ -194,6 +207,7 @@ def _add_matrix_options(parser: argparse.ArgumentParser) -> None:
     add("-f", "--file", type=Path, default=Path("matrix.yaml"), help="default: matrix.yaml")
     _add_engine_options(parser, "artifacts/ beside the matrix")
     add("--locked", action="store_true", help="refuse to make a missing or outdated lock")
+    _add_show_rows(parser)
     _add_gpu_options(parser)
     add = parser.add_argument_group("teams").add_argument
     add("--store", metavar="URL", help="in place of the matrix's `store`")

@@ -71,6 +71,11 @@ class CheckArgs:
     format_options: Mapping[str, str | list[str]] = field(default_factory=dict)
     rtol: float | None = None
     atol: float | None = None
+    top_k: int | None = None
+    cosine: float | None = None
+    labels: str | None = None
+    metric: str | None = None
+    probe: bool = False
     timeout: str | None = None
     bisect: bool = False
 
@@ -190,7 +195,10 @@ def _case(question: CheckArgs) -> dict[str, Any]:
         "expected": question.expected and parse_source(question.expected),
         "outputs": list(question.outputs),
         **question.format_options,
-        "tolerance": {"rtol": question.rtol, "atol": question.atol},
+        "labels": question.labels,
+        "metric": question.metric,
+        "probe": question.probe or None,
+        "tolerance": {key: getattr(question, key) for key in ("rtol", "atol", "top_k", "cosine")},
         "timeout": question.timeout,
     }
 

@@ -13,6 +13,7 @@ from crossload.config.inputs import read_inputs
 from crossload.config.scenarios import read_scenarios
 from crossload.config.services import with_service
 from crossload.config.tolerances import read_tolerance
+from crossload.core.findings import METRICS
 from crossload.core.matrix import CUSTOM, MAX_CELLS, Case, Code, Environment, Tolerance
 from crossload.core.recipes import definitions
 from crossload.core.sources import Source
@@ -30,6 +31,9 @@ _MODEL_KEYS = (
     "cast",
     "call",
     "serve",
+    "labels",
+    "metric",
+    "probe",
     *OPTIONS,
 )
 _KEYS = (
@@ -185,6 +189,14 @@ def _with_model(case: Case, source: Source, settings: dict[str, Node]) -> Case:
         settings["call"].fail("the recipe's infer() calls the model, so `call` would be ignored.")
     if formats == (CUSTOM,):
         source = sources.as_own_file(source)
+    for key in settings.keys() & {"labels", "probe"} if "serve" in settings else ():
+        settings[key].fail(
+            f"with `serve`, your function reads the inputs, so `{key}` cannot apply."
+        )
+    if "labels" in settings and "inputs" not in settings:
+        settings["labels"].fail("`labels` names a column of the `inputs`, and there are none.")
+    if "metric" in settings and "labels" not in settings:
+        settings["metric"].fail("`metric` needs `labels`: the column with the true values.")
     expected = settings.get("expected")
     return replace(
         case,
@@ -194,6 +206,7 @@ def _with_model(case: Case, source: Source, settings: dict[str, Node]) -> Case:
         # It may be about to be recorded.
         expected=sources.read_source(expected, must_exist=False) if expected else None,
         options=read_model_options(settings),
+        metric=settings["metric"].choice(METRICS, "metric") if "metric" in settings else None,
         has_reference=_has_reference(settings),
     )
 
@@ -205,10 +218,10 @@ def read_model_options(settings: dict[str, Node]) -> dict[str, str | int | list[
         kind = OPTIONS[key].kind if key in OPTIONS else None
         if key in ("outputs", "call") or kind == "list":
             options[key] = [item.text() for item in node.each()]
-        elif key == "serve" or kind == "text":
+        elif key in ("serve", "labels") or kind == "text":
             options[key] = node.text()
         elif kind == "number":
             options[key] = node.integer(0, 10**9)
-        elif key == "cast" or kind == "boolean":
+        elif key in ("cast", "probe") or kind == "boolean":
             options[key] = node.boolean()
     return options

@@ -281,8 +281,11 @@ class Case:
     # By name. One that has none is under "".
     inputs: Mapping[str, InputFile | Generated] = field(default_factory=dict)
     expected: Source | None = None
-    # How to load and call the model: `outputs`, `cast`, `call`, `serve`, and its format's options.
+    # How to load and call the model: `outputs`, `cast`, `call`, `serve`, `labels`, `probe`, and its
+    # format's options.
     options: Mapping[str, str | int | list[str]] = field(default_factory=dict)
+    # What to measure against its `labels`. With None, that goes by the outputs.
+    metric: str | None = None
     routes: tuple[Route, ...] = ()
     # Why it is not run, and the verdict that its cells then have.
     skip: str | None = None

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from crossload.core.findings import Cause, Coverage, Effect, Metric
 from crossload.core.matrix import Waiver
 from crossload.core.scope import Scope
 from crossload.core.steps import CacheStats, Cell
@@ -70,6 +71,18 @@ class Result:
     # Those for which the reference has no values at all.
     unmatched: tuple[str, ...] = ()
     scope: Scope | None = None
+    # Its error over the model's own noise floor, if that was measured. On a match it is rounding.
+    floor_ratio: float | None = None
+    metric: Metric | None = None
+    effect: Effect | None = None
+    coverage: Coverage | None = None
+    cause: Cause | None = None
+    # The file with one small probe that shows the break, from the working directory.
+    counterexample: str | None = None
+
+    @property
+    def is_rounding(self) -> bool:
+        return self.verdict is Verdict.MATCH and self.floor_ratio is not None
 
     @property
     def is_problem(self) -> bool:

@@ -262,6 +262,8 @@ class Trace:
     weaknesses: Sequence[str] = ()
     # It imported that module of setuptools.
     pkg_resources: bool = False
+    # Of a model of trees: a Coverage's unit, how many its rows reached, and how many there are.
+    coverage: tuple[str, int, int] | None = None
 
 
 @dataclass(frozen=True)

@@ -55,9 +55,13 @@ class Read:
     # It is given no model, and so must not match.
     empty_folder_check: bool = False
     debug: DebugRead | None = None
+    # Other than 0, the seed by which each weight is first moved in its last place.
+    nudge: int = 0
 
     @property
     def key(self) -> dict[str, object]:
+        if self.nudge:
+            return {"nudge": self.nudge}
         return {"probe": self.debug.request} if self.debug else {}
 
 

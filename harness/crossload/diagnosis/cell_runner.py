@@ -1,14 +1,14 @@
 """One cell of a project, and the means to try it again with something changed."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 from crossload import config
 from crossload.core.matrix import Environment, PublishedWriter, Writer
 from crossload.core.results import Result
-from crossload.core.steps import Cell, Outcomes, Step, steps_of
+from crossload.core.steps import Cell, Outcomes, Step
 from crossload.core.verdicts import Verdict
 from crossload.diagnosis.trials import as_published
 from crossload.environments.install import LockedEnvironment
@@ -16,6 +16,7 @@ from crossload.environments.lock import Lock
 from crossload.execution.scheduler import Reuse
 from crossload.judging.judge import Judge
 from crossload.planning.plan import Selection, cells_of
+from crossload.project.judged import execute_and_judge, with_needs
 from crossload.project.options import ProjectOptions, RunOptions
 from crossload.project.project import load_project
 from crossload.project.run import steps_for
@@ -51,19 +52,19 @@ class CellRunner:
 
     @contextmanager
     def outcomes(self, cells: Sequence[Cell], more: Sequence[Step] = ()) -> Iterator[Outcomes]:
-        reads = self._steps.options.reads
-        runnable = [cell for cell in cells if not cell.case.skip]
-        steps = steps_for(runnable, Reuse.ANYWHERE, reads) | dict.fromkeys(more, reads)
-        for step in (pending := list(more)):
-            pending += (needed := [s for s in steps_of(step.needs.values()) if s not in steps])
-            steps |= dict.fromkeys(needed, Reuse.ANYWHERE)
-        with self._steps.execute(steps, *(cell.expected for cell in runnable)) as outcomes:
-            yield outcomes
+        with self._judge(cells, more) as judge:
+            yield judge.outcomes
 
     def results(self, cells: Sequence[Cell]) -> list[Result]:
         """No waiver counts here."""
-        with self.outcomes(cells) as outcomes:
-            return list(map(Judge(outcomes, ()).result, cells))
+        with self._judge(cells, ()) as judge:
+            return list(map(judge.result, cells))
+
+    def _judge(self, cells: Sequence[Cell], more: Sequence[Step]) -> AbstractContextManager[Judge]:
+        reads = self._steps.options.reads
+        runnable = [cell for cell in cells if not cell.case.skip]
+        steps = steps_for(runnable, Reuse.ANYWHERE, reads) | dict.fromkeys(more, reads)
+        return execute_and_judge(self._steps, runnable, with_needs(steps, Reuse.ANYWHERE))
 
     def result(self, cell: Cell) -> Result:
         return self.results([cell])[0]

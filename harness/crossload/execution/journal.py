@@ -94,6 +94,7 @@ class Journal:
                 self.trace = Trace(
                     rows=before.rows if rows is None else rows,
                     pkg_resources=old_api or before.pkg_resources,
+                    coverage=_coverage(entry.get("coverage")),
                     **lists,
                 )
             case {"event": "warning", "text": str(text)}:
@@ -131,6 +132,13 @@ def _texts(known: Sequence[str], more: object) -> list[str]:
     added = (text for text in more if isinstance(text, str)) if isinstance(more, list) else ()
     lines = (" ".join(printable(text[:_WARNING_CHARACTERS]).split()) for text in added)
     return list(dict.fromkeys([*known, *lines]))[:_MAX_TEXTS]
+
+
+def _coverage(said: object) -> tuple[str, int, int] | None:
+    match said:
+        case [str(unit), int(reached), int(total)] if 0 <= reached <= total:
+            return _word(unit), reached, total
+    return None
 
 
 def _is_installed(module: str) -> bool:

@@ -42,8 +42,8 @@ def _task_fields(steps: Sequence[Step]) -> dict[str, object]:
     match task := steps[0].task:
         case Write():
             return {"formats": [step.format for step in steps]}
-        case Read(timed=timed, empty_folder_check=check, debug=debug):
-            return {"timed": timed, "empty_folder_check": check, "debug": debug and debug.request}
+        case Read():
+            return vars(task) | {"debug": task.debug and task.debug.request}
         case Convert():
             names = list(converters(steps[0].format, task.to))
             return {**task.conversion.request, "converters": names}

@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 
-from crossload.comparison import reference
-from crossload.comparison.compare import compare
+from crossload.comparison import noise, reference
+from crossload.comparison.compare import Comparison, compare
 from crossload.comparison.describe import describe, differences, leniency, measure
+from crossload.core.findings import Coverage
 from crossload.core.matrix import PublishedWriter, Tolerance, Waiver
 from crossload.core.results import Result
 from crossload.core.sources import Generated
@@ -14,7 +15,9 @@ from crossload.core.steps import Bundle, CacheRule, Cell, Fault, FolderRef, Outc
 from crossload.core.tensors import UNNAMED, Tensor, open_folder, without_resumed, without_spares
 from crossload.core.verdicts import Verdict
 from crossload.judging import cache_checks
-from crossload.judging.pairing import find_misspelled, pair_outputs
+from crossload.judging.effects import add_effects
+from crossload.judging.pairing import Pair, find_misspelled, pair_outputs
+from crossload.judging.rounding import hold_to_floor
 from crossload.judging.waivers import waive
 from crossload.util.errors import UnreadableError
 
@@ -31,6 +34,8 @@ _BLIND_SERVICE = (
 @dataclass(frozen=True)
 class _Reference:
     outputs: Mapping[str, Tensor]
+    # With those that are never compared, such as the labels.
+    recorded: Mapping[str, Tensor]
     weakness: str | None
     # Why the empty-folder check gave no answer, so that no match can be trusted.
     doubt: Fault | None
@@ -45,9 +50,14 @@ class Judge:
     and last applies the waivers. References and controls that cells share are examined once.
     """
 
-    def __init__(self, outcomes: Outcomes, known: Sequence[Waiver]) -> None:
-        self._outcomes = outcomes
+    def __init__(
+        self, outcomes: Outcomes, known: Sequence[Waiver], show_rows: bool = False
+    ) -> None:
+        self.outcomes = outcomes
         self._known = known
+        self._show_rows = show_rows
+        # The reads that fail by so little that it may be rounding.
+        self._near_misses = set[FolderRef]()
         self._references: dict[object, _Reference | Fault] = {}
         self._reads: dict[FolderRef, Result] = {}
 
@@ -57,6 +67,19 @@ class Judge:
         result = self._judge_cache_cell(cell, cell.cache) if cell.cache else self._read(cell)
         result = replace(result, cell=cell, synthetic=self._is_synthetic(cell))
         return self._waive(replace(result, control=self.control(cell)))
+
+    def needs_floor(self, cell: Cell) -> bool:
+        """Whether its verdict depends on the model's noise floor."""
+        return (
+            not cell.cache
+            and self._read(cell).verdict is Verdict.MISMATCH
+            and cell.actual in self._near_misses
+        )
+
+    def add_floors(self, outcomes: Outcomes) -> None:
+        self.outcomes = {**outcomes, **self.outcomes}
+        for read in self._near_misses:
+            self._reads.pop(read, None)
 
     def control(self, cell: Cell) -> Verdict | None:
         if isinstance(cell.writer, PublishedWriter):
@@ -68,7 +91,7 @@ class Judge:
 
     def conversion(self, cell: Cell) -> Result | None:
         """The cell's result if that is decided before its reader runs."""
-        outcome = self._outcomes[cell.conversions[-1]]
+        outcome = self.outcomes[cell.conversions[-1]]
         if not isinstance(fault := outcome.result, Fault):
             return None
         return self._waive(Result(cell, fault.verdict, fault.message, log=outcome.log))
@@ -88,7 +111,7 @@ class Judge:
     def pair(self, cell: Cell) -> tuple[Mapping[str, Tensor], Mapping[str, Tensor]]:
         """The expected and the actual outputs, as they are compared. Both must be there."""
         expected = self._reference(cell)
-        bundle = self._outcomes[cell.actual.source].result
+        bundle = self.outcomes[cell.actual.source].result
         assert isinstance(expected, _Reference)
         assert isinstance(bundle, Bundle)
         outputs = open_folder(bundle.folder / cell.actual.folder)
@@ -103,13 +126,13 @@ class Judge:
             if unchanged.verdict is Verdict.MATCH:
                 said = "the change makes no difference to the outputs, so a stale hit would match."
                 return replace(warm, verdict=Verdict.WRITE_ERROR, message=said, weak=False)
-        return cache_checks.judge_cache(cold, warm, rule, self._outcomes)
+        return cache_checks.judge_cache(cold, warm, rule, self.outcomes)
 
     def _is_synthetic(self, cell: Cell) -> bool:
         if given := cell.case.inputs.values():
             return all(isinstance(one, Generated) for one in given)
         sources = (cell.expected.source, *cell.conversions, cell.actual.source)
-        return any(self._outcomes[source].evidence.synthetic for source in sources)
+        return any(self.outcomes[source].evidence.synthetic for source in sources)
 
     def _waive(self, result: Result) -> Result:
         return waive(result, self._known)
@@ -122,13 +145,13 @@ class Judge:
     def _judge(self, cell: Cell) -> Result:
         if reason := cell.reader.unavailable:
             return Result(cell, Verdict.SKIPPED, reason)
-        outcome = self._outcomes[cell.actual.source]
+        outcome = self.outcomes[cell.actual.source]
         if isinstance(outcome.result, Fault) and outcome.result.verdict is Verdict.SKIPPED:
             return Result(cell, Verdict.SKIPPED, outcome.result.message)
         expected = self._reference(cell) if cell.case.has_reference else None
         if isinstance(expected, Fault):
             return self._unwritten(cell, expected)
-        warned = (self._outcomes[step].evidence.warnings for step in cell.conversions)
+        warned = (self.outcomes[step].evidence.warnings for step in cell.conversions)
         ran = Result(
             cell,
             Verdict.MISMATCH,
@@ -149,8 +172,9 @@ class Judge:
             return replace(ran, verdict=Verdict.SKIPPED, message=said)
         try:
             outputs = open_folder(outcome.result.folder / cell.actual.folder)
-            trace = outcome.evidence.trace
-            result = _compare_outputs(ran, expected, outputs, trace.weaknesses if trace else ())
+            result = self._compare_outputs(
+                replace(ran, coverage=self._coverage(cell)), expected, outputs
+            )
         except UnreadableError as error:
             return replace(ran, verdict=Verdict.INFER_ERROR, message=str(error))
         if result.verdict is Verdict.MISMATCH and expected.is_outdated:
@@ -158,13 +182,58 @@ class Judge:
             return self._against_an_outdated_reference(result, wanted.keys() != got.keys())
         return result
 
+    def _compare_outputs(
+        self, ran: Result, expected: _Reference, outputs: Mapping[str, Tensor]
+    ) -> Result:
+        cell = ran.cell
+        pair = pair_outputs(cell, expected.outputs, outputs)
+        if isinstance(pair, Fault):
+            return replace(ran, verdict=pair.verdict, message=pair.message)
+        comparison = compare(pair.expected, pair.actual, cell.tolerance)
+        ran = _with_measures(ran, pair, comparison)
+        rounding = None
+        if not comparison.matches and noise.may_be_rounding(comparison, cell.tolerance):
+            self._near_misses.add(cell.actual)
+            rounding = hold_to_floor(cell, comparison, self.outcomes)
+        if comparison.matches or (rounding and rounding.passes):
+            if expected.doubt:
+                return Result(cell, expected.doubt.verdict, expected.doubt.message, log=ran.log)
+            result = self._as_match(ran, expected, pair, comparison)
+        else:
+            result = _as_mismatch(ran, comparison)
+        if rounding:
+            message = f"{result.message}\n{rounding.said}".strip()
+            result = replace(result, message=message, floor_ratio=rounding.ratio)
+        sides = {**expected.recorded, **pair.expected}, {**outputs, **pair.actual}
+        return add_effects(result, comparison, sides, self.outcomes, self._show_rows)
+
+    def _as_match(
+        self, ran: Result, expected: _Reference, pair: Pair, comparison: Comparison
+    ) -> Result:
+        trace = self.outcomes[ran.cell.actual.source].evidence.trace
+        why = next(iter(trace.weaknesses if trace else ()), None)
+        why = why or pair.weakness or expected.weakness
+        why = why or reference.faintness(comparison, pair.actual, ran.cell.tolerance)
+        if not why and ran.coverage and ran.coverage.is_low:
+            why = f"the rows reach only {ran.coverage}"
+        lines = [f"weak: {why}, so a wrong model could match too"] if why else []
+        message = "\n".join([*lines, *leniency(comparison)])
+        return replace(ran, verdict=Verdict.MATCH, message=message, weak=bool(why))
+
+    def _coverage(self, cell: Cell) -> Coverage | None:
+        for part in (cell.expected, cell.actual):
+            trace = self.outcomes[part.source].evidence.trace
+            if trace and trace.coverage:
+                return Coverage(*trace.coverage)
+        return None
+
     def _against_an_outdated_reference(self, result: Result, is_renamed: bool) -> Result:
         """The model is not blamed for a change in crossload."""
         cell = result.cell
-        if self._outcomes[cell.actual.source].is_outdated:
+        if self.outcomes[cell.actual.source].is_outdated:
             return result
         if cell.control and cell.control != cell.actual:
-            is_current = not self._outcomes[cell.control.source].is_outdated
+            is_current = not self.outcomes[cell.control.source].is_outdated
             if is_current and self.control(cell) is not Verdict.WRITE_ERROR:
                 return result
         how = "Run `crossload write`" if cell.case.model else "Delete the artifact"
@@ -176,7 +245,7 @@ class Judge:
         return replace(result, message=f"{result.message}\nthe cause may be that {said}")
 
     def _unwritten(self, cell: Cell, fault: Fault) -> Result:
-        written = self._outcomes[cell.expected.source]
+        written = self.outcomes[cell.expected.source]
         result = Result(
             cell, fault.verdict, fault.message, quotable=fault.quotable, phase=fault.phase
         )
@@ -194,7 +263,7 @@ class Judge:
         return self._references[key]
 
     def _examine(self, cell: Cell) -> _Reference | Fault:
-        written = self._outcomes[cell.expected.source].result
+        written = self.outcomes[cell.expected.source].result
         tolerance = cell.tolerance
         if isinstance(written, Fault) and cell.cache and written.verdict.is_failure:
             said = f"it fails with no cache: {written.message}"
@@ -212,7 +281,7 @@ class Judge:
             return fault
         doubt = None
         empty_folder_check = (
-            self._outcomes[cell.empty_folder_check.source].result
+            self.outcomes[cell.empty_folder_check.source].result
             if cell.empty_folder_check
             else None
         )
@@ -229,8 +298,9 @@ class Judge:
             said = "the check of load() on an empty folder gave no answer: "
             said += empty_folder_check.message
             doubt = Fault(Verdict.ENV_ERROR, said)
-        is_outdated = self._outcomes[cell.expected.source].is_outdated
-        return _Reference(compared, reference.weakness(compared, tolerance), doubt, is_outdated)
+        is_outdated = self.outcomes[cell.expected.source].is_outdated
+        weakness = reference.weakness(compared, tolerance)
+        return _Reference(compared, outputs, weakness, doubt, is_outdated)
 
 
 def _control(cell: Cell, control: FolderRef) -> Cell:
@@ -255,30 +325,22 @@ def _strict(tolerance: Tolerance) -> Tolerance:
     return Tolerance(tolerance.rtol, tolerance.atol, outputs)
 
 
-def _compare_outputs(
-    ran: Result, expected: _Reference, outputs: Mapping[str, Tensor], weaknesses: Sequence[str]
-) -> Result:
-    pair = pair_outputs(ran.cell, expected.outputs, outputs)
-    if isinstance(pair, Fault):
-        return replace(ran, verdict=pair.verdict, message=pair.message)
-    wanted, outputs, unmatched, doubtful_pairing = pair
-    comparison = compare(wanted, outputs, ran.cell.tolerance)
-    measures = {values.name: measure(values) for values in comparison.values}
-    ran = replace(ran, max_abs=comparison.max_abs, measures=measures, errors=comparison.spread)
-    unrecorded = (
-        n for n in wanted if wanted[n].marks is None and n in outputs and outputs[n].marks
+def _with_measures(ran: Result, pair: Pair, comparison: Comparison) -> Result:
+    wanted, got = pair.expected, pair.actual
+    unrecorded = (n for n in wanted if wanted[n].marks is None and n in got and got[n].marks)
+    return replace(
+        ran,
+        max_abs=comparison.max_abs,
+        measures={values.name: measure(values) for values in comparison.values},
+        errors=comparison.spread,
+        unlabelled=tuple(unrecorded),
+        unmatched=pair.unmatched,
     )
-    ran = replace(ran, unlabelled=tuple(unrecorded), unmatched=unmatched)
-    if not comparison.matches:
-        said = describe(comparison)
-        if ran.cell.is_converted and comparison.missing and comparison.extra:
-            said += "\nif these are the same tensors, pair them under the conversion's `outputs`"
-        quotable = describe(comparison, with_values=False)
-        return replace(ran, message=said, quotable=quotable, differences=differences(comparison))
-    if expected.doubt:
-        return Result(ran.cell, expected.doubt.verdict, expected.doubt.message, log=ran.log)
-    why = next(iter(weaknesses), None) or doubtful_pairing or expected.weakness
-    why = why or reference.faintness(comparison, outputs, ran.cell.tolerance)
-    lines = [f"weak: {why}, so a wrong model could match too"] if why else []
-    message = "\n".join([*lines, *leniency(comparison)])
-    return replace(ran, verdict=Verdict.MATCH, message=message, weak=bool(why))
+
+
+def _as_mismatch(ran: Result, comparison: Comparison) -> Result:
+    said = describe(comparison)
+    if ran.cell.is_converted and comparison.missing and comparison.extra:
+        said += "\nif these are the same tensors, pair them under the conversion's `outputs`"
+    quotable = describe(comparison, with_values=False)
+    return replace(ran, message=said, quotable=quotable, differences=differences(comparison))

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from crossload.core.findings import Cause, Coverage, Effect, Metric
 from crossload.core.results import CacheUse, Report, Result
 from crossload.core.scope import Scope
 from crossload.core.steps import CacheStats, Cell
@@ -19,6 +20,12 @@ from crossload.reports.json import SCHEMA
 from crossload.util.folders import display_path
 
 _PLAIN = ("message", "max_abs", "weak", "cached", "seconds", "synthetic", "measures", "backend")
+_FINDINGS: dict[str, Any] = {
+    "metric": Metric,
+    "effect": Effect,
+    "coverage": Coverage,
+    "cause": Cause,
+}
 _BAD_FILE = (OSError, ValueError, KeyError, TypeError, AttributeError)
 
 
@@ -110,6 +117,9 @@ def _results(job: Job, cells: Mapping[str, Cell]) -> Iterator[Result]:
             phase=details.get("phase"),
             differences=entry.get("differences", {}),
             scope=Scope(**entry["scope"]) if entry.get("scope") else None,
+            floor_ratio=entry.get("floor_ratio"),
+            counterexample=entry.get("counterexample"),
+            **{name: kind(**entry[name]) for name, kind in _FINDINGS.items() if entry.get(name)},
             **{name: entry[name] for name in _PLAIN},
         )
 

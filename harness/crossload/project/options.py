@@ -22,6 +22,8 @@ class ProjectOptions:
     platform: str | None = None
     # Makes the plan's hash that of one build, such as tonight's.
     run_id: str = ""
+    # Let reports quote the inputs of the rows that changed most.
+    show_rows: bool = False
 
     @property
     def artifacts_folder(self) -> Path:

@@ -9,11 +9,11 @@ from crossload.core.sources import Download
 from crossload.core.steps import Bundle, Cell, Outcomes, Step, UserFiles
 from crossload.core.tasks import CacheRun
 from crossload.execution.scheduler import Reuse
-from crossload.judging.judge import Judge
 from crossload.judging.scoping import add_scopes
 from crossload.judging.waivers import find_obsolete
 from crossload.planning.omissions import find_unanswered, list_omissions
 from crossload.project.jobs import hash_plan
+from crossload.project.judged import execute_and_judge
 from crossload.project.publishing import publish_artifacts, require_store
 from crossload.project.step_runner import StepRunner
 from crossload.sources.hubs import pinned_url
@@ -29,8 +29,8 @@ def run_cells(runner: StepRunner, support: Reuse, reads: Reuse) -> Report:
     require_store(project)
     plan_hash = hash_plan(project)
     steps = steps_for(cells, support, reads)
-    with runner.execute(steps, *(cell.expected for cell in cells)) as outcomes:
-        judge = Judge(outcomes, project.matrix.known)
+    with execute_and_judge(runner, cells, steps, project.matrix.known) as judge:
+        outcomes = judge.outcomes
         results = [judge.result(cell) for cell in runner.cells()]
         if project.options.publish:
             publish_artifacts(runner, cells, outcomes)

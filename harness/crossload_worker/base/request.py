@@ -21,6 +21,8 @@ class Read(NamedTuple):
     timed: bool
     empty_folder_check: bool
     debug: Optional[DebugRead]
+    # Other than 0, the seed by which each weight is first moved in its last place.
+    nudge: int
 
 
 class Convert(NamedTuple):

@@ -8,6 +8,7 @@ left_out: List[str] = []
 # Why a match would mean little.
 weaknesses: List[str] = []
 _rows: List[int] = []
+_coverage: List[Any] = []
 
 
 def call(model: Any, method: str, *arguments: Any, **keywords: Any) -> Any:
@@ -33,9 +34,14 @@ def count_rows(inputs: Any) -> None:
     _rows[:] = [next((shape[0] for shape in shapes if shape), 1)] if shapes else []
 
 
+def note_coverage(unit: str, reached: int, total: int) -> None:
+    _coverage[:] = [unit, int(reached), int(total)]
+
+
 def record() -> Dict[str, Any]:
     rows: Optional[int] = _rows[0] if _rows else None
-    return {"ran": ran, "rows": rows, "left_out": left_out, "weaknesses": weaknesses}
+    said = {"ran": ran, "left_out": left_out, "weaknesses": weaknesses}
+    return dict(said, rows=rows, coverage=_coverage)
 
 
 def listing(names: Any, most: int = 10) -> str:

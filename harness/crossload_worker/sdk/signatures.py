@@ -66,6 +66,13 @@ class Runner(NamedTuple):
     arrange: Optional[Callable[[Any], Any]] = None
     # Turns prepared inputs into the arguments and the keywords of a method that `call` names.
     arguments: Optional[Callable[[Any], Tuple[Sequence[Any], Dict[str, Any]]]] = None
+    # Makes rows that reach the parts of the model, from a RandomState and the user's own inputs
+    # or None. They are in the form of those inputs, or else of `synthesize`'s.
+    probes: Optional[Callable[[Any, Any], Any]] = None
+    # Counts what some batches of inputs reach: the unit, how many, and out of how many.
+    coverage: Optional[Callable[[List[Any]], Optional[Tuple[str, int, int]]]] = None
+    # Gives the class that each column of its scores stands for, if it knows them.
+    classes: Optional[Callable[[], Optional[Sequence[Any]]]] = None
 
     def known_texts(self) -> Dict[str, Optional[Set[str]]]:
         if self.texts:

@@ -12,9 +12,16 @@ from crossload_worker.base import choices, quoting, scope, usage, usercode
 from crossload_worker.base.journal import Journal
 from crossload_worker.base.recipes import RecipeError, import_recipe, require_function
 from crossload_worker.base.request import Convert, Read, Request, Resave, Write
-from crossload_worker.sdk import adapters, arrays, formats, layers, noise, tables
+from crossload_worker.sdk import adapters, arrays, formats, layers, noise, nudging, tables
 from crossload_worker.sdk.signatures import Runner, cast_freely, short
-from crossload_worker.steps import further_calls, named_methods, placement, timing, warning_capture
+from crossload_worker.steps import (
+    further_calls,
+    labels,
+    named_methods,
+    placement,
+    timing,
+    warning_capture,
+)
 from crossload_worker.steps.decoding.decoder import Decoder
 
 _ROLES: Dict[type, str] = {Write: "the writer", Convert: "the converter", Resave: "the converter"}
@@ -99,6 +106,9 @@ class ModelStep:
             self._run(self._load(self._seed, scrambled=bool(self._own)))
         elif task.debug and task.debug.rebuilt:
             self._run(self._built())
+        elif task.nudge:
+            model = self._load(self._readers_seed)
+            self._run(self._during("infer", nudging.nudge, model, task.nudge))
         else:
             self._run(self._load(self._readers_seed))
 
@@ -138,7 +148,7 @@ class ModelStep:
 
     def _given(self, model: Callable[[], Any]) -> Any:
         """A copy of the stored inputs."""
-        inputs = self._decoder.load()
+        inputs = labels.hold_back(self._decoder.load(), (self._options or {}).get("labels"))
         scope.count_rows(inputs)
         if self._options is not None and not tables.is_frame(inputs):
             self._options["fed"] = list(inputs)
@@ -182,7 +192,11 @@ class ModelStep:
                 self._journal.note("latency", seconds=seconds)
             for name, array in self._further_outputs(model, runner).items():
                 arrays.add(outputs, name, array)
-            return choose_outputs(outputs, (self._options or {}).get("outputs"))
+            options = self._options or {}
+            outputs = choose_outputs(outputs, options.get("outputs"))
+            if "labels" in options:
+                outputs.update(labels.as_outputs(self._decoder.load(), options["labels"], runner))
+            return outputs
 
         def feed(model: Any) -> arrays.Named:
             return self._decoder.with_fallback(partial(infer, model))

@@ -64,6 +64,7 @@ def runner(model: Any) -> Runner:
         texts=partial(known_texts, model),
         takes_text=_takes_text(model),
         arguments=lambda inputs: ([rows_for(model, inputs)], {}),
+        classes=partial(fitted, model, "classes_"),
     )
 
 

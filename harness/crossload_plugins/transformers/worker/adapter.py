@@ -54,6 +54,7 @@ def runner(model: Any, max_new_tokens: Optional[int] = None) -> Runner:
         takes_text=True,
         further=partial(_further_calls, model, max_new_tokens),
         arguments=partial(_arguments, model),
+        classes=partial(_classes, model),
     )
 
 
@@ -94,6 +95,11 @@ def _as_tensors(model: Any, inputs: Dict[str, Any]) -> Dict[str, Any]:
 
 def _arguments(model: Any, inputs: Any) -> Tuple[List[Any], Dict[str, Any]]:
     return [], _as_tensors(model, _as_arrays(model, inputs))
+
+
+def _classes(model: Any) -> Optional[List[str]]:
+    names = model.config.id2label if "Classification" in type(model).__name__ else None
+    return [names[number] for number in sorted(names)] if names else None
 
 
 def _generates(model: Any) -> bool:
