@@ -23,9 +23,10 @@ RUN = {"cached": True, "order": [], "change": "", "variables": [], "distributed"
 TASKS = [
     (tasks.Write(), parsed.Write(["pickle"]), {}),
     (tasks.Read(timed=True), parsed.Read(True, False, None, 0), {}),
+    (tasks.Read(nudge=2), parsed.Read(False, False, None, 2), {"nudge": 2}),
     (
         tasks.Read(debug=tasks.DebugRead("again", layers=True)),
-        parsed.Read(False, False, parsed.DebugRead(**DEBUG)),
+        parsed.Read(False, False, parsed.DebugRead(**DEBUG), 0),
         {"probe": DEBUG},
     ),
     (
