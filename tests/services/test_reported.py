@@ -10,6 +10,12 @@ from support import SHARED, run_plainly
 
 CASES = sorted(SHARED.glob("services/*/case.json"))
 ABSENT = pytest.param(None, marks=pytest.mark.skip(reason="../shared/services is absent"))
+# Words of the change that is named, and of the setting that is verified.
+CAUSES = {
+    "hf-default-dtype-v5": ("the dtype that it was saved in", "dtype=torch.float32"),
+    "hf-decode-cleanup": ("spaces in front of punctuation", ""),
+    "pandas3-chained-fillna": ("pandas 3.0", ""),
+}
 # This one breaks only through a call of the service's own.
 SERVICE = """\
     import numpy as np
@@ -41,6 +47,10 @@ def test_verdicts(large_project, path):
         case["args"] += ["--serve", "scoring:predict"]
     run = project("check", case["model"], "--from", case["from"], "--to", case["to"], *case["args"])
     assert (run.status, run.moved["verdict"], run.moved["control"]) == (1, case["truth"], "match")
+    if path.parent.name in CAUSES:
+        change, setting = CAUSES[path.parent.name]
+        assert change in run.moved["cause"]["change"]
+        assert setting in (run.moved["cause"]["setting"] or "")
 
 
 @pytest.mark.skipif(not CASES, reason="../shared/services is absent")

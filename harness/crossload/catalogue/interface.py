@@ -186,6 +186,23 @@ class Command:
     run: str
 
 
+@dataclass(frozen=True, kw_only=True)
+class KnownChange:
+    """A release's change that breaks models. A report names it where a cell shows its symptom."""
+
+    package: str
+    # The first release that has it. A cell may cross it in either direction.
+    since: str
+    what: str
+    # A pattern in the cell's message.
+    symptom: str
+    # What gives the old behaviour: in words, and as a format's options or as variables. It is
+    # reported only once the cell has matched with it.
+    setting: str | None = None
+    options: OptionValues = field(default_factory=dict)
+    variables: Mapping[str, str] = field(default_factory=dict)
+
+
 @dataclass(frozen=True)
 class HubFiles:
     """What a hub's URL stands for."""
@@ -211,6 +228,7 @@ class Plugin:
     converters: Sequence[Converter] = ()
     caches: Sequence[CompileCache] = ()
     commands: Sequence[Command] = ()
+    changes: Sequence[KnownChange] = ()
     # By the scheme of its URLs, the `module:function` that fetches from a hub. It gives HubFiles.
     hubs: Mapping[str, str] = field(default_factory=dict)
     # The members that show a .zip file to be a model, and no archive to unpack.

@@ -10,6 +10,7 @@ from crossload.plugin import (
     Candidate,
     Converter,
     Format,
+    KnownChange,
     Layers,
     Migrate,
     Model,
@@ -87,6 +88,14 @@ PLUGIN = Plugin(
     ],
     adapters=[Adapter(name="estimators", worker="estimators", module=None, priority=100)],
     layers=[Layers(worker="layers", module="sklearn", of="scikit-learn's pipelines")],
+    changes=[
+        KnownChange(
+            package="scikit-learn",
+            since="1.3",
+            what="scikit-learn 1.3 added a field to a tree's nodes, for missing values",
+            symptom="node array from the pickle has an incompatible dtype",
+        )
+    ],
     converters=[
         Converter(
             name="skl2onnx",

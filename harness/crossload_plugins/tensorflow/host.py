@@ -7,6 +7,7 @@ from crossload.plugin import (
     Command,
     Converter,
     Format,
+    KnownChange,
     Layers,
     Migrate,
     Option,
@@ -122,6 +123,22 @@ PLUGIN = Plugin(
             add_arguments=add_arguments,
             run=f"{__package__}.tf2onnx.command:main",
         )
+    ],
+    changes=[
+        KnownChange(
+            package="keras",
+            since="3",
+            what="Keras 3 does not find a loss or a metric by the short name in an HDF5 file",
+            symptom="Could not (locate function|deserialize 'keras.metrics)",
+            setting="load_model(..., compile=False)",
+            options={"compile": False},
+        ),
+        KnownChange(
+            package="keras",
+            since="3",
+            what="the layers of Keras 2 and of Keras 3 take other arguments, and files record them",
+            symptom="Unrecognized keyword arguments",
+        ),
     ],
     variables={"TF_CPP_MIN_LOG_LEVEL": "1"},
     # Otherwise it takes all of the memory.

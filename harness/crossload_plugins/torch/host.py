@@ -10,6 +10,7 @@ from crossload.plugin import (
     CompileCache,
     Converter,
     Format,
+    KnownChange,
     Layers,
     Migrate,
     Model,
@@ -128,6 +129,16 @@ PLUGIN = Plugin(
     ],
     caches=[
         CompileCache(name="inductor", worker="inductor", module="torch", usage="with torch.compile")
+    ],
+    changes=[
+        KnownChange(
+            package="torch",
+            since="2.6",
+            what="from PyTorch 2.6 on, torch.load refuses all but tensors by default",
+            symptom="Weights only load failed",
+            setting="torch.load(..., weights_only=False), or TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD=1",
+            variables={"TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD": "1"},
+        )
     ],
     zip_members=["_stable_baselines3_version"],
     warning_prefixes=[r"\[W\d* .*?\] "],

@@ -5,6 +5,7 @@ from functools import partial
 from crossload.plugin import (
     Adapter,
     Format,
+    KnownChange,
     Migrate,
     Option,
     Pickled,
@@ -17,6 +18,23 @@ from crossload_plugins.transformers.processors import imitate_processor
 
 _TOKENS = Option("max_new_tokens", "number", "N", "that a Hugging Face model generates")
 _BASE = Option("base", "text", "MODEL", "of a PEFT adapter, if not the one it names", locates=True)
+_DTYPE = Option("dtype", "text", "DTYPE", "to load a Hugging Face model in, such as float32")
+_CHANGES = [
+    KnownChange(
+        package="transformers",
+        since="5",
+        what="transformers 5 loads a model in the dtype that it was saved in, and 4 in float32",
+        symptom=r"expected float32 \(.*\), got b?float16|should be the same|have the same dtype",
+        setting="from_pretrained(..., dtype=torch.float32), which is `dtype: float32` in a case",
+        options={"dtype": "float32"},
+    ),
+    KnownChange(
+        package="transformers",
+        since="5.7",
+        what="from transformers 5.7 on, decode() can leave the spaces in front of punctuation",
+        symptom="it is their decoding that differs",
+    ),
+]
 _format = partial(Format, is_folder=True, takes_text=TakesText.ALWAYS, migrate=Migrate.NEVER)
 
 PLUGIN = Plugin(
@@ -29,7 +47,7 @@ PLUGIN = Plugin(
             file="model",
             framework="transformers",
             needs=["torch"],
-            options=[_TOKENS],
+            options=[_TOKENS, _DTYPE],
             provenance=folders.read_model,
         ),
         _format(
@@ -65,6 +83,7 @@ PLUGIN = Plugin(
         ),
         Adapter(name="transformers", worker="adapter", module="transformers", priority=20),
     ],
+    changes=_CHANGES,
     hubs={"hf": f"{__package__}.hub:fetch"},
     image_processor=imitate_processor,
     # A model must load from its own files, in the local runtime too.

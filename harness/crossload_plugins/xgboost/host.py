@@ -9,6 +9,7 @@ from crossload.plugin import (
     Adapter,
     Candidate,
     Format,
+    KnownChange,
     Model,
     Pickled,
     Plugin,
@@ -81,5 +82,13 @@ PLUGIN = Plugin(
         )
     ],
     adapters=[Adapter(name="xgboost", worker="adapter", module="xgboost")],
+    changes=[
+        KnownChange(
+            package="xgboost",
+            since="3.1",
+            what="XGBoost 3.1 dropped the binary format, and reads only JSON and UBJSON",
+            symptom=r"binary format has been deprecated|Check failed: str\[0\] == '\{'",
+        )
+    ],
     warning_prefixes=[r"\[[\d:]+\] WARNING: "],
 )

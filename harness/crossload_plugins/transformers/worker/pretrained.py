@@ -23,17 +23,27 @@ def load(path: str, options: Options) -> Any:
         if choices.follow("sentence-transformers", bool(find_spec("sentence_transformers"))):
             import sentence_transformers
 
-            return getattr(sentence_transformers, kind)(path, device="cpu")
+            typed = {"model_kwargs": dtype_keywords(options)} if "dtype" in options else {}
+            return getattr(sentence_transformers, kind)(path, device="cpu", **typed)
         scope.leave_out(f"{kind}: there is no sentence-transformers, so the bare transformer ran")
         if kind != "CrossEncoder":
             scope.weaken("only a part of this sentence-transformers model ran")
-    return load_transformer(path)
+    return load_transformer(path, **dtype_keywords(options))
 
 
-def load_transformer(path: str) -> Any:
+def dtype_keywords(options: Options) -> Options:
+    if "dtype" not in options:
+        return {}
+    import torch
+
+    name = "torch_dtype" if transformers.__version__.startswith("4.") else "dtype"
+    return {name: "auto" if options["dtype"] == "auto" else getattr(torch, options["dtype"])}
+
+
+def load_transformer(path: str, **keywords: Any) -> Any:
     # AutoModel would drop the head, and with it the model's answer.
     names = transformers.AutoConfig.from_pretrained(path).architectures or ["AutoModel"]
-    return getattr(transformers, names[0]).from_pretrained(path)
+    return getattr(transformers, names[0]).from_pretrained(path, **keywords)
 
 
 def runner(model: Any, options: Options) -> Optional[Runner]:
