@@ -8,6 +8,7 @@ from typing import Any, Callable, Dict, List, Set
 
 import onnxruntime
 
+from crossload_plugins.onnx.worker import nudging
 from crossload_plugins.onnx.worker.graphs import dtype
 from crossload_worker.base import scope, settings
 from crossload_worker.base.settings import PlacementError
@@ -149,6 +150,7 @@ HOOKS = AdapterHooks(
     owns=owns,
     runner=runner,
     infer=infer,
+    nudge=nudging.nudge,
     seed=seed,
     configure=configure,
     check_gpu=check_gpu,

@@ -6,7 +6,7 @@ from typing import Any, Dict, List, Optional, Set, Tuple
 
 import numpy as np
 
-from crossload_plugins.sklearn.worker import categories
+from crossload_plugins.sklearn.worker import categories, nudging
 from crossload_plugins.sklearn.worker.categories import fitted, parts
 from crossload_worker.base import scope
 from crossload_worker.sdk import adapters, rows, tables, texts
@@ -166,5 +166,6 @@ HOOKS = AdapterHooks(
     owns=owns,
     runner=runner,
     infer=infer,
+    nudge=nudging.nudge,
     scramble=unsupported("its arrays are overwritten one by one, as those of any object are"),
 )
