@@ -40,6 +40,8 @@ def main(arguments: Namespace) -> Exit:
             "cell": cell.id,
             "verdict": result.verdict,
             "message": printable(result.message),
+            "rounding": result.is_rounding,
+            "floor_ratio": result.floor_ratio,
             "packages": packages,
             "frames": frames,
             "deterministic": findings.is_deterministic,
@@ -91,6 +93,8 @@ def _noise(findings: Findings, result: Result) -> Iterator[str]:
         yield "that accounts for the mismatch, so the reader is not to blame"
     elif findings.noise:
         yield f"the reader's error, {_figure(result.max_abs)}, is beyond that"
+    if findings.noise and result.floor_ratio is not None:
+        yield f"the error is {result.floor_ratio:,.1f} times what nudging the weights causes"
 
 
 def _weights(findings: Findings) -> Iterator[str]:
@@ -111,13 +115,16 @@ def _layers(findings: Findings) -> Iterator[str]:
     at = next((n for n, layer in enumerate(layers) if layer.diverges), len(layers))
     shown = layers[max(0, at - _AROUND) : at + _AROUND]
     if shown:
-        yield from _align([("", "layer", "error", "largest value"), *map(_row, shown)])
+        last = "noise floor" if any(layer.floor is not None for layer in shown) else ""
+        yield from _align([("", "layer", "error", "largest value", last), *map(_row, shown)])
     if len(shown) < len(layers):
         yield f"--json has all {len(layers)}"
 
 
 def _row(layer: Layer) -> tuple[str, ...]:
-    return "!" if layer.diverges else "", layer.name, _figure(layer.max_abs), f"{layer.scale:.3g}"
+    floor = "" if layer.floor is None else _figure(layer.floor)
+    mark = "!" if layer.diverges else ""
+    return mark, layer.name, _figure(layer.max_abs), f"{layer.scale:.3g}", floor
 
 
 def _figure(error: float | None) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from crossload.catalogue.registry import plugins
-from crossload.comparison import row_measures
+from crossload.comparison import noise, row_measures
 from crossload.comparison.compare import Comparison, compare
 from crossload.core.matrix import Environment, Tolerance
 from crossload.core.results import Result
@@ -16,6 +16,7 @@ from crossload.core.tensors import Tensor, open_folder, without_resumed, without
 from crossload.core.verdicts import Verdict
 from crossload.diagnosis.cell_runner import CellRunner
 from crossload.judging.judge import Judge
+from crossload.judging.rounding import hold_to_floor
 
 _Tensors = Mapping[str, Tensor]
 _EXACT = Tolerance(0, 0)
@@ -36,6 +37,15 @@ class Layer:
     # Its largest value, where it is right.
     scale: float
     diverges: bool
+    # How far it moves when the weights barely do. It is measured only where it could matter.
+    floor: float | None = None
+
+
+@dataclass(frozen=True)
+class _NudgedDebugRead(Read):
+    @property
+    def key(self) -> dict[str, object]:
+        return {"nudge": self.nudge, "probe": self.debug and self.debug.request}
 
 
 @dataclass(frozen=True)
@@ -64,7 +74,7 @@ class Findings:
 
     @property
     def is_deterministic(self) -> bool | None:
-        return all(noise.within_tolerance for noise in self.noise.values()) if self.noise else None
+        return all(one.within_tolerance for one in self.noise.values()) if self.noise else None
 
     @property
     def first_divergence(self) -> str | None:
@@ -93,7 +103,7 @@ def examine(runner: CellRunner, result: Result) -> Findings:
         return findings
     good = _step(runner.between(cell.writer, findings.reference).actual)
     findings.noise = dict(_noise(runner, good))
-    errors = (noise.max_abs for noise in findings.noise.values() if not noise.within_tolerance)
+    errors = (one.max_abs for one in findings.noise.values() if not one.within_tolerance)
     findings.is_noise = any(e is None or (result.max_abs or 0) <= _BEYOND_NOISE * e for e in errors)
     if findings.is_noise:
         return findings
@@ -138,7 +148,10 @@ def _look_inside(runner: CellRunner, good: Step, rebuilt: bool, findings: Findin
 
         def is_right(step: Step) -> bool:
             expected, actual = judge.pair(replace(cell, actual=FolderRef(step, "outputs")))
-            return compare(without_resumed(expected), actual, cell.tolerance).matches
+            found = compare(without_resumed(expected), actual, cell.tolerance)
+            is_near = noise.may_be_rounding(found, cell.tolerance)
+            rounding = hold_to_floor(cell, found, outcomes) if is_near else None
+            return rounding.passes if rounding else found.matches
 
         if not is_right(right):
             why = "built anew" if rebuilt else "with its layers captured"
@@ -150,8 +163,21 @@ def _look_inside(runner: CellRunner, good: Step, rebuilt: bool, findings: Findin
         findings.weights_compared = len(weights.values) + len(weights.unlike)
         findings.weights = dict.fromkeys(weights.unlike)
         findings.weights |= {v.name: v.max_abs for v in weights.values if not v.passes}
-        layers = (_by_layer(_open_outputs(outcomes, step, "layers")) for step in (right, wrong))
-        findings.layers = list(_layers(*layers, tolerance=cell.tolerance))
+        ideal, real = (_by_layer(_open_outputs(outcomes, s, "layers")) for s in (right, wrong))
+        plain = Tolerance(cell.tolerance.rtol, cell.tolerance.atol, floor=cell.tolerance.floor)
+        compared = dict(_compare_layers(ideal, real, plain))
+        findings.layers = [_as_layer(name, found) for name, found in compared.items()]
+        near = {
+            layer.name
+            for layer in findings.layers
+            if layer.diverges and noise.may_be_rounding(compared[layer.name], plain)
+        }
+        if near and not rebuilt:
+            floors = _measure_floors(runner, right, ideal)
+            findings.layers = [
+                _with_floor(layer, floors.get(layer.name), layer.name in near)
+                for layer in findings.layers
+            ]
     if not findings.layers:
         kinds = ", ".join(entry.of for plugin in plugins().values() for entry in plugin.layers)
         findings.notes.append(
@@ -159,19 +185,46 @@ def _look_inside(runner: CellRunner, good: Step, rebuilt: bool, findings: Findin
         )
 
 
-def _layers(
-    right: Mapping[str, _Tensors], wrong: Mapping[str, _Tensors], *, tolerance: Tolerance
-) -> Iterator[Layer]:
-    plain = Tolerance(tolerance.rtol, tolerance.atol, floor=tolerance.floor)
+def _compare_layers(
+    right: Mapping[str, _Tensors], wrong: Mapping[str, _Tensors], tolerance: Tolerance
+) -> Iterator[tuple[str, Comparison]]:
     for name in (name for name in right if name in wrong):
-        shared = [key for key in right[name] if key in wrong[name]]
-        expected, actual = ({key: side[name][key] for key in shared} for side in (right, wrong))
-        found = compare(expected, actual, plain)
-        scale = max((_scale(tensor) for tensor in expected.values()), default=0.0)
-        if shared:
-            yield Layer(
-                name, None if found.unlike else found.max_abs, scale, _diverges(found, scale)
-            )
+        if shared := [key for key in right[name] if key in wrong[name]]:
+            expected, actual = ({key: side[name][key] for key in shared} for side in (right, wrong))
+            yield name, compare(expected, actual, tolerance)
+
+
+def _as_layer(name: str, found: Comparison) -> Layer:
+    tensors = [*(v.expected for v in found.values), *(t for t, _ in found.unlike.values())]
+    scale = max(map(_scale, tensors))
+    return Layer(name, None if found.unlike else found.max_abs, scale, _diverges(found, scale))
+
+
+def _measure_floors(
+    runner: CellRunner, read: Step, layers: Mapping[str, _Tensors]
+) -> dict[str, float]:
+    """How far each of a read's layers moves when the weights are moved in their last place."""
+    assert isinstance(read.task, Read)
+    steps = [
+        replace(
+            read,
+            task=_NudgedDebugRead(debug=read.task.debug, nudge=n),
+            address=f"{read.address}-nudge-{n}",
+        )
+        for n in range(1, noise.RUNS + 1)
+    ]
+    floors: dict[str, float] = {}
+    with runner.outcomes([runner.cell], steps) as outcomes:
+        for step in steps:
+            nudged = _by_layer(_open_outputs(outcomes, step, "layers"))
+            for name, found in _compare_layers(layers, nudged, _EXACT):
+                floors[name] = max(floors.get(name, 0.0), found.max_abs or 0.0)
+    return floors
+
+
+def _with_floor(layer: Layer, floor: float | None, is_near: bool) -> Layer:
+    is_rounding = is_near and noise.is_within(layer.max_abs or 0, floor or 0, layer.scale)
+    return replace(layer, floor=floor, diverges=layer.diverges and not is_rounding)
 
 
 def _diverges(found: Comparison, scale: float) -> bool:

@@ -12,6 +12,8 @@ from crossload.core.tensors import Tensor, open_folder
 
 def floor_sources(cell: Cell) -> list[Step]:
     """The reads whose noise will do: the writer's, or where that cannot run, the reader's own."""
+    if "serve" in cell.case.options:  # The team's function keeps its model to itself.
+        return []
     return steps_of(dict.fromkeys([cell.control, cell.actual]))
 
 

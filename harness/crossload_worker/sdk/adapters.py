@@ -31,6 +31,11 @@ def find_caller(model: Any) -> Optional[plugins.AdapterEntry]:
     return next((entry for entry in frameworks + fallbacks if _load(entry).owns(model)), None)
 
 
+def caller(model: Any) -> Optional[AdapterHooks]:
+    entry = find_caller(model)
+    return _load(entry) if entry else None
+
+
 def parts(model: Any, whole: Callable[[Any], bool] = lambda _: False) -> Iterator[Any]:
     """Walk a model: a framework's, or plain arrays, or a container or object that holds either."""
     seen: Set[int] = set()
@@ -83,13 +88,13 @@ def to_numpy(value: Any) -> Tuple[Any, Optional[str]]:
 
 
 def _require_caller(model: Any) -> AdapterHooks:
-    entry = find_caller(model)
-    if entry is None:
+    adapter = caller(model)
+    if adapter is None:
         kind = type(model).__name__
         raise RecipeError(
             f"crossload cannot run a {kind}: a recipe must define infer(model, inputs)."
         )
-    return _load(entry)
+    return adapter
 
 
 def _load(entry: plugins.AdapterEntry) -> AdapterHooks:

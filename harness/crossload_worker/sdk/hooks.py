@@ -33,6 +33,8 @@ T = TypeVar("T")
 Options = Dict[str, Any]
 # Gives other values of the same shape and dtype.
 Noise = Callable[[Any], Any]
+# Gives an array moved in its last place. For bfloat16 values in float32, add "bfloat16".
+Move = Callable[..., Any]
 # Takes a layer's name, and what it gave.
 Record = Callable[[str, Any], None]
 
@@ -89,6 +91,11 @@ class AdapterHooks(NamedTuple):
     check_gpu: Optional[Callable[[], None]] = None
     watch_gpu: Optional[Callable[[Any], Callable[[], None]]] = None
     cuda_versions: Optional[Callable[[], Dict[str, str]]] = None
+    # Passes each float weight through the function, which moves it in its last place, and gives
+    # the model to run: the same one if it can. Without it, no error counts as rounding.
+    nudge: Optional[Callable[[Any, Move], Any]] = None
+    # Says what else `nudge` takes, that cannot be called: a bare tensor, for one.
+    holds_weights: Optional[Callable[[Any], bool]] = None
 
 
 class LayerHooks(NamedTuple):

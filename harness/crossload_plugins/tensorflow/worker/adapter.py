@@ -8,7 +8,7 @@ from typing import Any, Callable, Dict, Iterator, Optional, Tuple
 import numpy as np
 import tensorflow as tf
 
-from crossload_plugins.tensorflow.worker import graphs
+from crossload_plugins.tensorflow.worker import graphs, nudging
 from crossload_worker.base import scope, settings
 from crossload_worker.base.settings import PlacementError
 from crossload_worker.sdk.hooks import (
@@ -151,6 +151,7 @@ HOOKS = AdapterHooks(
     owns=owns,
     runner=runner,
     scramble=scramble,
+    nudge=nudging.nudge,
     infer=infer,
     seed=seed,
     to_numpy=to_numpy,

@@ -12,6 +12,7 @@ from crossload_worker.base import libraries, scope, settings
 from crossload_worker.base.settings import PlacementError
 from crossload_worker.sdk.hooks import (
     AdapterHooks,
+    Move,
     Noise,
 )
 from crossload_worker.sdk.signatures import Runner, by_parameters, unknown_inputs
@@ -93,6 +94,25 @@ def scramble(model: Any, noise: Noise) -> None:
             weight.copy_(torch.from_numpy(noise(_array(weight))))
 
 
+def holds_weights(part: Any) -> bool:
+    return isinstance(part, torch.Tensor) or type(part).__name__ == "ExportedProgram"
+
+
+def nudge(model: Any, move: Move) -> Any:
+    if isinstance(model, torch.Tensor):
+        held = [model]
+    elif isinstance(model, BASE):
+        held = list(model.state_dict().values())
+    else:
+        held = [*model.state_dict.values(), *getattr(model, "constants", {}).values()]
+    floats = (t.detach() for t in held if torch.is_tensor(t) and t.is_floating_point())
+    # Tied weights are one, and move once.
+    for weight in {t.data_ptr(): t for t in floats if t.layout == torch.strided}.values():
+        narrow = "bfloat16" if weight.dtype == torch.bfloat16 else None
+        weight.copy_(torch.from_numpy(move(_array(weight), narrow)))
+    return model
+
+
 def configure() -> None:
     if "onednn" in settings.asked:
         torch.backends.mkldnn.enabled = settings.asked["onednn"]
@@ -161,6 +181,8 @@ HOOKS = AdapterHooks(
     owns=owns,
     runner=runner,
     scramble=scramble,
+    nudge=nudge,
+    holds_weights=holds_weights,
     infer=infer,
     seed=seed,
     to_numpy=to_numpy,

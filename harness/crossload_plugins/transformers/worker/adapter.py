@@ -8,7 +8,7 @@ import numpy as np
 from crossload_plugins.transformers.worker import saved, tokens
 from crossload_worker.base import scope
 from crossload_worker.sdk import arrays, tables
-from crossload_worker.sdk.hooks import AdapterHooks, Noise
+from crossload_worker.sdk.hooks import AdapterHooks, Move, Noise
 from crossload_worker.sdk.signatures import Call, Input, Runner, fit
 
 _ROWS = 2
@@ -60,6 +60,10 @@ def runner(model: Any, max_new_tokens: Optional[int] = None) -> Runner:
 
 def scramble(model: Any, noise: Noise) -> None:
     _torch().scramble(model, noise)
+
+
+def nudge(model: Any, move: Move) -> Any:
+    return _torch().nudge(model, move)
 
 
 def placed(model: Any) -> Any:
@@ -185,6 +189,7 @@ HOOKS = AdapterHooks(
     owns=owns,
     runner=runner,
     scramble=scramble,
+    nudge=nudge,
     infer=infer,
     placed=placed,
     watch_gpu=watch_gpu,

@@ -10,6 +10,7 @@ import sentence_transformers
 from crossload_plugins.transformers.worker import adapter, tokens
 from crossload_worker.base import scope
 from crossload_worker.sdk import texts
+from crossload_worker.sdk.hooks import Move
 from crossload_worker.sdk.signatures import InputError, Runner
 
 # The bare transformer takes all rows at once.
@@ -29,6 +30,12 @@ def runner(model: Any) -> Runner:
         spares=lambda names: names[1:] if names[0] in ("embeddings", "scores") else [],
         arguments=partial(_arguments, model),
     )
+
+
+def nudge(model: Any, move: Move) -> Any:
+    # Before 4.0, a cross-encoder is no module.
+    adapter.nudge(model if hasattr(model, "state_dict") else _transformer(model), move)
+    return model
 
 
 def _infer(model: Any, inputs: Any) -> Dict[str, Any]:
@@ -78,4 +85,4 @@ def _synthesize(model: Any, random: Any) -> Dict[str, Any]:
     return dict(inputs, passage=np.roll(inputs["text"], 1)) if _takes_pairs(model) else inputs
 
 
-HOOKS = adapter.HOOKS._replace(owns=owns, runner=runner, infer=None)
+HOOKS = adapter.HOOKS._replace(owns=owns, runner=runner, infer=None, nudge=nudge)
