@@ -93,7 +93,7 @@ STEPS = {
         "match",
         "",
     ),
-    "rounds": ({}, "mismatch", "would pass at atol"),
+    "rounds": ({}, "mismatch", "values out of tolerance"),
     "lossy": ({"using": "rounds", "tolerance": {"cosine": 0.999}}, "match", "a: cosine similarity"),
     "raises": ({}, "convert-error", "pickle to onnx, in sklearn: convert raised NotImplementedE"),
     "crashes": ({}, "crash", "pickle to onnx, in sklearn: the process was killed by SIGABRT"),

@@ -124,8 +124,15 @@ def test_a_mismatch_gives_count_place_values_and_remedy(check):
     assert describe(check(expected, actual)).splitlines() == [
         "y, float32 (16, 10): 3 of 160 values out of tolerance",
         "worst at [7, 2]: expected 0.912, got 0.502 (allowed 1.9e-05)",
-        "would pass at atol 0.41, or at rtol 0.45",
     ]
+
+
+def test_a_tolerance_is_suggested_only_where_it_is_a_sane_one(check):
+    assert "would pass at atol 0.002, or at rtol 0.0023" in describe(
+        check([0.9, 0.1], [0.902, 0.1])
+    )
+    assert describe(check([0.9, 0.001], [0.9, 0.003])).endswith("would pass at atol 0.002")
+    assert "would pass" not in describe(check([1.0, 0.0], [0.0, 1.0]))
 
 
 def test_the_worst_value_is_sought_among_those_that_fail_and_in_every_chunk(check):

@@ -6,8 +6,10 @@ from pathlib import Path
 from crossload.comparison import reference
 from crossload.comparison.compare import compare
 from crossload.comparison.describe import describe
+from crossload.comparison.effect import find_effect
 from crossload.core.matrix import Tolerance
 from crossload.core.tensors import Tensor, open_file
+from crossload.reports.findings import list_rows
 from crossload.util.errors import CrossloadError, Exit, UnreadableError, UsageError
 from crossload.util.printable import printable
 
@@ -25,7 +27,9 @@ def main(arguments: Namespace) -> Exit:
             raise CrossloadError(f"{expected}: {defect}")
         comparison = compare(wanted, got, tolerance)
         if not comparison.matches:
-            print("mismatch", *printable(describe(comparison)).splitlines(), sep="\n  ")
+            effect = find_effect(comparison)
+            said = "\n".join([*effect.changes, *list_rows(effect), describe(comparison)])
+            print("mismatch", *printable(said).splitlines(), sep="\n  ")
             return Exit.FAILURE
         weakness = reference.weakness(wanted, tolerance)
         weakness = weakness or reference.faintness(comparison, got, tolerance)

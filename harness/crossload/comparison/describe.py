@@ -11,6 +11,8 @@ from crossload.comparison.compare import Comparison, OutputDiff, Worst
 
 # An error below this share of an output's largest value looks like rounding.
 _TINY = 1e-4
+# A tolerance above this share of it, or of each value, would let another model pass.
+_SANE = 1e-2
 _MAX_OUTPUTS = 10
 
 
@@ -38,7 +40,7 @@ def differences(comparison: Comparison) -> dict[str, str]:
     for name, (wanted, got) in comparison.unlike.items():
         what = "shape" if wanted.shape != got.shape else "dtype"
         found[name] = (
-            f"{_one_line(name)} has another {what}: "
+            f"{one_line(name)} has another {what}: "
             f"expected {wanted.dtype} {wanted.shape}, got {got.dtype} {got.shape}"
         )
     for values in (values for values in failing if values.name not in found):
@@ -47,7 +49,7 @@ def differences(comparison: Comparison) -> dict[str, str]:
         elif values.worst:
             found[values.name] = _values(values, values.worst)
     for (name, kind), marks in comparison.marks.items():
-        said = f"the {kind} of {_one_line(name)}"
+        said = f"the {kind} of {one_line(name)}"
         if marks and marks.worst:
             count = f"{marks.outside} of {marks.expected.size} rows differ"
             found[f"{kind} of {name}"] = f"{said}: {count}\n{_worst(marks.worst)}"
@@ -55,7 +57,7 @@ def differences(comparison: Comparison) -> dict[str, str]:
             found[f"{kind} of {name}"] = f"{said}: only one side has any"
     for name, (wanted_order, got_order) in comparison.reordered.items():
         found[f"column order of {name}"] = (
-            f"the column order of {_one_line(name)}: "
+            f"the column order of {one_line(name)}: "
             f"expected {_listing(wanted_order)}, got {_listing(got_order)}"
         )
     return found
@@ -98,7 +100,7 @@ def _agreements(values: OutputDiff) -> str:
             said += f" (first fails{where})"
         parts.append(said)
     share = f"; {100 * values.rule.outside:g}% may fail" if values.rule.outside else ""
-    return f"{_one_line(values.name)}: {', '.join(parts)}{share}"
+    return f"{one_line(values.name)}: {', '.join(parts)}{share}"
 
 
 def _is_tokenized(values: OutputDiff) -> bool:
@@ -110,7 +112,7 @@ def _text(values: OutputDiff, worst: Worst) -> str:
     (row,) = worst.index
     expected, actual = text.quote_both(str(worst.expected), str(worst.actual))
     lines = [
-        f"{_one_line(values.name)}: {values.outside} of {values.expected.size} rows differ",
+        f"{one_line(values.name)}: {values.outside} of {values.expected.size} rows differ",
         f"in row {row}, expected {expected}",
         f"and got {actual}",
         text.first_other_token(values.expected, values.actual, row),
@@ -120,7 +122,7 @@ def _text(values: OutputDiff, worst: Worst) -> str:
 
 def _values(values: OutputDiff, worst: Worst) -> str:
     tensor, allowed = values.expected, values.allowance
-    name = _one_line(values.name)
+    name = one_line(values.name)
     there = _worst(worst)
     count = f"{name}, {tensor.dtype} {tensor.shape}: {values.outside} of {tensor.size} values"
     if allowed and math.isfinite(values.atol_needed):
@@ -132,11 +134,13 @@ def _values(values: OutputDiff, worst: Worst) -> str:
     if not math.isfinite(values.atol_needed):
         return f"{count} out of tolerance\n{there}; no tolerance would pass"
     atol = _round_up(values.atol_needed)
-    passing = f"would pass at atol {atol}"
-    if values.rtol_needed < 1:
-        passing += f", or at rtol {_round_up(values.rtol_needed)}"
-    lines = [f"{count} out of tolerance", there, passing]
+    lines = [f"{count} out of tolerance", there]
     scale = max(float(abs(c[np.isfinite(c)]).max(initial=0)) for c in tensor.chunks())
+    sane = [f"atol {atol}"] if values.atol_needed <= _SANE * scale else []
+    if values.rtol_needed <= _SANE:
+        sane.append(f"rtol {_round_up(values.rtol_needed)}")
+    if sane:
+        lines.append(f"would pass at {', or at '.join(sane)}")
     if values.max_abs and values.max_abs <= _TINY * scale:
         setting = f"tolerance: {{outputs: {{{name}: {{atol: {atol}}}}}}}"
         lines.append(
@@ -157,10 +161,10 @@ def _worst(worst: Worst) -> str:
 
 def _listing(names: Sequence[str]) -> str:
     more = ", ..." if len(names) > _MAX_OUTPUTS else ""
-    return ", ".join(map(_one_line, names[:_MAX_OUTPUTS])) + more
+    return ", ".join(map(one_line, names[:_MAX_OUTPUTS])) + more
 
 
-def _one_line(name: str) -> str:
+def one_line(name: str) -> str:
     return name if name.isprintable() else repr(name)
 
 

@@ -14,7 +14,7 @@ import jinja2
 from crossload.comparison.compare import POWERS
 from crossload.core.results import Report, Result
 from crossload.core.verdicts import Verdict
-from crossload.reports import text
+from crossload.reports import findings, text
 from crossload.reports.grids import grids
 from crossload.util.printable import printable
 
@@ -51,6 +51,7 @@ def render(report: Report) -> Iterator[tuple[str, str]]:
 
     shared = {"report": report, "text": text, "links": links, "look": _look, "bars": _bars}
     shared |= {"differences": differences, "causes": text.by_cause(report), "most": _MAX_CAUSES}
+    shared |= {"findings": findings}
     template = _templates().get_template("page.html")
     for name, page in zip(names, pages, strict=True):
         overview = list(grids(report.results)) if name == INDEX else None

@@ -45,7 +45,7 @@ def _test(report: Report, result: Result) -> TestCase:
     parts = (part.replace(".", "_") for part in (cell.case.name, cell.format))
     test = TestCase(f"{cell.writer.name} -> {cell.reader.name}", ".".join(parts), result.seconds)
     # This is never empty: junit-xml would write a failure with no text as a pass.
-    message = f"{result.verdict}: {text.headline(result.message)}"
+    message = f"{result.verdict}: {text.brief(result)}"
     if result.waiver:
         reason = printable(f"known {result.verdict}: {result.waiver.reason}")
         test.add_skipped_info(reason, _details(report, result))
@@ -63,7 +63,7 @@ def _test(report: Report, result: Result) -> TestCase:
 
 
 def _details(report: Report, result: Result) -> str:
-    lines = [result.message, *text.scope(result), *text.remarks(result)]
+    lines = [*text.lead(result), result.message, *text.scope(result), *text.remarks(result)]
     lines += ["", f"rerun: {text.rerun(report, result)}"]
     if log := printable(result.log).strip():
         tail = "\n".join(text.shorten(line, 500) for line in log.splitlines()[-_LOG_LINES:])

@@ -10,7 +10,7 @@ from enum import StrEnum
 from crossload.core.results import Report, Result
 from crossload.core.steps import Direction
 from crossload.core.verdicts import Verdict
-from crossload.reports import text
+from crossload.reports import findings, text
 from crossload.reports.scopes import is_unaffected, list_tested
 from crossload.util.printable import printable
 
@@ -56,8 +56,12 @@ def _problems(report: Report) -> Iterator[str]:
     causes, notices = text.by_cause(report), text.notices(report)
     for first, *others in causes[:_MAX_CAUSES]:
         more = f" and {len(others)} more" if others else ""
-        said = _code(text.headline(first.quotable or first.message))
-        yield f"- **{first.verdict}** in {_code(first.cell.id)}{more}: {said}"
+        changes = [*findings.list_changes(first), *findings.list_rows(first.effect, False)]
+        leading = [text.shorten("; ".join(changes), 600)] if changes else []
+        known = [text.shorten(line, 400) for line in findings.list_causes(first)]
+        lines = [*leading, text.headline(first.quotable or first.message), *known]
+        yield f"- **{first.verdict}** in {_code(first.cell.id)}{more}: {_code(lines[0])}"
+        yield from (f"  - {_code(line)}" for line in lines[1:])
     for entry in report.obsolete[:_MAX_CAUSES]:
         yield f"- **obsolete waiver**: {_code(text.obsolete(entry))}"
     for notice in notices[-_MAX_CAUSES:]:
@@ -138,6 +142,8 @@ def _name(result: Result, column: _Column) -> str:
             name = list_tested(scope) or " and ".join(scope.also_changed)
         elif scope.tested and (untested or result.cell.reader.requirements):
             notes.append(f"for {_code(list_tested(scope))}")
+    if result.is_rounding:
+        notes.append("within rounding")
     if result.synthetic and result.verdict is Verdict.MATCH:
         notes.append("synthetic inputs")
     return f"{_code(name)} ({', '.join(notes)})" if notes else _code(name)

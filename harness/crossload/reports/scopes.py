@@ -2,16 +2,19 @@
 
 from collections.abc import Sequence
 
+from crossload.core.findings import Coverage
 from crossload.core.scope import Scope
 from crossload.util.printable import listing
 
 _MAX_NAMES = 4
 
 
-def describe_scope(scope: Scope) -> str:
+def describe_scope(scope: Scope, coverage: Coverage | None = None) -> str:
     """What it leaves out is said apart, as that takes sentences."""
     rows = "" if scope.rows is None else f" on {scope.rows:,} row{'' if scope.rows == 1 else 's'}"
     parts = [f"called {_listing(scope.ran)}{rows}" if scope.ran else "called nothing"]
+    if coverage:
+        parts.append(f"reached {coverage}")
     if scope.tested:
         parts.append(f"tested {_listing([_change(scope, name) for name in scope.tested])}")
     if scope.also_changed:

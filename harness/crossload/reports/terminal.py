@@ -56,6 +56,7 @@ def show_problems(report: Report) -> None:
         lines = [text.shorten(line, 400) for line in text.gist(first.message)]
         if len(lines) > _MAX_LINES:
             lines[_MAX_LINES // 2 : -_MAX_LINES // 2] = ["[...]"]
+        lines[:0] = (text.shorten(line, 1000) for line in text.lead(first))
         if first.verdict in (Verdict.CRASH, Verdict.TIMEOUT):  # Only the log can say why.
             lines += [f"| {text.shorten(line, 200)}" for line in text.gist(first.log)[-_MAX_LINES:]]
         lines += dict.fromkeys(remark for r in results[:_MAX_CELLS] for remark in text.remarks(r))

@@ -9,6 +9,7 @@ from crossload.catalogue.registry import plugins
 from crossload.core.matrix import Waiver
 from crossload.core.results import CacheUse, Report, Result
 from crossload.core.verdicts import Verdict
+from crossload.reports import findings
 from crossload.reports.scopes import describe_scope
 from crossload.util.printable import count_of, printable
 
@@ -23,6 +24,7 @@ _VARYING = re.compile(r"(?<![\w.])/[^\s'\":,)]+|0x[0-9a-f]+|\d+(\.\d+)*(e[-+]?\d
 _FRAME = re.compile(r'^  File "(.+)", line (\d+),? in (.+)(?:\n    (\S.*))?', re.MULTILINE)
 _PREFIX = re.compile(r".*/(site-packages|in/code|lib/python3\.\d+)/")
 _MAX_FRAMES = 5
+_MAX_CHANGES = 3
 # Outside the model's own folder.
 _NO_FILE = re.compile(r"FileNotFoundError(?!.*/in/model)")
 
@@ -39,6 +41,17 @@ def gist(message: str) -> list[str]:
 
 def headline(message: str) -> str:
     return shorten("; ".join(map(str.strip, gist(message))).replace(":; ", ": "), 400)
+
+
+def lead(result: Result) -> list[str]:
+    """What comes before a mismatch's message: what it costs, and in which rows."""
+    return [*findings.list_changes(result), *findings.list_rows(result.effect)]
+
+
+def brief(result: Result) -> str:
+    """One line: the first of what changed, and then the message."""
+    changes = headline("\n".join(findings.list_changes(result)[:_MAX_CHANGES]))
+    return "; ".join(filter(None, [changes, headline(result.message)]))
 
 
 def mark(result: Result) -> str:
@@ -82,7 +95,7 @@ def by_cause(report: Report) -> list[list[Result]]:
 
 def remarks(result: Result) -> list[str]:
     """What else a reader of a verdict should know."""
-    found = []
+    found = findings.list_causes(result)
     worked = result.control is Verdict.MATCH
     if result.control and result.cell.writer is not result.cell.reader:
         if result.control.is_failure:
@@ -131,7 +144,13 @@ def remarks(result: Result) -> list[str]:
 
 def scope(result: Result) -> list[str]:
     """One line, or none for a cell that did not run."""
-    return [describe_scope(result.scope)] if result.scope else []
+    if not result.scope:
+        return []
+    # A mismatch leads with its metric.
+    metric = (
+        [findings.describe_metric(result.metric)] if result.metric and not result.effect else []
+    )
+    return ["; ".join([*metric, describe_scope(result.scope, result.coverage)])]
 
 
 def notices(report: Report) -> list[str]:

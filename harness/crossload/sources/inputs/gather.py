@@ -5,7 +5,7 @@ The host decodes them too, for an environment that cannot.
 """
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -23,6 +23,7 @@ from crossload.sources.inputs.text_files import read_lines, read_text
 from crossload.util.errors import UnreadableError, UsageError
 from crossload.util.folders import display_path
 from crossload.util.progress import Progress
+from crossload.util.yaml_nodes import nearest
 
 # What a recipe's infer() finds a nameless array under.
 _NAMELESS = "input"
@@ -51,6 +52,36 @@ class Inputs:
 
 
 def gather_inputs(case: Case, progress: Progress) -> Inputs:
+    inputs = _gather(case, progress)
+    if "labels" in case.options:
+        _require_labels(inputs, str(case.options["labels"]), case.location)
+    return inputs
+
+
+def _require_labels(inputs: Inputs, column: str, location: str) -> None:
+    """Of a table that the host cannot decode, the worker says the same."""
+    names: Collection[str]
+    if isinstance(inputs.decoded, Table):
+        names = inputs.decoded.columns
+    elif inputs.decoded is not None:
+        names = inputs.decoded
+    elif (raw := inputs.raw.get("")) is None:
+        names = ()
+    elif raw.entry["kind"] == Kind.JSON_LINES and isinstance(raw.files[0], bytes):
+        names = sorted(_json_keys(raw.files[0].decode(), location))
+    else:
+        return
+    said = f"{location}: `labels` names {column}"
+    if column.strip() not in {name.strip() for name in names}:
+        has_names = any(name != _NAMELESS for name in names)
+        hint = "Give a table with a header, or a .npz file with an array of that name."
+        hint = nearest(column, names) if has_names else hint
+        raise UsageError(f"{said}, and the inputs have no such column. {hint}")
+    if len(names) == 1:
+        raise UsageError(f"{said}, the inputs' only column, which leaves nothing for the model.")
+
+
+def _gather(case: Case, progress: Progress) -> Inputs:
     arrays: dict[str, Array | Tensor] = {}
     raw: dict[str, Raw] = {}
     for name, given in case.inputs.items():
