@@ -7,7 +7,8 @@ import pytest
 from support import ROOT
 
 MANUAL = sorted(ROOT.glob("docs/*.md"))
-PAGES = [*MANUAL, *ROOT.glob("*.md"), ROOT / "tests/README.md", ROOT / "benchmarks/README.md"]
+FOLDERS = ("tests", "benchmarks", "examples/*", "harness/crossload_plugins/*/*")
+PAGES = [*MANUAL, *ROOT.glob("*.md"), *(p for f in FOLDERS for p in ROOT.glob(f"{f}/README.md"))]
 
 
 def anchors(page):
