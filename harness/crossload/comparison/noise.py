@@ -1,12 +1,13 @@
 """Tells rounding from change, by how far a model's outputs move when its weights barely do.
 
-That movement is the floor. A row is a vector along the last axis, such as one token's logits.
+That movement is the floor. Rows are along an output's first axis, and columns along its last.
 """
 
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,9 +16,12 @@ from crossload.comparison.compare import Comparison, OutputDiff, rule
 from crossload.core.matrix import Tolerance
 from crossload.core.tensors import CHUNK, Array, Tensor
 
-RUNS = 2
+RUNS = 3
 # How many times the floor an error may be.
 FACTOR = 8
+# Chance evens out over a large output, so its RMS error as a whole has a lower limit.
+_FACTOR_OF_WHOLE = 3.5
+_LARGE = 1000
 # A floor above this share of an output's largest value could hide a real change.
 _MAX_FLOOR = 1e-3
 # A floor is a small sample, and can be low by chance. It is raised towards that of the typical
@@ -43,19 +47,40 @@ class _NoFloor(Exception):
 
 
 class _Sizes:
-    """How large some differences are, by row and by column. They come a block of rows at a time."""
+    """How large some differences are. They come as blocks of vectors along the last axis."""
 
-    def __init__(self, rows: int, width: int) -> None:
-        self.row_rms = np.zeros(rows)
-        self.row_max = np.zeros(rows)
-        self.column_max = np.zeros(width)
+    def __init__(self, tensor: Tensor) -> None:
+        self._rows = tensor.shape[0] if tensor.shape else 1
+        self.column_max = np.zeros(_width(tensor))
+        self._squares, self._max = np.zeros((2, tensor.size // _width(tensor)))
 
-    def add(self, rows: slice, distances: Sequence[Array]) -> None:
-        squares = [np.einsum("ij,ij->i", one, one) / one.shape[1] for one in distances]
-        self.row_rms[rows] = np.sqrt(np.mean(squares, axis=0))
+    def add(self, place: slice, distances: Sequence[Array]) -> None:
         for one in distances:
-            np.maximum(self.row_max[rows], one.max(axis=1), out=self.row_max[rows])
+            self._squares[place] += np.square(one).mean(axis=1) / len(distances)
+            np.maximum(self._max[place], one.max(axis=1), out=self._max[place])
             np.maximum(self.column_max, one.max(axis=0), out=self.column_max)
+
+    @property
+    def rms(self) -> float:
+        return math.sqrt(self._squares.mean())
+
+    @property
+    def row_rms(self) -> Array:
+        found: Array = np.sqrt(self._squares.reshape(self._rows, -1).mean(axis=1))
+        return found
+
+    @property
+    def row_max(self) -> Array:
+        found: Array = self._max.reshape(self._rows, -1).max(axis=1)
+        return found
+
+
+class _Ratio(NamedTuple):
+    """One measure of an output's error, over the same measure of its floor."""
+
+    name: str
+    times: float
+    limit: float
 
 
 def may_be_rounding(comparison: Comparison, tolerance: Tolerance) -> bool:
@@ -75,22 +100,21 @@ def weigh(
 ) -> Rounding:
     """Hold a comparison that `may_be_rounding` against one model's plain and nudged outputs."""
     failing = _failing(comparison)
-    ratios = {}
+    ratios: list[_Ratio] = []
     for values in failing:
         try:
-            ratios[values.name] = _find_ratio(values, [plain, *nudged])
+            ratios += _find_ratios(values, [plain, *nudged])
         except _NoFloor as why:
-            return Rounding(
-                None, False, f"rounding cannot be told from change: {values.name} {why}"
-            )
-    name = max(ratios, key=ratios.__getitem__)
-    ratio = ratios[name]
-    times = f"the error in {name} is {ratio:,.1f} times the model's own noise floor"
-    if ratio > FACTOR:
-        return Rounding(ratio, False, f"not rounding: {times}, and the limit is {FACTOR}")
+            said = f"rounding cannot be told from change: {values.name} {why}"
+            return Rounding(None, False, said)
+    over = [ratio for ratio in ratios if ratio.times > ratio.limit]
+    name, times, limit = max(over or ratios, key=lambda ratio: ratio.times)
+    said = f"the error in {name} is {times:,.1f} times the model's own noise floor"
+    if over:
+        return Rounding(times, False, f"not rounding: {said}, and the limit is {limit}")
     if changed := next((values.name for values in failing if _changes_a_class(values)), None):
-        return Rounding(ratio, False, f"{times}, but a row of {changed} changes its class")
-    return Rounding(ratio, True, f"rounding: {times}, within the limit of {FACTOR}")
+        return Rounding(times, False, f"{said}, but a row of {changed} changes its class")
+    return Rounding(times, True, f"rounding: {said}, within the limit of {limit}")
 
 
 def is_within(error: float, floor: float, scale: float) -> bool:
@@ -112,44 +136,49 @@ def _is_near(values: OutputDiff, tolerance: Tolerance) -> bool:
     return any((abs(c[np.isfinite(c)]) >= least).any() for c in values.expected.chunks())
 
 
-def _find_ratio(values: OutputDiff, runs: Sequence[Mapping[str, Tensor]]) -> float:
-    """The worst of each row's RMS error, and of each row's and column's largest, over its floor."""
-    expected = values.expected
-    own = [run[values.name] for run in runs if values.name in run]
-    if len(own) < len(runs) or {(t.shape, t.dtype) for t in own} != {
-        (expected.shape, expected.dtype)
-    }:
+def _find_ratios(values: OutputDiff, runs: Sequence[Mapping[str, Tensor]]) -> Iterator[_Ratio]:
+    """By row, so that one cannot hide among many, and by column, as each may have its scale."""
+    name, expected = values.name, values.expected
+    own = [run[name] for run in runs if name in run]
+    kinds = {(tensor.shape, tensor.dtype) for tensor in own}
+    if len(own) < len(runs) or kinds != {(expected.shape, expected.dtype)}:
         raise _NoFloor("changes its shape or dtype when the weights move")
-    assert values.allowance
-    width = _width(expected)
-    count = expected.size // width
-    error, floor = _Sizes(count, width), _Sizes(count, width)
+    error, floor, outside = _measure(values, own)
     # What is within the tolerance needs no excuse.
-    failed_rows, failed_columns = np.zeros(count, bool), np.zeros(width, bool)
-    scale = 0.0
+    rows, columns = outside.row_max > 0, outside.column_max > 0
     with np.errstate(all="ignore"):
-        for rows, (wanted, got, plain, *nudged) in _blocks([expected, values.actual, *own]):
-            error.add(rows, [off := _distance(wanted, got)])
-            floor.add(rows, moves := [_distance(plain, run) for run in nudged])
-            outside = off > values.allowance.at(abs(wanted))
-            failed_rows[rows] = outside.any(axis=1)
-            failed_columns |= outside.any(axis=0)
+        found = [
+            (error.row_rms / _steadied(floor.row_rms))[rows],
+            (error.row_max / _steadied(floor.row_max))[rows],
+        ]
+        if expected.size // _width(expected) * (len(runs) - 1) >= _MIN_DRAWS:
+            found.append((error.column_max / _steadied(floor.column_max))[columns])
+    worst = float(np.concatenate(found).max(initial=0))
+    if not 0 < worst < math.inf:
+        raise _NoFloor("has values that cannot be measured")
+    yield _Ratio(name, worst, FACTOR)
+    if expected.size >= _LARGE:
+        yield _Ratio(name, error.rms / floor.rms, _FACTOR_OF_WHOLE)
+
+
+def _measure(values: OutputDiff, runs: Sequence[Tensor]) -> tuple[_Sizes, _Sizes, _Sizes]:
+    """The errors, the floor, and those of the errors that are beyond the tolerance."""
+    assert values.allowance
+    error, floor, outside = (_Sizes(values.expected) for _ in range(3))
+    scale = 0.0
+    tensors = [values.expected, values.actual, *runs]
+    with np.errstate(all="ignore"):
+        for place, (wanted, got, plain, *nudged) in _blocks(tensors):
+            error.add(place, [off := _distance(wanted, got)])
+            outside.add(place, [np.where(off > values.allowance.at(abs(wanted)), off, 0)])
+            floor.add(place, moves := [_distance(plain, run) for run in nudged])
             # What never moves, such as a mask, says nothing of the scale.
             scale = max(scale, abs(plain).max(where=sum(moves) > 0, initial=0))
-        if not floor.row_max.any():
-            raise _NoFloor("does not move when the weights do")
-        if not floor.row_max.max() <= _MAX_FLOOR * scale < math.inf:
-            raise _NoFloor("moves too far when the weights barely do")
-        found = [
-            (error.row_rms / _steadied(floor.row_rms))[failed_rows],
-            (error.row_max / _steadied(floor.row_max))[failed_rows],
-        ]
-        if count * (len(runs) - 1) >= _MIN_DRAWS:
-            found.append((error.column_max / _steadied(floor.column_max))[failed_columns])
-    ratio = float(np.concatenate(found).max(initial=0))
-    if not 0 < ratio < math.inf:
-        raise _NoFloor("has values that cannot be measured")
-    return ratio
+    if not floor.rms:
+        raise _NoFloor("does not move when the weights do")
+    if not floor.column_max.max() <= _MAX_FLOOR * scale or not math.isfinite(floor.rms):
+        raise _NoFloor("moves too far when the weights barely do")
+    return error, floor, outside
 
 
 def _steadied(floors: Array) -> Array:
@@ -168,8 +197,8 @@ def _blocks(tensors: Sequence[Tensor]) -> Iterator[tuple[slice, list[Array]]]:
     width = _width(tensors[0])
     step = max(1, CHUNK // width)
     for number, chunks in enumerate(zip(*(t.chunks(step * width) for t in tensors), strict=True)):
-        rows = slice(number * step, (number + 1) * step)
-        yield rows, [chunk.astype(np.float64).reshape(-1, width) for chunk in chunks]
+        place = slice(number * step, (number + 1) * step)
+        yield place, [chunk.astype(np.float64).reshape(-1, width) for chunk in chunks]
 
 
 def _distance(one: Array, other: Array) -> Array:
