@@ -15,6 +15,9 @@ MAX_TEXT_BYTES = 32 << 20
 # In a folder of inputs: the files that each environment decodes, and what the writer settled.
 RAW = "raw"
 SETTLED = ("decoding.json", "choices.json")
+# There too: the further batches that the writer made up, and the most that they can hold.
+PROBES = "probes"
+MAX_PROBE_BYTES = 1 << 30
 COLUMN_TYPES = ("string", "category", "number", "date")
 # Each generator's dtype, and its parameters with their defaults.
 GENERATORS: dict[str, tuple[str, dict[str, float]]] = {

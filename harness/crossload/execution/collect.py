@@ -6,12 +6,13 @@ import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
-from crossload.core.sources import SETTLED
+from crossload.core.sources import MAX_PROBE_BYTES, PROBES, SETTLED
 from crossload.core.steps import Bundle, Fault, Step
 from crossload.core.tasks import Action, CacheRun, Convert, DebugRead, Read, Resave, Write
 from crossload.core.verdicts import Verdict
 from crossload.execution.copies import NO_SPACE, copy_part, copy_tree
 from crossload.execution.worker_client import Worker
+from crossload.util.folders import remove
 
 MAX_FILES = 100_000
 MAX_BYTES = 64 << 30
@@ -47,7 +48,18 @@ def collect(step: Step, needs: Mapping[str, Bundle], worker: Worker) -> Fault | 
         if file.is_file() and not file.is_symlink():
             (staged / "inputs" / file.name).unlink(missing_ok=True)
             shutil.copyfile(file, staged / "inputs" / file.name)
+    if step.action is Action.WRITE and os.path.lexists(probes := out / PROBES):
+        if probes.is_symlink() or not probes.is_dir() or _has_special_files(probes):
+            return unusable(step, "its probes are not a folder of plain files")
+        if excess := _excess(probes, MAX_PROBE_BYTES):
+            return unusable(step, f"its probes hold over the limit of {excess}")
+        remove(staged / "inputs" / PROBES)
+        copy_tree(probes, staged / "inputs" / PROBES, symlinks=True)
     return staged
+
+
+def _has_special_files(folder: Path) -> bool:
+    return any(p.is_symlink() or not (p.is_file() or p.is_dir()) for p in folder.rglob("*"))
 
 
 def _folders_made(step: Step) -> dict[str, str]:
@@ -75,11 +87,12 @@ def unusable(step: Step, why: str) -> Fault:
     return Fault(verdict, f"the step's files cannot be stored: {why}.", transient=True)
 
 
-def _excess(folder: Path) -> str | None:
+def _excess(folder: Path, limit: int | None = None) -> str | None:
     """A sparse file takes no time to make, and would take hours to copy or hash."""
+    limit = limit or MAX_BYTES
     count = size = 0
     for parent, folders, files in os.walk(folder):
         if (count := count + len(folders) + len(files)) > MAX_FILES:
             return f"{MAX_FILES:,} files"
         size += sum(os.lstat(os.path.join(parent, name)).st_size for name in files)
-    return f"{MAX_BYTES >> 30} GiB" if size > MAX_BYTES else None
+    return f"{limit >> 30} GiB" if size > limit else None

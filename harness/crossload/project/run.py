@@ -12,6 +12,7 @@ from crossload.execution.scheduler import Reuse
 from crossload.judging.scoping import add_scopes
 from crossload.judging.waivers import find_obsolete
 from crossload.planning.omissions import find_unanswered, list_omissions
+from crossload.project.counterexamples import add_counterexamples
 from crossload.project.jobs import hash_plan
 from crossload.project.judged import execute_and_judge
 from crossload.project.publishing import publish_artifacts, require_store
@@ -20,7 +21,7 @@ from crossload.sources.hubs import pinned_url
 
 
 def run_cells(runner: StepRunner, support: Reuse, reads: Reuse) -> Report:
-    """The stages of a run, in order: find the steps, execute them, judge, publish, and scope.
+    """The stages of a run, in order: find the steps, execute them, judge, publish, shrink, scope.
 
     `reads` says which stored reads will do, and `support` the same for what comes before them.
     """
@@ -34,6 +35,8 @@ def run_cells(runner: StepRunner, support: Reuse, reads: Reuse) -> Report:
         results = [judge.result(cell) for cell in runner.cells()]
         if project.options.publish:
             publish_artifacts(runner, cells, outcomes)
+    # A stage that may not run both sides shows only what an earlier search has found.
+    results = add_counterexamples(runner, results, outcomes, _of_the_writer(support, reads))
     locks = runner.current_locks()
     report = make_report(runner, add_scopes(results, outcomes, locks), plan_hash)
     versions: dict[str, Mapping[str, str | None]] = {e.name: locks[e].versions for e in locks}
@@ -77,9 +80,13 @@ def _movable_models(outcomes: Outcomes) -> dict[str, str]:
 
 
 def steps_for(cells: Sequence[Cell], support: Reuse, reads: Reuse) -> dict[Step, Reuse]:
-    before = support if support is Reuse.LAST else reads
+    before = _of_the_writer(support, reads)
     steps = write_steps(cells, support, before) | convert_steps(cells, before)
     return steps | {step: reads for cell in cells for step in cell.read}
+
+
+def _of_the_writer(support: Reuse, reads: Reuse) -> Reuse:
+    return support if support is Reuse.LAST else reads
 
 
 def write_steps(cells: Iterable[Cell], reuse: Reuse, compiled: Reuse) -> dict[Step, Reuse]:

@@ -29,6 +29,8 @@ class ConvertingStep(ModelStep):
         if self._request.converted:
             before = feeds.load(os.path.join(self._request.inbox, "feed"))
             quoting.withhold(lambda: before.inputs)
+        if self._probes.has_further:
+            scope.leave_out("the further batches of probes: a converted model gets only the inputs")
         source = self._source(before)
         path = formats.path_of(self._task.to, os.path.join(out, "model"), None)
         os.makedirs(os.path.dirname(path))

@@ -1,6 +1,6 @@
 """Makes the calls that a service makes besides a model's main one, such as `generate`."""
 
-from typing import Any, Dict, List, Sequence, Tuple
+from typing import Any, Dict, Iterable, List, Sequence, Tuple
 
 from crossload_worker.base import choices, quoting, scope
 from crossload_worker.base.journal import Journal
@@ -9,6 +9,8 @@ from crossload_worker.sdk.hooks import Unsupported
 from crossload_worker.sdk.signatures import Call
 
 _TOPIC = "calls"
+# It takes a pass for each token, and a near tie between two of them changes all that follows.
+_TOO_SLOW_FOR_PROBES = "generate"
 
 
 def run(calls: Sequence[Call], journal: Journal) -> arrays.Named:
@@ -41,6 +43,17 @@ def run(calls: Sequence[Call], journal: Journal) -> arrays.Named:
                 call.name for call, error in failures if isinstance(error, Unsupported)
             ],
         }
+    return outputs
+
+
+def run_again(calls: Iterable[Call]) -> arrays.Named:
+    """Make the calls that were made on the inputs, on a batch of probes."""
+    made = choices.made.get(_TOPIC, {}).get("made", [])
+    outputs: arrays.Named = {}
+    for call in calls:
+        for one in filter(None, (call, call.otherwise)):
+            if one.name in made and one.name != _TOO_SLOW_FOR_PROBES:
+                outputs.update(arrays.flatten(one.run()))
     return outputs
 
 

@@ -1,7 +1,9 @@
 """The steps on a model in its own framework: make an artifact, and read one."""
 
+import copy
 import os
 import re
+from contextlib import ExitStack, suppress
 from functools import partial
 from types import ModuleType
 from typing import Any, Callable, Dict, List, Optional
@@ -12,19 +14,21 @@ from crossload_worker.base import choices, quoting, scope, usage, usercode
 from crossload_worker.base.journal import Journal
 from crossload_worker.base.recipes import RecipeError, import_recipe, require_function
 from crossload_worker.base.request import Convert, Read, Request, Resave, Write
-from crossload_worker.sdk import adapters, arrays, formats, layers, noise, nudging, tables
+from crossload_worker.sdk import adapters, arrays, batches, formats, layers, noise, nudging, tables
 from crossload_worker.sdk.signatures import Runner, cast_freely, short
 from crossload_worker.steps import (
     further_calls,
     labels,
     named_methods,
     placement,
+    probing,
     timing,
     warning_capture,
 )
 from crossload_worker.steps.decoding.decoder import Decoder
 
 _ROLES: Dict[type, str] = {Write: "the writer", Convert: "the converter", Resave: "the converter"}
+_NO_WRITER = "the probes, for which no writer has recorded outputs"
 
 
 class ModelStep:
@@ -50,9 +54,16 @@ class ModelStep:
         self._capture = layers.Capture() if self._debug and self._debug.layers else None
         self._model_folder = os.path.join(request.inbox, "model")
         given = os.path.join(request.inbox, "inputs")
-        self._inputs = given if os.path.isdir(given) else os.path.join(request.outbox, "inputs")
+        self._has_inputs = os.path.isdir(given)
+        self._inputs = given if self._has_inputs else os.path.join(request.outbox, "inputs")
         self._opened: Optional[Decoder] = None
-        choices.adopt(given, writes=isinstance(request.task, Write) and bool(self._own))
+        self._probes = probing.Probes(given, journal, request.seed)
+        # The host tries smaller probes as the inputs, and gives the writer's own beside them.
+        settled = os.path.join(request.inbox, "settled")
+        self._is_shrinking = os.path.isdir(settled)
+        writes = isinstance(request.task, Write) and bool(self._own)
+        choices.adopt(settled if self._is_shrinking else given, writes)
+        self._makes_probes = writes and (self._options or {}).get("probe") is not False
 
     @property
     def _decoder(self) -> Decoder:
@@ -86,6 +97,7 @@ class ModelStep:
             self._run(self._load(self._seed))
             self._decoder.save_choice(self._request.outbox)
             choices.save(self._request.outbox)
+            self._probes.save(self._request.outbox)
             return
         self._import()
         self._call_seeded("inputs", self._store_inputs, None)
@@ -172,28 +184,36 @@ class ModelStep:
             given = runner.example() if runner.example else None
             if given is None:
                 self._journal.note("synthetic")
+                if self._makes_probes:
+                    given = self._probes.make_main(runner, partial(self._infer_probes, model))
+                elif runner.probes and not choices.is_writer:
+                    scope.leave_out(_NO_WRITER)
+            if given is None:
                 given = runner.synthetic(np.random.RandomState(self._seed))
-        if tables.is_frame(given):
-            arrays.save_table(given, self._inputs)
-        else:
-            arrays.save({name: arrays.convert(v, name) for name, v in given.items()}, self._inputs)
+        batches.save(given, self._inputs)
 
     def _infer(self, model: Any) -> arrays.Named:
         def infer(model: Any) -> arrays.Named:
             self._decoder.fit(partial(self._runner, model))
-            inputs = self._given(lambda: model)
+            given = partial(self._given, lambda: model)
+            inputs = given()
             runner = self._runner(model)
-            inputs = runner.prepare_inputs(inputs)
-            outputs = arrays.flatten(runner.call(inputs))
-            for name in runner.spares(list(outputs)) if runner.spares else []:
-                outputs[name] = outputs[name]._replace(role=arrays.SPARE)
-            if self._is_timed:
-                seconds = timing.latency(lambda: arrays.flatten(runner.call(inputs)))
-                self._journal.note("latency", seconds=seconds)
-            for name, array in self._further_outputs(model, runner).items():
-                arrays.add(outputs, name, array)
+            with ExitStack() as stack:
+                if self._probes.are_main or self._is_shrinking:
+                    on_probes = partial(self._infer_probes, model)
+                    stack.enter_context(self._probes.blaming("probes", given, on_probes))
+                inputs = runner.prepare_inputs(inputs)
+                outputs = arrays.flatten(runner.call(inputs))
+                for name in runner.spares(list(outputs)) if runner.spares else []:
+                    outputs[name] = outputs[name]._replace(role=arrays.SPARE)
+                if self._is_timed:
+                    seconds = timing.latency(lambda: arrays.flatten(runner.call(inputs)))
+                    self._journal.note("latency", seconds=seconds)
+                for name, array in self._further_outputs(model, runner).items():
+                    arrays.add(outputs, name, array)
             options = self._options or {}
             outputs = choose_outputs(outputs, options.get("outputs"))
+            outputs.update(self._probe(model, runner, outputs))
             if "labels" in options:
                 outputs.update(labels.as_outputs(self._decoder.load(), options["labels"], runner))
             return outputs
@@ -202,6 +222,52 @@ class ModelStep:
             return self._decoder.with_fallback(partial(infer, model))
 
         return self._call_model(model, feed, place=not hasattr(self._recipe, "infer"))
+
+    def _probe(self, model: Any, runner: Runner, main: arrays.Named) -> arrays.Named:
+        """Run the further batches, and count what all of the rows have reached."""
+        if self._capture:
+            self._capture.is_recording = False
+        given = partial(self._given, lambda: model)
+        infer = partial(self._infer_probes, model)
+        maker = self._find_probe_maker(model, runner)
+        is_asked = bool((self._options or {}).get("probe"))
+        is_wanted = is_asked or not (self._has_inputs or hasattr(self._recipe, "inputs"))
+        if self._makes_probes and is_wanted:
+            outputs = self._probes.make_further(maker, given(), infer, model, main)
+            if is_asked and not outputs and not self._probes.are_main:
+                scope.leave_out("the probes: there are none for this model and these inputs")
+        else:
+            outputs = self._probes.replay(infer)
+            if is_asked and not outputs and not self._probes.are_main:
+                scope.leave_out(_NO_WRITER)
+        task = self._request.task
+        is_plain = isinstance(task, Read) and not (task.nudge or task.debug or self._is_shrinking)
+        if is_plain or isinstance(task, Write):
+            is_counted = self._probes.note_coverage(maker, given)
+            if is_counted and hasattr(self._recipe, "infer"):
+                scope.leave_out("from the coverage, whatever infer() does to the rows")
+        return outputs
+
+    def _find_probe_maker(self, model: Any, runner: Runner) -> Runner:
+        """A recipe's runner knows nothing of the model, but its framework's adapter may."""
+        if self._own and not hasattr(self._recipe, "infer"):
+            return runner
+        with suppress(Exception):
+            owner = adapters.owner(model)
+            if owner:
+                return owner.runner(model)
+        return runner
+
+    def _infer_probes(self, model: Any, batch: Any) -> arrays.Named:
+        runner = self._runner(model)
+        outputs = arrays.flatten(runner.call(runner.prepare_inputs(copy.deepcopy(batch))))
+        spares = runner.spares(list(outputs)) if runner.spares else []
+        if runner.further:
+            outputs.update(further_calls.run_again(runner.further(runner.prepare_inputs(batch))))
+        names = (self._options or {}).get("outputs")
+        if names:
+            return choose_outputs(outputs, names, strict=False)
+        return {name: array for name, array in outputs.items() if name not in spares}
 
     def _further_outputs(self, model: Any, runner: Runner) -> arrays.Named:
         # A recipe's reference comes from the model in memory, which has no file beside it.
