@@ -23,10 +23,10 @@ def test_a_regressor_with_its_own_rows_and_with_none(saved):
     saved.matches_with_no_inputs("plain.cbm")
 
 
-def test_no_rows_are_made_up_for_categories_that_are_only_hashes(saved):
+def test_a_match_on_guessed_categories_is_weak(saved):
     run = saved.run(a={"model": "models/churn.cbm"})
-    assert run.status == 3
-    assert "Give it some: `inputs`" in run.stdout
+    assert (run.moved["verdict"], bool(run.moved["weak"])) == ("match", True), run
+    assert "are guesses" in run.stdout
 
 
 def test_from_a_recipe(saved):

@@ -10,6 +10,9 @@ import numpy as np
 from crossload_worker.base import scope
 from crossload_worker.sdk import adapters, arrays, results, tables
 from crossload_worker.sdk.signatures import Call, InputError, Runner
+from crossload_worker.sdk.trees.coverage import Coverage, ensembles_of, unrecorded
+from crossload_worker.sdk.trees.nodes import Ensemble
+from crossload_worker.sdk.trees.probes import Probes
 
 # A larger one is data, such as a vocabulary, and is compared as one output.
 _MAX_ITEMS = 200
@@ -38,6 +41,8 @@ def runner(holder: Any) -> Runner:
         texts=partial(_known_texts, list(runners.values())),
         takes_text=any(each.takes_text for each in runners.values()),
         further=partial(_calls, models, runners),
+        probes=partial(_probe, models, runners) if _has_probes(runners) else None,
+        coverage=partial(_cover, models, runners) if _has_probes(runners) else None,
     )
 
 
@@ -89,8 +94,12 @@ def _calls(models: Dict[str, Any], runners: Dict[str, Runner], inputs: Any) -> I
             behind = Call(f"{name} behind {before}", run, is_main=bool(len(inputs)))
         run = partial(_run, name, own, inputs)
         yield Call(name, run, otherwise=behind, is_main=bool(len(inputs)))
-        if hasattr(models[name], "transform") and not hasattr(models[name], "classes_"):
+        if _is_transformer(models[name]):
             before = name
+
+
+def _is_transformer(model: Any) -> bool:
+    return hasattr(model, "transform") and not hasattr(model, "classes_")
 
 
 def _run(name: str, own: Runner, inputs: Any) -> Any:
@@ -98,8 +107,62 @@ def _run(name: str, own: Runner, inputs: Any) -> Any:
 
 
 def _run_behind(name: str, own: Runner, first: Runner, inputs: Any) -> Any:
+    return _run(name, own, _transform(first, inputs))
+
+
+def _transform(first: Runner, inputs: Any) -> Any:
     features = first.call(first.prepare_inputs(copy.deepcopy(inputs)))
-    return _run(name, own, features if tables.is_frame(features) else {"input": features})
+    return features if tables.is_frame(features) else {"input": features}
+
+
+def _has_probes(runners: Dict[str, Runner]) -> bool:
+    return any(isinstance(each.probes, Probes) for each in runners.values())
+
+
+def _probe(models: Dict[str, Any], runners: Dict[str, Runner], random: Any, given: Any) -> Any:
+    sample = _synthesize(list(runners.values()), random) if given is None else given
+    if not len(sample):
+        return None
+    with unrecorded():
+        fronts = _fronts(models, runners, sample)
+    lists = [own.probes.categories() for own in runners.values() if isinstance(own.probes, Probes)]
+
+    def call(inputs: Any) -> None:
+        for name, front in fronts.items():
+            _run(name, runners[name], front(inputs))
+
+    coverage = Coverage(partial(_ensembles, runners, fronts))
+    known = {column: own for each in reversed(lists) for column, own in each.items()}
+    return Probes(coverage, lambda _: sample, call, lambda: known)(random, given)
+
+
+def _cover(
+    models: Dict[str, Any], runners: Dict[str, Runner], batches: List[Any]
+) -> Optional[Tuple[str, int, int]]:
+    def read() -> List[Ensemble]:
+        has_trees = batches and any(map(ensembles_of, runners.values()))
+        return _ensembles(runners, _fronts(models, runners, batches[0])) if has_trees else []
+
+    return Coverage(read)(batches)
+
+
+def _ensembles(runners: Dict[str, Runner], fronts: Dict[str, Any]) -> List[Ensemble]:
+    return [e.behind(front) for name, front in fronts.items() for e in ensembles_of(runners[name])]
+
+
+def _fronts(models: Dict[str, Any], runners: Dict[str, Runner], inputs: Any) -> Dict[str, Any]:
+    """For each model that can be called, what is done to the inputs first, as `_calls` has it."""
+    fronts: Dict[str, Any] = {}
+    ways: List[Any] = [lambda given: given]
+    for name, own in runners.items():
+        for front in ways:
+            with suppress(Exception):
+                _run(name, own, front(inputs))
+                fronts[name] = front
+                break
+        if _is_transformer(models[name]):
+            ways[1:] = [partial(_transform, own)]
+    return fronts
 
 
 def _synthesize(runners: List[Runner], random: Any) -> Any:

@@ -1,6 +1,6 @@
 """Inputs for models of tables, which take one frame or one matrix."""
 
-from typing import Any, Dict, Optional, Sequence, Tuple
+from typing import Any, Dict, List, Optional, Sequence, Tuple
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from crossload_worker.base import scope
 from crossload_worker.sdk import tables
 from crossload_worker.sdk.signatures import InputError
 
-# Enough to reach many leaves of a tree.
+# How many rows are made up.
 COUNT = 64
 # Where a feature's values lie, if that is known.
 Range = Optional[Tuple[float, float]]
@@ -71,10 +71,28 @@ def note_unknown(columns: Sequence[Any]) -> None:
 
 
 def between(ranges: Sequence[Range], random: Any) -> Any:
-    """Rows that fall on both sides of each feature's splits, whatever its scale."""
+    """Rows that fall on and around each feature's range, whatever its scale."""
     low, high = np.array([bounds or (0.0, 1.0) for bounds in ranges], float).T
     margin = np.maximum((high - low) / 4, 1e-2 * np.maximum(abs(low), 1e-3))
     return random.uniform(low - margin, high + margin, (COUNT, len(ranges)))
+
+
+def draw(
+    width: int,
+    random: Any,
+    names: Sequence[str] = (),
+    categories: Optional[Dict[str, List[Any]]] = None,
+) -> Any:
+    """Make rows for a booster: a frame if it has categories, or else a matrix."""
+    values = between([None] * width, random)
+    if not categories or not _has_pandas():
+        return {"input": values}
+    import pandas as pd
+
+    columns = dict(zip(names, values.T))
+    for name, known in categories.items():
+        columns[name] = pd.Categorical.from_codes(random.randint(len(known), size=COUNT), known)
+    return frame(columns)
 
 
 def frame(columns: Dict[str, Any]) -> Any:

@@ -6,6 +6,7 @@ from typing import Any, Dict, List, Optional, Set
 
 import lightgbm
 
+from crossload_plugins.lightgbm.worker import forests
 from crossload_worker.base import scope
 from crossload_worker.sdk import rows
 from crossload_worker.sdk.hooks import (
@@ -13,6 +14,9 @@ from crossload_worker.sdk.hooks import (
     unsupported,
 )
 from crossload_worker.sdk.signatures import Runner
+from crossload_worker.sdk.trees.coverage import Coverage
+from crossload_worker.sdk.trees.nodes import Ensemble
+from crossload_worker.sdk.trees.probes import Probes
 
 
 def owns(model: Any) -> bool:
@@ -59,24 +63,31 @@ def _feature_infos(model: Any) -> List[str]:
 
 
 def runner(model: Any) -> Runner:
+    coverage = Coverage(partial(_ensembles, model))
     return Runner(
         partial(infer, model),
-        synthesize=lambda random: {"input": rows.between(ranges(model), random)},
+        synthesize=partial(_synthesize, model),
+        probes=Probes(coverage, partial(_synthesize, model), partial(infer, model)),
+        coverage=coverage,
         texts=partial(_known_texts, model),
         arrange=partial(rows_for, model),
         arguments=lambda inputs: ([rows_for(model, inputs)], {}),
     )
 
 
-def ranges(model: Any) -> List[rows.Range]:
-    """Give the range of each feature that it was trained on."""
-    seen = [list(map(float, re.findall(r"-?\d[^:\]]*", info))) for info in _feature_infos(model)]
-    return [(min(values), max(values)) if values else None for values in seen]
+def _ensembles(model: Any) -> List[Ensemble]:
+    def encode(inputs: Any) -> Any:
+        return forests.encode(model, rows_for(model, inputs))
+
+    return [Ensemble(forests.read(model), encode, "float64", categories=dict(_categories(model)))]
+
+
+def _synthesize(model: Any, random: Any) -> Any:
+    return rows.draw(model.num_feature(), random, model.feature_name(), _categories(model))
 
 
 HOOKS = AdapterHooks(
     owns=owns,
     runner=runner,
-    ranges=ranges,
     scramble=unsupported("a booster's trees cannot be overwritten"),
 )

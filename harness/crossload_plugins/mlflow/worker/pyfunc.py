@@ -2,21 +2,24 @@
 
 import os
 from functools import partial
-from typing import Any, Dict, Optional, Set
+from typing import Any, Dict, List, Optional, Set
 
 import mlflow.pyfunc
 import numpy as np
 
 from crossload_plugins.sklearn.worker import estimators
 from crossload_worker.base import scope
-from crossload_worker.sdk import rows, tables
+from crossload_worker.sdk import adapters, rows, tables
 from crossload_worker.sdk.hooks import (
     FormatHooks,
     Options,
 )
 from crossload_worker.sdk.signatures import Input, Runner, dimensions, draw, fit, unknown_inputs
+from crossload_worker.sdk.trees.coverage import Coverage, ensembles_of
+from crossload_worker.sdk.trees.nodes import Ensemble
+from crossload_worker.sdk.trees.probes import Probes
 
-_RAW_MODELS = ("sklearn_model", "xgb_model", "lgb_model")
+_RAW_MODELS = ("sklearn_model", "xgb_model", "lgb_model", "cb_model")
 
 
 def load(path: str, options: Options) -> Any:
@@ -26,12 +29,40 @@ def load(path: str, options: Options) -> Any:
 
 
 def runner(model: Any, options: Options) -> Runner:
-    return Runner(
+    plain = Runner(
         partial(_infer, model),
         synthesize=partial(_synthesize, model),
         example=partial(_example, model),
         texts=partial(_known_texts, model),
     )
+    raw = _raw_model(model)
+    # A python_function of the user's own hides its model.
+    is_hidden = raw is model._model_impl and not hasattr(raw, "get_params")
+    if is_hidden or not adapters.find_caller(raw):
+        return plain
+    own = adapters.runner(raw)
+    if not isinstance(own.probes, Probes):
+        return plain
+    coverage = Coverage(partial(_ensembles, model, own))
+    synthesize = plain.synthetic if model.metadata.get_input_schema() else own.synthetic
+    probes = Probes(coverage, synthesize, plain.call, own.probes.categories)
+    return plain._replace(coverage=coverage, probes=probes)
+
+
+def _raw_model(model: Any) -> Any:
+    wrapped = model._model_impl
+    return next((getattr(wrapped, n) for n in _RAW_MODELS if hasattr(wrapped, n)), wrapped)
+
+
+def _for_raw_model(given: Any) -> Any:
+    return given if tables.is_frame(given) or isinstance(given, dict) else {"input": given}
+
+
+def _ensembles(model: Any, own: Runner) -> List[Ensemble]:
+    def front(inputs: Any) -> Any:
+        return _for_raw_model(_conform(inputs, model.metadata.get_input_schema()))
+
+    return [ensemble.behind(front) for ensemble in ensembles_of(own)]
 
 
 def _known_texts(model: Any) -> Dict[str, Optional[Set[str]]]:
@@ -44,13 +75,11 @@ def _infer(model: Any, inputs: Any) -> Any:
     given = _conform(inputs, model.metadata.get_input_schema())
     predictions = scope.call(model, "predict", given)
     # MLflow serves a classifier's labels alone, which would hide most changes.
-    wrapped = model._model_impl
-    raw = next((getattr(wrapped, n) for n in _RAW_MODELS if hasattr(wrapped, n)), wrapped)
+    raw = _raw_model(model)
     if hasattr(raw, "predict_proba") and estimators.owns(raw):
-        named = given if tables.is_frame(given) or isinstance(given, dict) else {"input": given}
         return {
             "labels": predictions,
-            "probabilities": estimators.infer(raw, named)["probabilities"],
+            "probabilities": estimators.infer(raw, _for_raw_model(given))["probabilities"],
         }
     return predictions
 

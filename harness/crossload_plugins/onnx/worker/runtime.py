@@ -4,11 +4,12 @@ import ctypes
 import json
 import os
 import tempfile
+from functools import partial
 from typing import Any, Callable, Dict, List, Set
 
 import onnxruntime
 
-from crossload_plugins.onnx.worker import nudging
+from crossload_plugins.onnx.worker import forests, nudging
 from crossload_plugins.onnx.worker.graphs import dtype
 from crossload_worker.base import scope, settings
 from crossload_worker.base.settings import PlacementError
@@ -16,7 +17,9 @@ from crossload_worker.sdk.hooks import (
     AdapterHooks,
     unsupported,
 )
-from crossload_worker.sdk.signatures import Input, Runner, dimensions
+from crossload_worker.sdk.signatures import Input, Runner, dimensions, fit
+from crossload_worker.sdk.trees.coverage import Coverage
+from crossload_worker.sdk.trees.probes import Probes
 
 _CUDA = "CUDAExecutionProvider"
 _CPU = "CPUExecutionProvider"
@@ -132,7 +135,25 @@ def runner(model: Any) -> Runner:
     for given in model.get_inputs():
         element = given.type[len("tensor(") : -1]
         signature.append(Input(given.name, dimensions(given.shape), dtype(element)))
-    return Runner(lambda inputs: infer(model, inputs), signature)
+    plain = Runner(partial(infer, model), signature)
+    source = forests.source_with_trees(model)
+    if source is None:
+        return plain
+    coverage = Coverage(partial(forests.read, source, signature, _plain_session))
+    probes = Probes(coverage, plain.synthetic, lambda inputs: infer(model, fit(inputs, signature)))
+    # A graph that takes a fixed number of rows cannot take a batch of probes.
+    is_free = all(wanted.shape and wanted.shape[0] is None for wanted in signature)
+    return plain._replace(coverage=coverage, probes=probes if is_free else None)
+
+
+def _plain_session(source: bytes) -> Any:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 4
+    made = onnxruntime.InferenceSession(source, options, providers=[_CPU])
+    # It is no part of the model, and so need not have run on the GPU.
+    _profiled[:] = [other for other in _profiled if other is not made]
+    return made
 
 
 def seed(value: int) -> None:

@@ -1,7 +1,7 @@
 """The categories that a fitted estimator knows, and whether the inputs hold any of them."""
 
 from contextlib import suppress
-from typing import Any, Dict, Iterator, Sequence
+from typing import Any, Dict, Iterator, List, Sequence
 
 import numpy as np
 
@@ -36,6 +36,45 @@ def by_column(model: Any) -> Dict[str, Any]:
                     seen = zip(columns, _categories(part))
                     found.update({name: values for name, values in seen if isinstance(name, str)})
     return found
+
+
+def by_place(model: Any) -> Dict[Any, Any]:
+    """The same for the columns that encoders pick by number, or that they take all of."""
+    model = _best(model)
+    if _categories(model):
+        return dict(enumerate(_categories(model)))
+    found: Dict[Any, Any] = {}
+    width = fitted(model, "n_features_in_")
+    for _, transformer, columns in fitted(model, "transformers_") or []:
+        with suppress(IndexError, TypeError):  # They are names.
+            places = np.arange(width or max(columns) + 1)[columns]
+            found.update({int(places[n]): own for n, own in by_place(transformer).items()})
+    for _, step in getattr(model, "steps", []):
+        found = by_place(step)
+        if found or hasattr(step, "transformers_") or not _keeps_columns(step):
+            break
+    return found
+
+
+def make_texts(model: Any, random: Any) -> Dict[Any, Any]:
+    """Make texts of each vectorizer's own words, by its column."""
+    model = _best(model)
+    readers: List[Any] = [(0, model)] if fitted(model, "n_features_in_") is None else []
+    for outer in parts(model):
+        entries = fitted(outer, "transformers_") or []
+        readers += [(column, inner) for _, inner, column in entries if isinstance(column, str)]
+    found = {}
+    for column, reader in readers:
+        own = (part for part in parts(reader) if hasattr(part, "build_analyzer"))
+        words = np.array(sorted(w for part in own for w in fitted(part, "vocabulary_") or ()))
+        if len(words):
+            found[column] = [" ".join(random.choice(words, 1 + n % 40)) for n in range(1000)]
+    return found
+
+
+def _keeps_columns(step: Any) -> bool:
+    """An imputer in front of an encoder leaves its categories as they were."""
+    return not hasattr(step, "transform") or hasattr(step, "statistics_")
 
 
 def check_known(model: Any, rows: Any) -> None:

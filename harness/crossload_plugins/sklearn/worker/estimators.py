@@ -1,12 +1,14 @@
 """Whatever has scikit-learn's methods: pipelines, boosters' wrappers and users' own classes."""
 
+import copy
 import sys
+from contextlib import suppress
 from functools import partial
 from typing import Any, Dict, List, Optional, Set, Tuple
 
 import numpy as np
 
-from crossload_plugins.sklearn.worker import categories, nudging
+from crossload_plugins.sklearn.worker import categories, forests, nudging
 from crossload_plugins.sklearn.worker.categories import fitted, parts
 from crossload_worker.base import scope
 from crossload_worker.sdk import adapters, rows, tables, texts
@@ -15,6 +17,9 @@ from crossload_worker.sdk.hooks import (
     unsupported,
 )
 from crossload_worker.sdk.signatures import Runner, unknown_inputs
+from crossload_worker.sdk.trees.coverage import Coverage, unrecorded
+from crossload_worker.sdk.trees.nodes import Ensemble
+from crossload_worker.sdk.trees.probes import Probes
 
 # The first of these that a model has is called.
 _METHODS = (
@@ -58,9 +63,14 @@ def infer(model: Any, inputs: Any) -> Any:
 
 
 def runner(model: Any) -> Runner:
+    coverage = Coverage(partial(_ensembles, model))
+    known = partial(_known_values, model)
+    probes = Probes(coverage, partial(_synthesize, model), partial(infer, model), known)
     return Runner(
         partial(infer, model),
         synthesize=partial(_synthesize, model),
+        probes=probes,
+        coverage=coverage,
         texts=partial(known_texts, model),
         takes_text=_takes_text(model),
         arguments=lambda inputs: ([rows_for(model, inputs)], {}),
@@ -75,6 +85,15 @@ def known_texts(model: Any) -> Dict[str, Optional[Set[str]]]:
     known = categories.by_column(model).items()
     strings = {name: {v for v in values if isinstance(v, str)} for name, values in known}
     return {name: values for name, values in strings.items() if values}
+
+
+def _ensembles(model: Any) -> List[Ensemble]:
+    return [ensemble.behind(partial(rows_for, model)) for ensemble in forests.find(model)]
+
+
+def _known_values(model: Any) -> Dict[Any, Any]:
+    words = categories.make_texts(model, np.random.RandomState(0))
+    return {**words, **categories.by_place(model), **categories.by_column(model)}
 
 
 def _predict(model: Any, given: Any) -> Any:
@@ -124,40 +143,63 @@ def _takes_text(model: Any) -> bool:
 
 
 def _synthesize(model: Any, random: Any) -> Any:
-    names = _names(model)
-    count = fitted(model, "n_features_in_") or fitted(model, "n_features_")
-    if count is None and np.ndim(fitted(model, "coef_")):
-        count = np.shape(model.coef_)[-1]
-    if not count and _takes_text(model):
+    booster = _booster_runner(model)
+    if booster:
+        return booster.synthetic(random)
+    count = _width(model)
+    if count:
+        return _draw(model, count, random)
+    if _takes_text(model):
         return texts.sample(random)
-    if not count:
-        raise unknown_inputs()
+    # A user's own first step records no columns. Those of a later step may do.
+    for _, step in getattr(model, "steps", []):
+        with unrecorded(), suppress(Exception):
+            drawn = _synthesize(step, random)
+            infer(model, copy.deepcopy(drawn))
+            return drawn
+    raise unknown_inputs()
+
+
+def _width(model: Any) -> Optional[int]:
+    count = fitted(model, "n_features_in_") or fitted(model, "n_features_")
+    for name in ("coef_", "statistics_", "scale_"):
+        if count is None and np.ndim(fitted(model, name)):
+            count = np.shape(getattr(model, name))[-1]
+    return int(count) if count else None
+
+
+def _draw(model: Any, count: int, random: Any) -> Any:
+    names = _names(model)
     values = rows.between(_ranges(model, names, count), random)
     if not names or "pandas" not in sys.modules:
         return {"input": values}
     columns = dict(zip(names, values.T))
-    for name, known in categories.by_column(model).items():
+    for name, known in {**_categories_of_trees(model), **_known_values(model)}.items():
+        name = names[name] if isinstance(name, int) else name
         if name in columns:
-            columns[name] = known[random.randint(len(known), size=rows.COUNT)]
-    return rows.frame(columns)
+            columns[name] = np.asarray(known)[random.randint(len(known), size=rows.COUNT)]
+    drawn = rows.frame(columns)
+    # A booster takes its categories only in that dtype.
+    booster = _booster_runner(model.steps[-1][1] if hasattr(model, "steps") else model)
+    own = [name for name in _categories_of_trees(model) if booster and name in columns]
+    return drawn.astype(dict.fromkeys(own, "category"))
+
+
+def _categories_of_trees(model: Any) -> Dict[Any, Any]:
+    with unrecorded(), suppress(Exception):  # Probes will say that the trees cannot be read.
+        lists = (ensemble.categories or {} for ensemble in forests.find(model))
+        return {name: known for each in lists for name, known in each.items()}
+    return {}
 
 
 def _ranges(model: Any, names: Optional[List[str]], count: int) -> List[rows.Range]:
-    """Where each feature's values were: by its scaler, or else by the splits of the trees."""
-    booster = _booster(model)
-    adapter = None if booster is None else adapters.owner(booster)
-    if adapter and adapter.ranges:
-        return adapter.ranges(booster)
+    """Where each feature's values were, by its scaler."""
     found: Dict[int, Tuple[float, float]] = {}
     for part in parts(model):
         own = _names(part)
         places = [names.index(n) for n in own if n in names] if names and own else range(count)
         if np.shape(fitted(part, "mean_")) == np.shape(fitted(part, "scale_")) == (len(places),):
             found.update(zip(places, zip(part.mean_ - part.scale_, part.mean_ + part.scale_)))
-        elif hasattr(fitted(part, "tree_"), "feature") and not hasattr(model, "steps"):
-            for feature, split in zip(part.tree_.feature, part.tree_.threshold):
-                low, high = found.get(feature, (split, split))
-                found[feature] = (min(low, split), max(high, split))
     usable = {n: bounds for n, bounds in found.items() if np.isfinite(bounds).all()}
     return [usable.get(number) for number in range(count)]
 

@@ -1,5 +1,6 @@
 """XGBoost's boosters. Its scikit-learn wrappers are estimators like any other."""
 
+import json
 import re
 from functools import partial
 from typing import Any, Dict, List, Optional
@@ -7,6 +8,7 @@ from typing import Any, Dict, List, Optional
 import numpy as np
 import xgboost
 
+from crossload_plugins.xgboost.worker import forests
 from crossload_worker.base import scope
 from crossload_worker.sdk import rows, tables
 from crossload_worker.sdk.hooks import (
@@ -14,8 +16,10 @@ from crossload_worker.sdk.hooks import (
     unsupported,
 )
 from crossload_worker.sdk.signatures import Runner, unknown_inputs
+from crossload_worker.sdk.trees.coverage import Coverage
+from crossload_worker.sdk.trees.nodes import Ensemble
+from crossload_worker.sdk.trees.probes import Probes
 
-_SPLIT = re.compile(r"\[([^\]<]+)<([-+.\de]+)\]")
 _CATEGORY_SPLIT = re.compile(r"\[([^\]<]+):\{([\d,]+)\}\]")
 
 
@@ -79,9 +83,12 @@ def infer(model: Any, inputs: Any) -> Any:
 
 
 def runner(model: Any) -> Runner:
+    coverage = Coverage(partial(_ensembles, model))
     return Runner(
         partial(infer, model),
-        synthesize=lambda random: {"input": rows.between(ranges(model), random)},
+        synthesize=partial(_synthesize, model),
+        probes=Probes(coverage, partial(_synthesize, model), partial(infer, model)),
+        coverage=coverage,
         arrange=partial(rows_for, model),
         arguments=lambda inputs: ([as_matrix(model, inputs)], {}),
     )
@@ -93,23 +100,59 @@ def _names(model: Any) -> Optional[List[str]]:
     return None if names == [f"f{number}" for number in range(len(names))] else names
 
 
-def ranges(model: Any) -> List[rows.Range]:
-    """Give the range of each feature's splits."""
-    splits: Dict[str, List[float]] = {}
-    for name, value in _SPLIT.findall("".join(model.get_dump())):
-        splits.setdefault(name, []).append(float(value))
-    count = (
-        model.num_features() if hasattr(model, "num_features") else len(model.feature_names or [])
-    )
-    if not count:
+def _ensembles(model: Any) -> List[Ensemble]:
+    trees, known = forests.read(model)
+    names = _names(model)
+    named = {names[place]: own for place, own in known.items() if names}
+    encode = partial(_encode, model, known)
+    return [Ensemble(trees, encode, absent_is_missing=True, categories=named)]
+
+
+def _encode(model: Any, known: Dict[int, List[Any]], inputs: Any) -> Any:
+    given = rows_for(model, inputs)
+    if not has_categories(given):
+        return given
+    columns = []
+    for place, (_, column) in enumerate(given.items()):
+        if column.dtype.name != "category":
+            columns.append(np.asarray(column, float))
+            continue
+        if place in known and not set(column.cat.categories) <= set(known[place]):
+            raise ValueError("XGBoost refuses a category that it was not trained on.")
+        codes = (column.cat.set_categories(known[place]) if place in known else column).cat.codes
+        columns.append(np.where(codes < 0, np.nan, codes))
+    return np.column_stack(columns)
+
+
+def _count_features(model: Any) -> int:
+    if hasattr(model, "num_features"):
+        count = model.num_features()
+    elif hasattr(model, "save_config"):
+        count = json.loads(model.save_config())["learner"]["learner_model_param"]["num_feature"]
+    else:  # The first binary format has it after the base score.
+        count = int.from_bytes(model.save_raw()[4:8], "little")
+    if not int(count):
         raise unknown_inputs()
-    names = _names(model) or [f"f{number}" for number in range(count)]
-    return [(min(splits[name]), max(splits[name])) if name in splits else None for name in names]
+    return int(count)
+
+
+def _synthesize(model: Any, random: Any) -> Any:
+    count = _count_features(model)
+    kinds = getattr(model, "feature_types", None) or []
+    if not (_names(model) and "c" in kinds):
+        return rows.draw(count, random)
+    trees, known = forests.read(model)
+    codes = {place: 1 for place, kind in enumerate(kinds) if kind == "c"}
+    for tree in trees:
+        for node, members in (tree.sets or {}).items():
+            codes[tree.feature[node]] = max(codes[tree.feature[node]], int(max(members)) + 2)
+    names = model.feature_names
+    lists = {names[place]: known.get(place) or list(range(n)) for place, n in codes.items()}
+    return rows.draw(count, random, names, lists)
 
 
 HOOKS = AdapterHooks(
     owns=owns,
     runner=runner,
-    ranges=ranges,
     scramble=unsupported("a booster's trees cannot be overwritten"),
 )
