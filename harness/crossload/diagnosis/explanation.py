@@ -42,13 +42,6 @@ class Layer:
 
 
 @dataclass(frozen=True)
-class _NudgedDebugRead(Read):
-    @property
-    def key(self) -> dict[str, object]:
-        return {"nudge": self.nudge, "probe": self.debug and self.debug.request}
-
-
-@dataclass(frozen=True)
 class Noise:
     # None where the runs cannot be compared value by value.
     max_abs: float | None
@@ -205,13 +198,10 @@ def _measure_floors(
 ) -> dict[str, float]:
     """How far each of a read's layers moves when the weights are moved in their last place."""
     assert isinstance(read.task, Read)
+    # A nudged read is stored by its seed, so these take other seeds than those of the verdict.
     steps = [
-        replace(
-            read,
-            task=_NudgedDebugRead(debug=read.task.debug, nudge=n),
-            address=f"{read.address}-nudge-{n}",
-        )
-        for n in range(1, noise.RUNS + 1)
+        replace(read, task=replace(read.task, nudge=seed), address=f"{read.address}-nudge-{seed}")
+        for seed in range(noise.RUNS + 1, 2 * noise.RUNS + 1)
     ]
     floors: dict[str, float] = {}
     with runner.outcomes([runner.cell], steps) as outcomes:
