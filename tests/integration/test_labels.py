@@ -1,6 +1,5 @@
 """`--labels` on a real break: scikit-learn 1.5 drops the idf weights that 1.2 saved."""
 
-
 import pytest
 
 from support import run_plainly

@@ -63,6 +63,7 @@ def test_classes_then_scores_and_the_rows_whose_class_changed_first(effect):
         ("logits", [[[1.0, 2], [5, 3]]], [[[3.0, 2], [5, 3]]], "1 of 2 positions (50%) of logits"),
         ("input_ids", [[1, 2], [3, 4]], [[1, 2], [3, 5]], "1 of 4 tokens (25%) of input_ids"),
         ("input_ids", [[1, 2]], [[1, 2, 3]], "goes from 2 tokens to 3"),
+        ("lengths", [3, 4], [3, 5], "1 of 2 values (50%) of lengths differ"),
         ("text", ["a b", "c"], ["a", "c"], "1 of 2 texts (50%) of text differ"),
         ("y", [3.0, 4], [3, np.nan], "1 of 2 values (50%) of y become NaN"),
         ("y", [2049.0], np.float16([2049]), "float64 to float16, and its values move by 1 on"),

@@ -167,5 +167,5 @@ def test_the_labels_never_reach_the_model():
 )
 def test_the_host_names_the_column_nearest_to_a_missing_one(project, decoder, name, content):
     project.write(name, content)
-    with pytest.raises(UsageError, match="no such column. Did you mean `churned`"):
+    with pytest.raises(UsageError, match=r"no such column\. Did you mean `churned`"):
         decoder(name, "labels: churn")

@@ -15,6 +15,7 @@ from crossload.core.tensors import Tensor
 
 _SCORES = re.compile(r"proba|logit|score", re.IGNORECASE)
 _EMBEDDINGS = re.compile(r"embed|pool|hidden|feature|vector|encod", re.IGNORECASE)
+_CLASSES = re.compile(r"label|class|predict|(^|\.)output$", re.IGNORECASE)
 _TOKENS = re.compile(r"token|ids$|sequence", re.IGNORECASE)
 # With no name to go by, narrower rows are taken for the scores of classes.
 _EMBEDDING_WIDTH = 32
@@ -32,7 +33,7 @@ class _Output:
 
     @property
     def is_labels(self) -> bool:
-        return holds_labels(self.name, self.expected)
+        return _holds_classes(self.name, self.expected)
 
     @property
     def title(self) -> str:
@@ -44,7 +45,7 @@ def find_effect(comparison: Comparison, rows: int | None = None) -> Effect:
     pairs = {v.name: (v.expected, v.actual) for v in comparison.values if not v.passes}
     pairs |= comparison.unlike
     names = [name for name, pair in pairs.items() if _can_pair(*pair)]
-    names.sort(key=lambda name: (is_from_probes(name), not holds_labels(name, pairs[name][0])))
+    names.sort(key=lambda name: (is_from_probes(name), not _holds_classes(name, pairs[name][0])))
     outputs = [_Output(n, *pairs[n], measure_movement(*pairs[n])) for n in names[:_MAX_OUTPUTS]]
     changes = [_reshaped(name, *pair) for name, pair in pairs.items() if name not in names]
     for is_made_up in (False, True):
@@ -53,12 +54,17 @@ def find_effect(comparison: Comparison, rows: int | None = None) -> Effect:
             v.expected.shape[0]
             for v in comparison.values
             if not v.outside and is_from_probes(v.name) is is_made_up
-            if holds_labels(v.name, v.expected) and not v.expected.is_incidental
+            if _holds_classes(v.name, v.expected) and not v.expected.is_incidental
         ]
         lead = "of the probes, " if is_made_up else ""
         changes += (lead + said for said in _describe(own, steady))
     real = [o for o in outputs if o.expected.shape and not is_from_probes(o.name)]
     return Effect(list(dict.fromkeys(changes))[:_MAX_CHANGES], _find_worst_rows(real, rows))
+
+
+def _holds_classes(name: str, tensor: Tensor) -> bool:
+    """One whole number for each row could as well be a count."""
+    return holds_labels(name, tensor) and bool(_CLASSES.search(name))
 
 
 def _can_pair(expected: Tensor, actual: Tensor) -> bool:
