@@ -1,6 +1,7 @@
 """Holds each side's predictions to the true values, and gives the team's metric."""
 
 import math
+import unicodedata
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
@@ -185,7 +186,7 @@ def _place(texts: Array, classes: Sequence[str]) -> Array:
 
 def _spell(label: str) -> str:
     """One spelling for 1, 1.0 and True, and for a word in any case."""
-    text = label.strip().casefold()
+    text = unicodedata.normalize("NFC", label).strip().casefold()
     with suppress(ValueError):
         return str(int(text))
     with suppress(ValueError):
