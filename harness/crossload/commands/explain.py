@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import asdict
 
 from crossload.commands.options import open_cell
+from crossload.comparison.noise import figure
 from crossload.core.matrix import Environment
 from crossload.core.results import Result
 from crossload.core.verdicts import Verdict
@@ -94,7 +95,7 @@ def _noise(findings: Findings, result: Result) -> Iterator[str]:
     elif findings.noise:
         yield f"the reader's error, {_figure(result.max_abs)}, is beyond that"
     if findings.noise and result.floor_ratio is not None:
-        yield f"the error is {result.floor_ratio:,.1f} times what nudging the weights causes"
+        yield f"the error is {figure(result.floor_ratio)} times the floor, with the weights nudged"
 
 
 def _weights(findings: Findings) -> Iterator[str]:

@@ -109,7 +109,7 @@ def weigh(
             return Rounding(None, False, said)
     over = [ratio for ratio in ratios if ratio.times > ratio.limit]
     name, times, limit = max(over or ratios, key=lambda ratio: ratio.times)
-    said = f"the error in {name} is {times:,.1f} times the model's own noise floor"
+    said = f"the error in {name} is {figure(times)} times the model's own noise floor"
     if over:
         return Rounding(times, False, f"not rounding: {said}, and the limit is {limit}")
     if changed := next((values.name for values in failing if _changes_a_class(values)), None):
@@ -120,6 +120,10 @@ def weigh(
 def is_within(error: float, floor: float, scale: float) -> bool:
     """The same limits for a hidden layer, of which only the largest of each is known."""
     return error <= FACTOR * floor and 0 < floor <= _MAX_FLOOR * scale
+
+
+def figure(ratio: float) -> str:
+    return f"{ratio:.1f}" if ratio < 100 else f"{ratio:,.0f}" if ratio < 1e6 else "over a million"
 
 
 def _failing(comparison: Comparison) -> list[OutputDiff]:

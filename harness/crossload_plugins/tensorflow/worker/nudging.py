@@ -40,9 +40,10 @@ def _variables(model: Any) -> List[Any]:
 
 def _nudge_session(session: Any, move: Move) -> Any:
     variables = session.graph.get_collection(v1.GraphKeys.GLOBAL_VARIABLES)
-    for variable, weights in zip(variables, session.run(variables) if variables else ()):
-        variable.load(_moved(weights, move), session)
     if variables:
+        with session.graph.as_default():
+            for variable in variables:
+                variable.load(_moved(session.run(variable), move), session)
         return session
     frozen = session.graph.as_graph_def()
     for node in (node for node in frozen.node if node.op == "Const"):
