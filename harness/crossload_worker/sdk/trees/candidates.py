@@ -27,7 +27,8 @@ def find_slots(front: Front, random: Any) -> List[Slot]:
         nodes if len(nodes) <= _MOST_SPLITS else _thin(front, nodes, random)
         for nodes in front.forest.splits_by_feature()
     ]
-    slots = [_of_column(front, place, splits) for place in range(len(front.table.columns))]
+    solved = front.invert(_computed_aims(front, splits))
+    slots = [_of_column(front, place, splits, solved) for place in range(len(front.base))]
     for feature in np.flatnonzero(front.owner == MIXED).tolist():
         edges = np.unique(_aims(front, splits[feature], is_exact=False))
         values = _with_margins((edges[1:] + edges[:-1]) / 2 if len(edges) > 2 else edges, edges)
@@ -41,12 +42,25 @@ def _thin(front: Front, nodes: Any, random: Any) -> Any:
     return np.union1d(random.permutation(nodes[first])[:_MOST_SPLITS], nodes[by_set])
 
 
-def _of_column(front: Front, place: int, splits: List[Any]) -> Slot:
+def _computed_aims(front: Front, splits: List[Any]) -> Dict[int, Any]:
+    aims = {}
+    for feature in np.flatnonzero((front.owner != MIXED) & ~front.is_copy).tolist():
+        column = front.table.columns[front.owner[feature]]
+        # A row must not change sides for the last bit of a logarithm. A float64 that is cast to
+        # the float32 next to a threshold does not, and any other keeps its distance.
+        is_safe = column.dtype == "float64" and front.forest.is_narrow[feature]
+        if column.choices is None:
+            aims[feature] = _aims(front, splits[feature], is_safe, with_threshold=False)
+    return aims
+
+
+def _of_column(front: Front, place: int, splits: List[Any], solved: Dict[int, Any]) -> Slot:
     column, forest = front.table.columns[place], front.forest
     features = np.flatnonzero(front.owner == place).tolist()
     usual = column.choices
     if usual is None:
-        usual = _numbers(front, place, {feature: splits[feature] for feature in features})
+        own = {feature: splits[feature] for feature in features}
+        usual = _numbers(front, place, own, solved.get(place, np.zeros(0)))
     values = np.concatenate([usual, column.odd])
     if column.choices is None and front.is_copy[features].all() and len(front.base) > 200:
         # A sweep for each of so many columns would take long, and tell next to nothing.
@@ -59,22 +73,14 @@ def _of_column(front: Front, place: int, splits: List[Any]) -> Slot:
     return Slot(values[taken], int(taken[: len(usual)].sum()), dict(zip(features, found.T)))
 
 
-def _numbers(front: Front, place: int, splits: Dict[int, Any]) -> Any:
+def _numbers(front: Front, place: int, splits: Dict[int, Any], solved: Any) -> Any:
     column, forest = front.table.columns[place], front.forest
-    found, computed = [np.zeros(0)], {}
+    found = [solved]
     for feature, nodes in splits.items():
         if front.is_copy[feature]:
             found.append(_aims(front, nodes, is_exact=True))
             if column.dtype != "float64":
                 found.append(_aims(front, nodes, is_exact=False))
-        else:
-            # A row must not change sides for the last bit of a logarithm. A float64 that is cast
-            # to the float32 next to a threshold does not, and any other keeps its distance.
-            is_safe = column.dtype == "float64" and forest.is_narrow[feature]
-            computed[feature] = _aims(front, nodes, is_exact=is_safe, with_threshold=False)
-    if computed:
-        features = np.repeat(list(computed), list(map(len, computed.values())))
-        found.append(front.invert(place, features, np.concatenate(list(computed.values()))))
     values = np.concatenate(found)
     if not len(values):
         values = np.append(column.seen[:64], front.base[place])

@@ -112,6 +112,10 @@ class Table:
         self.seen = np.column_stack([column.seen for column in self.columns])
 
     def build(self, matrix: Any) -> Any:
+        first = self.columns[0]
+        if self._shapes and len(self._shapes) == 1 and first.is_number:
+            # One cast is much quicker than one for each of many columns.
+            return {self._names[0]: first.build(matrix).reshape(len(matrix), *self._shapes[0])}
         built = [column.build(values) for column, values in zip(self.columns, matrix.T)]
         if self._shapes is None:
             return rows.frame(dict(zip(self._names, built)))

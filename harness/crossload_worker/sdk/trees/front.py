@@ -1,6 +1,6 @@
 """Whatever lies between the inputs and the trees, as a black box."""
 
-from typing import Any, List, Tuple
+from typing import Any, Dict, List, Tuple
 
 import numpy as np
 
@@ -31,6 +31,8 @@ class Front:
         self.owner = np.full(forest.width, MIXED, int)
         self.is_copy = np.zeros(forest.width, bool)
         self.movers: List[int] = []
+        self._curves: Dict[int, Any] = {}
+        self._base_slopes: Any = None
         self._find_copies(random)
         if not self.is_copy.all():
             self._find_owners()
@@ -118,38 +120,57 @@ class Front:
         moving = np.flatnonzero(follows[:, self.owner == MIXED].any(axis=1)).tolist()
         self.movers = [place for place in moving if self.table.columns[place].choices is None]
 
-    def invert(self, place: int, features: Any, aims: Any) -> Any:
-        """Find by bisection the values of a column at which its features take some values."""
-        column = self.table.columns[place]
-        grid = np.unique(column.fit(np.concatenate([GRID, column.seen[:64]])))
-        curves, taken = self.sweep(place, grid)
-        curves[~taken] = np.nan
-        found = []
-        for feature in np.unique(features):
-            own, known = aims[features == feature], ~np.isnan(curves[:, feature])
-            at, is_under = grid[known], curves[known, feature] < own[:, None]
-            crosses = is_under[:, 1:] != is_under[:, :-1]
-            if crosses.any():
-                # Of several crossings, the one nearest to the base row is the likeliest value.
-                distance = abs(np.arcsinh(at[1:]) - np.arcsinh(self.base[place]))
-                which = np.flatnonzero(crosses.any(axis=1))
-                step = np.where(crosses[which], distance, np.inf).argmin(axis=1)
-                rises = is_under[which, step]
-                ends = at[step + ~rises], at[step + rises]
-                found.append(np.array([*ends, own[which], np.full(len(which), feature)]))
-        if not found:
-            return grid[:0]
-        under, over, wanted, feature = np.hstack(found)
+    def invert(self, aims: Dict[int, Any]) -> Dict[int, Any]:
+        """Find the values of each column at which its features take the values aimed at.
+
+        It is a bisection, of all the columns at once.
+        """
+        found = [self._bracket(feature, own) for feature, own in aims.items()]
+        under, over, wanted, features = np.hstack([np.zeros((4, 0)), *found])
+        features = features.astype(int)
+        places = self.owner[features]
+        rows = np.zeros(len(places), int)
+        for place in np.unique(places):
+            rows[places == place] = np.arange((places == place).sum())
+        if not len(rows):
+            return {}
+
+        def encode(values: Any) -> Any:
+            matrix = np.tile(self.base, (rows.max() + 1, 1))
+            matrix[rows, places] = values
+            return self.encode(matrix, 0)[0][rows, features]
+
         for _ in range(36):
             middle = (under + over) / 2
-            given = self.encode(self.table.vary(self.base, place, middle), 0)[0]
-            is_under = given[np.arange(len(middle)), feature.astype(int)] < wanted
+            is_under = encode(middle) < wanted
             under, over = np.where(is_under, middle, under), np.where(is_under, over, middle)
         # A step function, as of a discretizer, has no value in between.
-        given = self.encode(self.table.vary(self.base, place, over), 0)[0]
-        jumps = ~np.isclose(given[np.arange(len(over)), feature.astype(int)], wanted, 1e-6, 1e-9)
-        gap = 1e-5 * abs(over[jumps])
-        return np.concatenate([over[~jumps], over[jumps] - gap, over[jumps] + gap])
+        gap = 1e-5 * abs(over) * ~np.isclose(encode(over), wanted, 1e-6, 1e-9)
+        sides = np.array([over - gap, over + gap])
+        return {place: sides[:, places == place].ravel() for place in np.unique(places).tolist()}
+
+    def _bracket(self, feature: int, aims: Any) -> Any:
+        """Give for each aim a value at which the feature is under it, and one at which not."""
+        place = self.owner[feature]
+        if place not in self._curves:
+            column = self.table.columns[place]
+            grid = np.unique(column.fit(np.concatenate([GRID, column.seen[:64]])))
+            features, taken = self.sweep(place, grid)
+            own = np.flatnonzero(self.owner == place)
+            self._curves[place] = grid[taken], dict(zip(own, features[taken][:, own].T))
+        grid, curves = self._curves[place]
+        known = ~np.isnan(curves[feature])
+        at, is_under = grid[known], curves[feature][known] < aims[:, None]
+        crosses = is_under[:, 1:] != is_under[:, :-1]
+        which = np.flatnonzero(crosses.any(axis=1))
+        if not len(which):
+            return np.zeros((4, 0))
+        # Of several crossings, the one nearest to the base row is the likeliest value.
+        distance = abs(np.arcsinh(at[1:]) - np.arcsinh(self.base[place]))
+        step = np.where(crosses[which], distance, np.inf).argmin(axis=1)
+        rises = is_under[which, step]
+        ends = at[step + ~rises], at[step + rises]
+        return np.array([*ends, aims[which], np.full(len(which), feature)])
 
     def solve(self, matrix: Any, aims: Any, is_held: Any) -> Any:
         """Move rows by Newton's method until their mixed features are at their aims.
@@ -163,10 +184,12 @@ class Front:
             error = np.nan_to_num(np.where(wanted, aims - features, 0))
             if (abs(error) <= 1e-5 * abs(np.nan_to_num(aims))).all():
                 break
-            # With many columns, one row's slopes serve for all. That is exact for a projection.
-            sample = matrix if len(self.movers) <= 32 else self.base[None]
-            scale = np.maximum(abs(np.nan_to_num(sample[:, self.movers])), 1)
-            slopes = self._slopes(sample, scale, mixed)
+            if len(self.movers) <= 32:
+                slopes, scale = self._slopes(matrix, mixed)
+            else:
+                # With many columns one row's slopes serve for all, as they do for a projection.
+                self._base_slopes = self._base_slopes or self._slopes(self.base[None], mixed)
+                slopes, scale = self._base_slopes
             slopes = slopes * wanted[:, :, None] * ~is_held[:, None, self.movers]
             gram = np.matmul(slopes, slopes.transpose(0, 2, 1))
             ridge = np.einsum("nii->ni", gram) * 1e-10 + 1e-30
@@ -174,7 +197,9 @@ class Front:
             matrix[:, self.movers] += (slopes * weights).sum(axis=1) * scale
         return matrix
 
-    def _slopes(self, matrix: Any, scale: Any, features: Any) -> Any:
+    def _slopes(self, matrix: Any, features: Any) -> Tuple[Any, Any]:
+        """Give each feature's slope by each mover, in units of the scale that is given too."""
+        scale = np.maximum(abs(np.nan_to_num(matrix[:, self.movers])), 1)
         start = self.encode(matrix)[0][:, features]
         slopes = np.zeros((len(matrix), len(features), len(self.movers)))
         for number, place in enumerate(self.movers):
@@ -184,7 +209,7 @@ class Front:
             moved[:, place] += step
             change = self.encode(moved, 0)[0][:, features] - start
             slopes[:, :, number] = change * (scale[:, number] / step)[:, None]
-        return np.where(np.isfinite(slopes), slopes, 0)
+        return np.where(np.isfinite(slopes), slopes, 0), scale
 
 
 def _usual(values: Any) -> float:

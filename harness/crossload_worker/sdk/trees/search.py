@@ -87,7 +87,7 @@ class Search:
         return 1 << place if place < len(usual) and usual[place] == threshold else 0
 
     def _with_odd_values(self) -> Iterator[Optional[Demand]]:
-        """Ask for an unknown and a missing value at each split, as each has its own way for them."""
+        """Ask for an unknown and a missing value at each split, which has its own way for them."""
         for node in self._random.permutation(self._forest.splits)[:_MOST_EDGES].tolist():
             number = self._split(node)[0]
             slot = self._slots[number]
