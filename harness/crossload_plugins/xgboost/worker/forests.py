@@ -50,7 +50,7 @@ def _from_dump(model: Any) -> List[Tree]:
     if "".join(model.get_dump()[:1]).startswith("bias:"):
         return []
     plain = copy.copy(model)
-    kinds = list(model.feature_types or [])
+    kinds = list(getattr(model, "feature_types", None) or [])
     plain.feature_types = plain.feature_names = None
     if "c" in kinds:
         plain.feature_names = [f"f{number}" for number in range(len(kinds))]
