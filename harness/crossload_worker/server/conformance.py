@@ -1,6 +1,7 @@
 """Loads every hook of one plugin, for crossload.testing. Mocks stand in for the frameworks."""
 
 import sys
+import traceback
 from functools import partial
 from importlib.machinery import ModuleSpec
 from typing import Any, Callable, Dict, List
@@ -15,14 +16,24 @@ class _Frameworks:
 
     def find_spec(self, name: str, path: Any, target: Any = None) -> Any:
         loader: Any = self
-        is_own = name.partition(".")[0] in {own.partition(".")[0] for own in plugins.PACKAGES}
-        return None if is_own else ModuleSpec(name, loader, is_package=True)
+        own = {package.partition(".")[0] for package in plugins.PACKAGES}
+        # A framework that is installed must not be handed mocks for what it can do without.
+        is_wanted = name.partition(".")[0] not in own and _importer() in own
+        return ModuleSpec(name, loader, is_package=True) if is_wanted else None
 
     def create_module(self, spec: ModuleSpec) -> Any:
         return MagicMock(__path__=[], __spec__=spec)
 
     def exec_module(self, module: Any) -> None:
         pass
+
+
+def _importer() -> str:
+    """Name the package whose import is under way."""
+    frames = traceback.walk_stack(sys._getframe())
+    modules = (frame.f_globals.get("__name__", "") for frame, _ in frames)
+    packages = (module.partition(".")[0] for module in modules if module != __name__)
+    return next((name for name in packages if "importlib" not in name), "")
 
 
 def find_faults(package: str) -> List[str]:
