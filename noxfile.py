@@ -42,6 +42,7 @@ SUITES = {
     "slow": "Tests that need TensorFlow or PyTorch, and the default matrix in both runtimes.",
     "formats": "Each format of a user's own model across two releases, and pretrained models.",
     "services": "Reported breaks as their teams saved them, and pretrained models by hub id.",
+    "rounding": "Pretrained models across a real upgrade, and with changes planted in them.",
     "routes": "Each route of conversion, tf2onnx's lists, and a pretrained ResNet-18.",
     "caches": "Each compile-cache scenario in MindSpore and torch.compile.",
     "breaks": "Publicly reported breaks and public models, against their known verdicts.",

@@ -61,7 +61,11 @@ def main(arguments: Namespace) -> Exit:
         print(json.dumps(content, indent=1))
     else:
         sections = {
-            f"{result.verdict}  {cell.id}": [*text.gist(result.message), *text.remarks(result)],
+            f"{result.verdict}  {cell.id}": [
+                *text.lead(result),
+                *text.gist(result.message),
+                *text.remarks(result),
+            ],
             f"packages, from {start.name} to {cell.reader.name}": _packages(packages),
             "last frames": frames,
             "predictions": list(_predictions(findings)),

@@ -108,7 +108,7 @@ def allowance(name: str, tensor: Tensor, tolerance: Tolerance) -> Allowance | No
     if tensor.stored.kind not in "fc":
         return None
     rtol, atol = map(max, BY_DTYPE.get(tensor.dtype, ACROSS_VERSIONS), tolerance.floor)
-    for layer in (tolerance, tolerance.outputs.get(name, Tolerance())):
+    for layer in (tolerance, tolerance.of(name)):
         rtol = rtol if layer.rtol is None else layer.rtol
         atol = atol if layer.atol is None else layer.atol
     return Allowance(rtol, atol)
@@ -116,7 +116,7 @@ def allowance(name: str, tensor: Tensor, tolerance: Tolerance) -> Allowance | No
 
 def rule(name: str, tensor: Tensor, tolerance: Tolerance) -> Tolerance:
     """The measures for one output. The case's ways to judge rows are for floats, not labels."""
-    own = tolerance.outputs.get(name, Tolerance())
+    own = tolerance.of(name)
     outside = tolerance.outside if own.outside is None else own.outside
     has_own = own.shape_only or {own.rtol, own.atol, own.top_k, own.cosine} != {None}
     found = replace(own if has_own else tolerance, outside=outside)

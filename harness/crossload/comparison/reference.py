@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from crossload.comparison.compare import Allowance, Comparison, OutputDiff, allowance, rule
+from crossload.comparison.predictions import is_from_probes
 from crossload.core.matrix import Tolerance
 from crossload.core.tensors import CHUNK, Tensor
 
@@ -28,6 +29,8 @@ def defect(reference: Mapping[str, Tensor]) -> str | None:
 def unmeasurable(reference: Mapping[str, Tensor], tolerance: Tolerance) -> str | None:
     """Why a measure that was asked for would pass anything."""
     for name, tensor in reference.items():
+        if is_from_probes(name):  # A batch of one row is not the user's choice.
+            continue
         asked = rule(name, tensor, tolerance)
         if asked.cosine and tensor.size == 1:
             return f"{name} is a single value, of which `cosine` would compare only the sign."
@@ -66,7 +69,7 @@ def faintness(
 ) -> str | None:
     """Why outputs that match may be wrong: they are so tiny that the default atol hides it."""
     for values in comparison.values:
-        own = tolerance.outputs.get(values.name, Tolerance())
+        own = tolerance.of(values.name)
         is_default = own.atol is None and tolerance.atol is None and not values.rule.outside
         by_value = not values.agreements and not values.rule.shape_only
         if is_default and by_value and (found := _faint_error(values, actual[values.name])):

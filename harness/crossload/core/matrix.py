@@ -172,6 +172,11 @@ class Tolerance:
     # The rtol and atol below which no default goes.
     floor: tuple[float, float] = (0.0, 0.0)
 
+    def of(self, name: str) -> "Tolerance":
+        """An output's own settings, which hold for the same output of the probes too."""
+        plain = re.sub(r"^probes(-[a-z-]+)?\.", "", name)
+        return self.outputs.get(name) or self.outputs.get(plain) or Tolerance()
+
 
 @dataclass(frozen=True)
 class Link:

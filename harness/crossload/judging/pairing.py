@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from crossload.comparison import reference
+from crossload.comparison import reference, scoring
 from crossload.comparison.compare import compare
 from crossload.core.matrix import EXPECTED, Tolerance
 from crossload.core.steps import Cell, Fault
@@ -44,7 +44,9 @@ def pair_outputs(cell: Cell, expected: Outputs, actual: Outputs) -> Pair | Fault
     # A golden file, and what 0.1.0 recorded, need not hold the outputs of every call.
     is_partial = (
         all(tensor.marks is None for tensor in expected.values())
-        and any(tensor.role for tensor in actual.values())
+        and any(
+            t.role for name, t in actual.items() if name not in (scoring.TRUTH, scoring.CLASSES)
+        )
         and not expected.keys().isdisjoint(actual)
     )
     kept = {n: t for n, t in actual.items() if n in expected or not (t.role or is_partial)}

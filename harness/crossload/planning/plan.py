@@ -163,7 +163,11 @@ def cells_of_writer(case: Case, format_name: str, writer: Environment) -> Iterat
     given = _users_files(case)
     if case.model:
         saved, given = with_own_model(case, writer, format_name, given)
-    write = Step(Write(), writer, case, saved, address, given)
+    recorded = case
+    if case.model and case.routes and not case.inputs:
+        # A conversion is seldom meant to hold at a threshold's last digit, or for missing values.
+        recorded = replace(case, options={"probe": False, **case.options})
+    write = Step(Write(), writer, recorded, saved, address, given)
     written = {folder: FolderRef(write, folder) for folder in ("model", "inputs", "outputs")}
 
     def read(reader: Environment, slot: str, *folders: str) -> FolderRef:

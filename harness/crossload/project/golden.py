@@ -47,7 +47,8 @@ def _control(case: Case, selected: list[Cell]) -> Cell:
     own = [cell for cell in selected if cell.case is case]
     writers = [cell.writer for cell in own if isinstance(cell.writer, Environment)]
     first = own[0].conversions[0].environment if own[0].conversions else own[0].reader
-    alone = replace(case, readers=(), routes=())
+    # A golden file's readers have no writer to give them probes, so none is recorded.
+    alone = replace(case, readers=(), routes=(), options={**case.options, "probe": False})
     return next(cells_of_writer(alone, case.formats[0], [*writers, first][0]))
 
 

@@ -12,6 +12,7 @@ from crossload.execution.scheduler import Reuse
 from crossload.judging.scoping import add_scopes
 from crossload.judging.waivers import find_obsolete
 from crossload.planning.omissions import find_unanswered, list_omissions
+from crossload.project.causes import add_causes
 from crossload.project.counterexamples import add_counterexamples
 from crossload.project.jobs import hash_plan
 from crossload.project.judged import execute_and_judge
@@ -21,7 +22,7 @@ from crossload.sources.hubs import pinned_url
 
 
 def run_cells(runner: StepRunner, support: Reuse, reads: Reuse) -> Report:
-    """The stages of a run, in order: find the steps, execute them, judge, publish, shrink, scope.
+    """The stages of a run, in order: find the steps, execute them, judge, publish, and explain.
 
     `reads` says which stored reads will do, and `support` the same for what comes before them.
     """
@@ -38,7 +39,8 @@ def run_cells(runner: StepRunner, support: Reuse, reads: Reuse) -> Report:
     # A stage that may not run both sides shows only what an earlier search has found.
     results = add_counterexamples(runner, results, outcomes, _of_the_writer(support, reads))
     locks = runner.current_locks()
-    report = make_report(runner, add_scopes(results, outcomes, locks), plan_hash)
+    results = add_causes(runner, add_scopes(results, outcomes, locks), outcomes, reads)
+    report = make_report(runner, results, plan_hash)
     versions: dict[str, Mapping[str, str | None]] = {e.name: locks[e].versions for e in locks}
     for cell in cells:
         if isinstance(cell.writer, PublishedWriter):

@@ -31,7 +31,7 @@ def supply_all(wanted: Sequence[UserFiles], folder: Path, progress: Progress) ->
             path = fetch(given.source, progress)
             if kind_of(path).is_table:
                 text = read_as_lines(path, given, one.case)
-                key = repr([path, given.table, given.images, text])
+                key = repr([path, given.table, given.images, text, one.case.options.get("labels")])
         if key not in made:
             made[key] = _supply(one, folder / f"supply-{len(made)}", progress)
         yield made[key]

@@ -1,6 +1,7 @@
 """What this process's one step called, and what it did for the model or did not do."""
 
-from typing import Any, Dict, List, Optional
+from contextlib import contextmanager
+from typing import Any, Dict, Iterator, List, Optional
 
 ran: List[str] = []
 # In words, each part of the model or of the input's path that did not run here, and why.
@@ -26,6 +27,17 @@ def leave_out(what: str) -> None:
 
 def weaken(why: str) -> None:
     _add(weaknesses, why)
+
+
+@contextmanager
+def unrecorded() -> Iterator[None]:
+    """Forget what is said during a trial call, as that is not of the user's inputs."""
+    saved = [(said, list(said)) for said in (ran, left_out, weaknesses)]
+    try:
+        yield
+    finally:
+        for said, before in saved:
+            said[:] = before
 
 
 def count_rows(inputs: Any) -> None:

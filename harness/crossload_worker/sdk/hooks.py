@@ -80,8 +80,6 @@ class AdapterHooks(NamedTuple):
     seed: Optional[Callable[[int], None]] = None
     # Gives its tensor as an array, with the dtype if numpy has none for it. None for other values.
     to_numpy: Optional[Callable[[Any], Optional[Tuple[Any, Optional[str]]]]] = None
-    # Gives the range of each feature of a model of tables, where that is known.
-    ranges: Optional[Callable[[Any], List[Optional[Tuple[float, float]]]]] = None
     # The settings that it honours, through `configure` for the process and `placed` for a model.
     settings: Sequence[str] = ()
     configure: Optional[Callable[[], None]] = None

@@ -8,7 +8,7 @@ from crossload_worker.base import quoting, scope, usage
 from crossload_worker.base.journal import Journal
 from crossload_worker.base.recipes import require_function
 from crossload_worker.base.request import Convert, Link, Read, Request
-from crossload_worker.sdk import arrays, converters, feeds, formats, tables
+from crossload_worker.sdk import arrays, converters, feeds, formats, nudging, tables
 from crossload_worker.sdk.converters import Output, Source, TensorMapping
 from crossload_worker.sdk.signatures import InputError
 from crossload_worker.steps import timing, warning_capture
@@ -96,6 +96,8 @@ class ConvertedStep(ModelStep):
         with warning_capture.recording(self._journal, None):
             self._note_backend()
             model = self._during("load", formats.load_converted, name, self._model_folder)
+        if task.nudge:
+            model = self._during("infer", nudging.nudge, model, task.nudge)
         outputs = self._call_model(model, self._converted_outputs)
         self._during("store", arrays.save, outputs, os.path.join(self._request.outbox, "outputs"))
 

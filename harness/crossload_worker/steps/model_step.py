@@ -70,7 +70,8 @@ class ModelStep:
         """Made when it is first needed, by when the inputs are stored."""
         if self._opened is None:
             role = _ROLES.get(type(self._request.task), "the reader")
-            self._opened = Decoder(self._inputs, self._journal, role)
+            held_back = (self._options or {}).get("labels")
+            self._opened = Decoder(self._inputs, self._journal, role, held_back)
             quoting.withhold(self._opened.load)
         return self._opened
 

@@ -56,7 +56,7 @@ class Probes:
         """Make the inputs of a model that was given none. None if it has no probes."""
         if maker.probes:
             try:
-                with _unrecorded():
+                with scope.unrecorded():
                     batch = maker.probes(np.random.RandomState(self._seed), None)
                 if batch is not None:
                     batch, _ = self._sift("probes", batch, infer)
@@ -115,7 +115,7 @@ class Probes:
         reached = choices.made.get("coverage") if choices.is_settled("coverage") else None
         if maker.coverage and not reached:
             try:
-                with _unrecorded():
+                with scope.unrecorded():
                     reached = maker.coverage([load(), *self._batches])
             except Exception as error:
                 scope.leave_out(f"the count of what the rows reach: {type(error).__name__}")
@@ -161,7 +161,7 @@ class Probes:
         found: List[Tuple[str, Any]] = []
         for make in (from_the_model, of_text, of_shapes) if batches.count(given) else ():
             try:
-                with _unrecorded():
+                with scope.unrecorded():
                     found += make()
             except Exception as error:
                 self._leave_out(f"some probes, {_why(error)}")
@@ -212,7 +212,7 @@ class Probes:
 
     def _takes(self, batch: Any, infer: Infer) -> bool:
         try:
-            with _unrecorded():
+            with scope.unrecorded():
                 infer(batches.take(batch, range(batches.count(batch))))
         except Exception:
             return False
@@ -221,7 +221,7 @@ class Probes:
     def _run(self, batch: Any, infer: Infer) -> arrays.Named:
         # The writer has made more calls by now than a reader has.
         adapters.seed(self._seed)
-        with _unrecorded():
+        with scope.unrecorded():
             outputs = infer(batches.take(batch, range(batches.count(batch))))
             ran = list(scope.ran)
         for entry_point in ran:
@@ -231,18 +231,6 @@ class Probes:
     def _leave_out(self, text: str) -> None:
         scope.leave_out(text)
         self._index["left_out"].append(text)
-
-
-@contextmanager
-def _unrecorded() -> Iterator[None]:
-    """What an adapter says of a probe, as that its categories are unknown, is not of the inputs."""
-    lists = scope.ran, scope.left_out, scope.weaknesses
-    before = [list(said) for said in lists]
-    try:
-        yield
-    finally:
-        for said, kept in zip(lists, before):
-            said[:] = kept
 
 
 def _as_stored(batch: Any) -> Any:

@@ -7,10 +7,11 @@ answers in its place.
 import os
 import shutil
 import tempfile
-from typing import Any, Dict, Iterator, List, Tuple
+from typing import Any, Dict, List, Tuple
 
 import onnxruntime
 
+from crossload_plugins.onnx.worker.protobuf import texts, values
 from crossload_worker.sdk.hooks import (
     LayerHooks,
     Record,
@@ -62,13 +63,13 @@ def _add_outputs(source: Any, session: Any) -> Tuple[Any, List[Tuple[str, List[s
     else:
         with open(source, "rb") as file:
             model = file.read()
-    graphs = _all(memoryview(model), _GRAPH)
+    graphs = values(memoryview(model), _GRAPH)
     nodes = []
-    for node in (node for graph in graphs for node in _all(graph, _NODE)):
-        results = list(filter(None, _texts(node, _NODE_OUTPUT)))
-        unnamed = f"{_texts(node, _NODE_TYPE)[0]}:{results[0]}"
-        nodes.append(("".join(_texts(node, _NODE_NAME)) or unnamed, results))
-    held = [_texts(weight, _WEIGHT_NAME)[0] for graph in graphs for weight in _all(graph, _WEIGHT)]
+    for node in (node for graph in graphs for node in values(graph, _NODE)):
+        results = list(filter(None, texts(node, _NODE_OUTPUT)))
+        unnamed = f"{texts(node, _NODE_TYPE)[0]}:{results[0]}"
+        nodes.append(("".join(texts(node, _NODE_NAME)) or unnamed, results))
+    held = [texts(weight, _WEIGHT_NAME)[0] for graph in graphs for weight in values(graph, _WEIGHT)]
     present = {output.name for output in session.get_outputs()}
     added = [n for n in [*(n for _, results in nodes for n in results), *held] if n not in present]
     # A message that follows another is merged into it.
@@ -83,38 +84,6 @@ def _add_outputs(source: Any, session: Any) -> Tuple[Any, List[Tuple[str, List[s
     with open(path, "wb") as twin:
         twin.write(model)
     return path, nodes, held
-
-
-def _texts(message: memoryview, number: int) -> List[str]:
-    return [bytes(value).decode() for value in _all(message, number)]
-
-
-def _all(message: memoryview, number: int) -> List[memoryview]:
-    return [value for field, value in _fields(message) if field == number]
-
-
-def _fields(message: memoryview) -> Iterator[Tuple[int, memoryview]]:
-    """Walk the fields that have a length. ONNX Runtime has found the message sound."""
-    at = 0
-    while at < len(message):
-        tag, at = _number(message, at)
-        size = {1: 8, 5: 4}.get(tag & 7, 0)
-        if not size:
-            value, at = _number(message, at)
-            if tag & 7 == 2:
-                size = value
-                yield tag >> 3, message[at : at + size]
-        at += size
-
-
-def _number(message: memoryview, at: int) -> Tuple[int, int]:
-    value = shift = 0
-    while True:
-        value = value | (message[at] & 0x7F) << shift
-        shift = shift + 7
-        at = at + 1
-        if message[at - 1] < 0x80:
-            return value, at
 
 
 def _field(number: int, value: bytes) -> bytes:

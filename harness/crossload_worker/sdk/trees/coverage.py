@@ -20,14 +20,9 @@ _ROWS_AT_ONCE = 4096
 @contextmanager
 def unrecorded() -> Iterator[None]:
     """Keep trial calls out of what the step says that it ran, and out of its warnings."""
-    saved = [(own, list(own)) for own in (scope.ran, scope.left_out, scope.weaknesses)]
-    try:
-        with warnings.catch_warnings(), np.errstate(all="ignore"):
-            warnings.simplefilter("ignore")
-            yield
-    finally:
-        for own, before in saved:
-            own[:] = before
+    with scope.unrecorded(), warnings.catch_warnings(), np.errstate(all="ignore"):
+        warnings.simplefilter("ignore")
+        yield
 
 
 class Coverage:

@@ -32,8 +32,11 @@ _NEEDS = {
 
 
 class Decoder:
-    def __init__(self, folder: str, journal: Journal, role: str) -> None:
-        """`role` names this environment in a report: the writer, or the reader."""
+    def __init__(
+        self, folder: str, journal: Journal, role: str, labels: Optional[str] = None
+    ) -> None:
+        """`role` names this environment in a report. `labels` is an input that no model gets."""
+        self._labels = labels
         self._folder = folder
         self._journal = journal
         self._role = role
@@ -147,19 +150,20 @@ class Decoder:
                 )
             return frames.read(self._path(entry), entry, self._choice["text"])
         inputs = arrays.load(self._folder)
+        held_back = {name: inputs[name] for name in inputs if name == self._labels}
         for entry in self._entries:
             paths = [os.path.join(self._folder, "raw", name) for name in entry["files"]]
             name = entry["name"]
-            process = self._process if len(inputs) == 1 else None
+            process = self._process if len(inputs) - len(held_back) == 1 else None
             if entry["kind"] == "clips":
                 sounds = clips.read(paths, entry, inputs[name])
                 if process:
-                    return clips.process(sounds, process)
+                    return dict(clips.process(sounds, process), **held_back)
                 inputs[name] = clips.as_batch(sounds)
             elif entry["kind"] == "images":
                 processed = images.process(paths, entry, process) if entry["processor"] else None
                 if processed is not None:
-                    return processed
+                    return dict(processed, **held_back)
                 inputs[name] = images.read(paths, entry["settings"])
             else:
                 inputs[name] = frames.as_matrix(frames.read(paths[0], entry))
