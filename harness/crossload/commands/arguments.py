@@ -53,8 +53,11 @@ def make_parser() -> argparse.ArgumentParser:
         return own
 
     _add_check_options(command("check", "check a model that you have, with no matrix.yaml"))
-    add = command("init", "write a matrix.yaml and a recipe to start from").add_argument
+    add = command("init", "read this repository, and write its matrix and its CI job").add_argument
     add("folder", type=Path, nargs="?", default=Path(), metavar="DIR", help="default: this one")
+    _add_upgrade_options(
+        command("upgrade", "find the newest versions at which every model matches")
+    )
 
     stages = {
         name: command(name, summary, f"{__package__}.stages:{name}")
@@ -141,6 +144,15 @@ def _with_cell(parser: argparse.ArgumentParser) -> argparse.ArgumentParser:
     _add_gpu_options(parser)
     add("--store", metavar="URL", help="in place of the matrix's `store`")
     return parser
+
+
+def _add_upgrade_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--json", action="store_true", help="print the answer as JSON")
+    add("-f", "--file", type=Path, default=Path("matrix.yaml"), help="default: matrix.yaml")
+    add("--case", action="append", default=[], metavar="GLOB", help="only these cases")
+    _add_engine_options(parser, "artifacts/ beside the matrix")
+    _add_gpu_options(parser)
 
 
 def _add_check_options(parser: argparse.ArgumentParser) -> None:
