@@ -9,11 +9,20 @@ import bench_cells
 import bench_images
 import bench_rerun
 import bench_scale
+import bench_slowdown
 import bench_startup
 import bench_tensors
 from timing import ROOT
 
-MODULES = (bench_startup, bench_tensors, bench_scale, bench_images, bench_cells, bench_rerun)
+MODULES = (
+    bench_startup,
+    bench_tensors,
+    bench_scale,
+    bench_images,
+    bench_cells,
+    bench_rerun,
+    bench_slowdown,
+)
 BENCHMARKS = {module.__name__.removeprefix("bench_"): module.measure for module in MODULES}
 
 

@@ -57,7 +57,7 @@ def test_junit_gives_each_verdict_its_element_even_with_no_message(cells, text):
     root = ElementTree.fromstring(junit.render(everything(cells, text)).encode())
     kinds = [[c.tag for c in test if c.tag != "system-out"] for test in root.iter("testcase")]
     failures, errors, skips = [["failure"]], [["error"]], [["skipped"]]
-    assert kinds == [[], *failures * 7, *errors * 2, *skips * 2, *failures]
+    assert kinds == [[], *failures * 8, *errors * 2, *skips * 2, *failures]
     assert (root.get("tests"), root.get("failures"), root.get("errors")) == ("13", "8", "2")
 
 
@@ -105,6 +105,7 @@ def test_results_json_has_the_documented_shape(cells):
             "coverage": None,
             "cause": None,
             "counterexample": None,
+            "costs": None,
             "synthetic": False,
             "warnings": [],
             "waived": False,

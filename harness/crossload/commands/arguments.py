@@ -10,7 +10,7 @@ from crossload import __version__
 from crossload.catalogue.registry import format_options, plugins
 from crossload.core.findings import METRICS
 from crossload.util.errors import PluginError
-from crossload.util.flags import parse_count, parse_gpus, parse_tolerance
+from crossload.util.flags import parse_count, parse_factor, parse_gpus, parse_tolerance
 
 _STAGES = {
     "run": "run every stage, doing only what is out of date",
@@ -22,6 +22,7 @@ _STAGES = {
     "read": "load the models, infer, compare and report",
     "report": "compare and report what earlier stages stored",
 }
+_PERF = "measure load time, latency and peak memory on both sides"
 _EPILOG = "exit status: 0 all is well; 1 a failure; 2 bad usage; 3 no failure, but no answer either"
 
 
@@ -66,8 +67,14 @@ def make_parser() -> argparse.ArgumentParser:
     for stage in stages.values():
         _add_matrix_options(stage)
     stages["run"].add_argument(
-        "--perf", type=Path, metavar="FILE", help="write each writer's and reader's latency, as CSV"
+        "--perf",
+        type=Path,
+        nargs="?",
+        const=True,
+        metavar="FILE",
+        help=f"{_PERF}; or only write the latencies to FILE, as CSV",
     )
+    _add_max_slowdown(stages["run"])
     stages["plan"].add_argument("--json", action="store_true", help="print the cells as JSON")
     stages["lock"].add_argument("--upgrade", action="store_true", help="remake current locks too")
     stages["plan"].add_argument(
@@ -189,9 +196,16 @@ def _add_check_options(parser: argparse.ArgumentParser) -> None:
     add("--top-k", type=int, metavar="K", help="hold rows only to their K largest values")
     add("--cosine", type=parse_tolerance, metavar="C", help="or to this cosine similarity")
     add("--timeout", metavar="SECONDS", help="for each step (default: 300)")
+    add("--perf", dest="costs", action="store_true", help=_PERF)
+    _add_max_slowdown(parser)
     add("--bisect", action="store_true", help="if it fails, find the release that broke it")
     add("--reports", type=Path, metavar="DIR", help="default: ARTIFACTS/reports")
     _add_engine_options(parser, "artifacts/")
+
+
+def _add_max_slowdown(parser: argparse.ArgumentParser) -> None:
+    said = "as --perf, and fail where latency grows by over this, such as 1.25"
+    parser.add_argument("--max-slowdown", type=parse_factor, metavar="FACTOR", help=said)
 
 
 def _add_show_rows(parser: argparse.ArgumentParser) -> None:

@@ -33,7 +33,9 @@ from crossload.util.progress import Progress
 
 
 def run(arguments: Namespace) -> Exit:
-    return _run_matrix(arguments, Reuse.ANYWHERE, run_options(arguments).reads, arguments.perf)
+    arguments.costs = arguments.perf is True  # It was given no file.
+    timings = None if arguments.costs else arguments.perf
+    return _run_matrix(arguments, Reuse.ANYWHERE, run_options(arguments).reads, timings)
 
 
 def read(arguments: Namespace) -> Exit:

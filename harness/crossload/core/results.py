@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from crossload.core.costs import Costs
 from crossload.core.findings import Cause, Coverage, Effect, Metric
 from crossload.core.matrix import Waiver
 from crossload.core.scope import Scope
@@ -77,6 +78,7 @@ class Result:
     effect: Effect | None = None
     coverage: Coverage | None = None
     cause: Cause | None = None
+    costs: Costs | None = None
     # The file with one small probe that shows the break, from the working directory.
     counterexample: str | None = None
 

@@ -264,6 +264,9 @@ class Trace:
     pkg_resources: bool = False
     # Of a model of trees: a Coverage's unit, how many its rows reached, and how many there are.
     coverage: tuple[str, int, int] | None = None
+    # Only of a step that was timed.
+    load_seconds: float = 0.0
+    peak_bytes: int = 0
 
 
 @dataclass(frozen=True)

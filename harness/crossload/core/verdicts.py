@@ -10,6 +10,7 @@ class Verdict(StrEnum):
     INFER_ERROR = "infer-error"
     CONVERT_ERROR = "convert-error"
     CACHE_ERROR = "cache-error"
+    SLOWDOWN = "slowdown"
     CRASH = "crash"
     TIMEOUT = "timeout"
     WRITE_ERROR = "write-error"

@@ -5,7 +5,7 @@ import math
 import re
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -89,14 +89,21 @@ class Journal:
             case {"event": "scope", "rows": int() | None as rows, "pkg_resources": bool(old_api)}:
                 # A compile cache's run has several processes, and each has its say.
                 before = self.trace or Trace()
-                lists = {key: _texts(getattr(before, key), entry.get(key)) for key in _LISTS}
+                lists: dict[str, Any] = {
+                    k: _texts(getattr(before, k), entry.get(k)) for k in _LISTS
+                }
                 lists["modules"] = [name for name in lists["modules"] if _is_installed(name)]
-                self.trace = Trace(
+                self.trace = replace(
+                    before,
                     rows=before.rows if rows is None else rows,
                     pkg_resources=old_api or before.pkg_resources,
                     coverage=_coverage(entry.get("coverage")),
                     **lists,
                 )
+            case {"event": "costs", "load_seconds": float(seconds), "peak": int(peak)} if (
+                0 <= seconds < math.inf and 0 <= peak < 1 << 60
+            ):
+                self.trace = replace(self.trace or Trace(), load_seconds=seconds, peak_bytes=peak)
             case {"event": "warning", "text": str(text)}:
                 self.warnings.append(text)
             case {"event": "synthetic"}:

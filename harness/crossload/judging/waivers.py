@@ -50,6 +50,7 @@ def find_obsolete(
     return [
         entry
         for entry in matrix.known
-        if not any(map(entry.names, others))
+        # A slowdown is only seen in a run that looks for one.
+        if entry.verdict is not Verdict.SLOWDOWN and not any(map(entry.names, others))
         if not any(case.could_have(pattern) for case in unlisted for pattern in entry.cells)
     ]

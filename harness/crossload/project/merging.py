@@ -3,10 +3,11 @@
 import json
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
+from crossload.core.costs import Costs, Samples
 from crossload.core.findings import Cause, Coverage, Effect, Metric
 from crossload.core.results import CacheUse, Report, Result
 from crossload.core.scope import Scope
@@ -117,11 +118,16 @@ def _results(job: Job, cells: Mapping[str, Cell]) -> Iterator[Result]:
             phase=details.get("phase"),
             differences=entry.get("differences", {}),
             scope=Scope(**entry["scope"]) if entry.get("scope") else None,
+            costs=_costs(entry.get("costs")),
             floor_ratio=entry.get("floor_ratio"),
             counterexample=entry.get("counterexample"),
             **{name: kind(**entry[name]) for name, kind in _FINDINGS.items() if entry.get(name)},
             **{name: entry[name] for name in _PLAIN},
         )
+
+
+def _costs(said: Mapping[str, Any] | None) -> Costs | None:
+    return Costs(*(Samples(**said[kind.name]) for kind in fields(Costs))) if said else None
 
 
 def _weight(result: Result) -> tuple[bool, bool, bool]:

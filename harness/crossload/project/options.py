@@ -24,6 +24,9 @@ class ProjectOptions:
     run_id: str = ""
     # Let reports quote the inputs of the rows that changed most.
     show_rows: bool = False
+    # Measure what each model costs on both sides, and fail where latency grows by over this factor.
+    costs: bool = False
+    max_slowdown: float | None = None
 
     @property
     def artifacts_folder(self) -> Path:

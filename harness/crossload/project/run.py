@@ -13,6 +13,7 @@ from crossload.judging.scoping import add_scopes
 from crossload.judging.waivers import find_obsolete
 from crossload.planning.omissions import find_unanswered, list_omissions
 from crossload.project.causes import add_causes
+from crossload.project.costs import add_costs
 from crossload.project.counterexamples import add_counterexamples
 from crossload.project.jobs import hash_plan
 from crossload.project.judged import execute_and_judge
@@ -40,7 +41,7 @@ def run_cells(runner: StepRunner, support: Reuse, reads: Reuse) -> Report:
     results = add_counterexamples(runner, results, outcomes, _of_the_writer(support, reads))
     locks = runner.current_locks()
     results = add_causes(runner, add_scopes(results, outcomes, locks), outcomes, reads)
-    report = make_report(runner, results, plan_hash)
+    report = make_report(runner, add_costs(runner, results), plan_hash)
     versions: dict[str, Mapping[str, str | None]] = {e.name: locks[e].versions for e in locks}
     for cell in cells:
         if isinstance(cell.writer, PublishedWriter):

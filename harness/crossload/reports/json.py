@@ -77,6 +77,7 @@ def _outcome(result: Result) -> dict[str, object]:
         "effect": result.effect and asdict(result.effect),
         "coverage": result.coverage and asdict(result.coverage),
         "cause": result.cause and asdict(result.cause),
+        "costs": result.costs and asdict(result.costs) | {"slowdown": result.costs.slowdown},
         "counterexample": result.counterexample,
         "synthetic": result.synthetic,
         "warnings": list(map(printable, result.warnings)),

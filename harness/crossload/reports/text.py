@@ -10,6 +10,7 @@ from crossload.core.matrix import Waiver
 from crossload.core.results import CacheUse, Report, Result
 from crossload.core.verdicts import Verdict
 from crossload.reports import findings
+from crossload.reports.costs import describe_costs
 from crossload.reports.scopes import describe_scope
 from crossload.util.printable import count_of, printable
 
@@ -126,6 +127,7 @@ def remarks(result: Result) -> list[str]:
         found.append(
             "the inputs were synthetic; a sample of real ones would test more of the model"
         )
+    found += describe_costs(result)
     if result.backend:
         found.append(f"it was run by {result.backend}")
     if on := result.device:
@@ -207,6 +209,7 @@ def next_step(report: Report, result: Result) -> str | None:
         return shlex.join(["crossload", "explain", *report.flags, result.cell.id])
     if (
         result.verdict.is_failure
+        and result.verdict is not Verdict.SLOWDOWN
         and result.control is Verdict.MATCH
         and not result.cell.conversions
     ):

@@ -10,6 +10,12 @@ def parse_count(text: str) -> int:
     return int(text)
 
 
+def parse_factor(text: str) -> float:
+    if (value := parse_tolerance(text)) <= 1:
+        raise argparse.ArgumentTypeError(f"must be above 1, as 1.25 is for 25% more, not {text!r}")
+    return value
+
+
 def parse_gpus(text: str) -> list[str]:
     names = [name.strip() for name in text.split(",")]
     if not all(name.isdecimal() or name.startswith(("GPU-", "MIG-")) for name in names):

@@ -95,7 +95,7 @@ class ConvertedStep(ModelStep):
         name = self._request.format
         with warning_capture.recording(self._journal, None):
             self._note_backend()
-            model = self._during("load", formats.load_converted, name, self._model_folder)
+            model = self._timed_load(formats.load_converted, name, self._model_folder)
         if task.nudge:
             model = self._during("infer", nudging.nudge, model, task.nudge)
         outputs = self._call_model(model, self._converted_outputs)
@@ -113,7 +113,7 @@ class ConvertedStep(ModelStep):
 
         outputs = feeds.as_the_originals(feeds.join(infer()), feed.layers)
         if self._is_timed:
-            self._journal.note("latency", seconds=timing.latency(infer))
+            self._note_costs(timing.latency(infer))
         names = (self._options or {}).get("outputs")
         return choose_outputs(outputs, names, strict=False)
 

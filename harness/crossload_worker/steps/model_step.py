@@ -3,6 +3,7 @@
 import copy
 import os
 import re
+import time
 from contextlib import ExitStack, suppress
 from functools import partial
 from types import ModuleType
@@ -50,6 +51,7 @@ class ModelStep:
         self._options = dict(request.model.options) if request.model else None
         self._imported: Optional[ModuleType] = None
         self._is_timed = isinstance(request.task, Read) and request.task.timed
+        self._load_seconds = 0.0
         self._debug = request.task.debug if isinstance(request.task, Read) else None
         self._capture = layers.Capture() if self._debug and self._debug.layers else None
         self._model_folder = os.path.join(request.inbox, "model")
@@ -141,7 +143,13 @@ class ModelStep:
             if is_built_in or not hasattr(recipe, "load"):
                 self._note_backend()
             load = formats.load_built_in if is_built_in else formats.load
-            return self._during("load", load, name, recipe, self._model_folder, self._own)
+            return self._timed_load(load, name, recipe, self._model_folder, self._own)
+
+    def _timed_load(self, load: Callable[..., Any], *arguments: Any) -> Any:
+        started = time.perf_counter()
+        model = self._during("load", load, *arguments)
+        self._load_seconds = time.perf_counter() - started
+        return model
 
     def _note_backend(self) -> None:
         name = self._during("load", formats.backend, self._request.format)
@@ -208,8 +216,7 @@ class ModelStep:
                 for name in runner.spares(list(outputs)) if runner.spares else []:
                     outputs[name] = outputs[name]._replace(role=arrays.SPARE)
                 if self._is_timed:
-                    seconds = timing.latency(lambda: arrays.flatten(runner.call(inputs)))
-                    self._journal.note("latency", seconds=seconds)
+                    self._time(runner, inputs)
                 for name, array in self._further_outputs(model, runner).items():
                     arrays.add(outputs, name, array)
             options = self._options or {}
@@ -223,6 +230,18 @@ class ModelStep:
             return self._decoder.with_fallback(partial(infer, model))
 
         return self._call_model(model, feed, place=not hasattr(self._recipe, "infer"))
+
+    def _time(self, runner: Runner, inputs: Any) -> None:
+        """The main call, or for what only holds models, the call of each that the writer made."""
+        made = choices.made.get("calls", {}).get("made", [])
+        further = runner.further(inputs) if runner.further and self._own else []
+        ways = (way for call in further for way in (call, call.otherwise) if way and way.is_main)
+        calls = [partial(runner.call, inputs), *(way.run for way in ways if way.name in made)]
+        self._note_costs(timing.latency(lambda: [arrays.flatten(call()) for call in calls]))
+
+    def _note_costs(self, latency: float) -> None:
+        self._journal.note("latency", seconds=latency)
+        self._journal.note("costs", load_seconds=self._load_seconds, peak=timing.peak_bytes())
 
     def _probe(self, model: Any, runner: Runner, main: arrays.Named) -> arrays.Named:
         """Run the further batches, and count what all of the rows have reached."""
