@@ -26,6 +26,14 @@ _CHUNK = 1 << 20
 _OVERLAP = 256
 # The first estimator's classes and version come long before.
 _MAX_SEARCHED = 256 << 20
+_NAME = rb"((?:[\w.]|[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}){1,120})"
+# Up to protocol 3: GLOBAL, two lines, and a PUT. That `c` is no PUT's or GET's own argument.
+_GLOBAL = re.compile(rb"c(?<![^qh][qh]c)%b\r?\n%b\r?\n[pqr]" % (_NAME, _NAME))
+# From 4 on: two strings and STACK_GLOBAL. One that came before is only referred to.
+_STACK_GLOBAL = re.compile(
+    rb"\x8c.%b\x94(?:\x95.{8})?(?:(?:\x8c.%b\x94|h.|j.{4})(?:\x95.{8})?)?\x93" % (_NAME, _NAME),
+    re.DOTALL,
+)
 
 
 def is_pickle(path: Path) -> bool:
@@ -49,6 +57,25 @@ def search_pickle(path: Path, patterns: dict[str, bytes]) -> dict[str, re.Match[
             break
         tail = window[-_OVERLAP:]
     return found
+
+
+def list_globals(path: Path) -> set[tuple[str, str]]:
+    """Find the classes and functions that a file names, as `find_globals` gives them."""
+    found = set[tuple[str, str]]()
+    tail = b""
+    for chunk in _content(path):
+        window = tail + chunk
+        found.update(find_globals(window))
+        tail = window[-_OVERLAP:]
+    return found
+
+
+def find_globals(content: bytes) -> Iterator[tuple[str, str]]:
+    """Give each as its module and its name. One that the pickle only refers back to is empty."""
+    for match in (*_GLOBAL.finditer(content), *_STACK_GLOBAL.finditer(content)):
+        first, second = (part.decode(errors="replace") for part in match.groups(b""))
+        is_name_alone = not second and match.end() - match.end(1) in (2, 11)
+        yield ("", first) if is_name_alone else (first, second)
 
 
 def _content(path: Path) -> Iterator[bytes]:
