@@ -6,6 +6,7 @@ from crossload.catalogue.interface import (
     Command,
     CompileCache,
     Converter,
+    Export,
     Format,
     HubFiles,
     KnownChange,
@@ -18,6 +19,7 @@ from crossload.catalogue.interface import (
     Provenance,
     Recogniser,
     Repair,
+    Rewrite,
     TakesText,
 )
 from crossload.catalogue.recorded import RELEASE, read_json_release, read_pickle, read_release
@@ -34,6 +36,7 @@ __all__ = [
     "Command",
     "CompileCache",
     "Converter",
+    "Export",
     "Format",
     "HubFiles",
     "ImageSettings",
@@ -49,6 +52,7 @@ __all__ = [
     "Provenance",
     "Recogniser",
     "Repair",
+    "Rewrite",
     "TakesText",
     "UnreadableError",
     "display_path",

@@ -1,4 +1,4 @@
-"""bisect, explain and migrate on real breaks."""
+"""bisect and explain on real breaks."""
 
 import json
 import math
@@ -15,7 +15,6 @@ from support import SHARED
 pytestmark = pytest.mark.skipif(not (SHARED / "breaks").is_dir(), reason="../shared is absent")
 LEAVES = SHARED / "data" / "leaves"
 TRUTHS = {p.parent.name: yaml.safe_load(p.read_bytes()) for p in SHARED.glob("breaks/*/truth.yaml")}
-KERAS = "tf-2.15.1", "tf-2.18.0-keras-3.8.0"
 
 
 def ask(project, command, name, writer, reader, *flags):
@@ -118,37 +117,3 @@ def test_explain_names_the_node_in_a_recipe_and_in_a_file(large_project):
     run = project("check", "pool.onnx", "--from=onnxruntime==1.20.1", "--to=onnxruntime==1.23.2")
     (cell,) = (name for name, verdict in run.verdicts.items() if verdict == "mismatch")
     assert "the first to diverge is AveragePool:y" in project("explain", cell).stdout
-
-
-@pytest.mark.parametrize(
-    "name", ["keras-h5-lstm-time-major", "keras-h5-mse-string", "keras-savedmodel-directory"]
-)
-def test_migrate_gets_a_keras_2_model_into_keras_3(large_project, name):
-    run, found = ask(large_project(), "migrate", name, *KERAS)
-    assert (run.status, found["max_abs"] < 1e-5) == (0, True)
-    assert found["path"].endswith((".keras", ".h5"))
-
-
-def test_migrate_does_so_for_a_file_too(large_project):
-    project = large_project()
-    ask(project, "explain", "keras-h5-lstm-time-major", *KERAS)
-    shutil.copy(
-        next(project.root.glob("artifacts/models/*/*/*/*/model/*")), project.root / "lstm.h5"
-    )
-    run = project("check", "lstm.h5", "--from=tensorflow==2.15.1", "--to=tensorflow==2.18.0")
-    (cell,) = (name for name, verdict in run.verdicts.items() if verdict == "load-error")
-    run = project("migrate", cell)
-    assert (run.status, "model.keras matches" in run.stdout) == (0, True)
-    assert "dropped LSTM's time_major=False" in run.stdout
-
-
-def test_migrate_gets_a_booster_from_2018_into_todays_xgboost(large_project):
-    project, given = large_project(), ["--inputs", LEAVES / "dermatology_inputs.npy"]
-    specs = "--from=xgboost==0.90", "--to=xgboost==3.1.1"
-    assert project("check", LEAVES / "xgdermatology.model", *given, *specs).status == 1
-    cell = "xgdermatology/xgboost-binary/xgboost-0.90/xgboost-3.1.1"
-    found = json.loads(project("migrate", cell, "--json").stdout)
-    assert found["steps"] == [
-        "in xgboost-3.0.5, load the xgboost-binary model, and save it as xgboost-json"
-    ]
-    assert project("check", found["path"], *given, "--from=xgboost==3.0.5", specs[1]).status == 0

@@ -57,6 +57,7 @@ class Migrate(Enum):
     WHOLE = auto()
     # It loses the model's classes, so it is the last resort.
     SERVING = auto()
+    # Nor is a model that is in it saved in another.
     NEVER = auto()
 
 
@@ -113,6 +114,8 @@ class Format:
     provenance: Callable[[Model, Provenance], None] | None = None
     migrate: Migrate = Migrate.WHOLE
     repair: Repair | None = None
+    # In words, how a service loads it, for one whose model `migrate` has put in this format.
+    usage: str = ""
 
 
 @dataclass(frozen=True)
@@ -165,6 +168,33 @@ class Converter:
     options: Mapping[str, str | Sequence[str]] = field(default_factory=dict)
     # It has a command line, to which `flags` adds.
     flags: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rewrite:
+    """An edit that `migrate` makes to a copy of a file, in the reader. It keeps its format."""
+
+    worker: str
+    formats: Sequence[str]
+    # A pattern in the cell's message.
+    symptom: str
+    # In words, as in "lower its IR version".
+    what: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Export:
+    """A conversion that `migrate` falls back on. The reader then needs the format's framework."""
+
+    to: str
+    # The module of the classes that it takes, and those that no part of the model may come from.
+    module: str
+    unless: Sequence[str] = ()
+    # What is installed beside the writer's packages to convert.
+    needs: Sequence[str]
+    options: Mapping[str, str | int | bool] = field(default_factory=dict)
+    # In words, what a service must do with the result.
+    usage: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -226,6 +256,8 @@ class Plugin:
     adapters: Sequence[Adapter] = ()
     layers: Sequence[Layers] = ()
     converters: Sequence[Converter] = ()
+    rewrites: Sequence[Rewrite] = ()
+    exports: Sequence[Export] = ()
     caches: Sequence[CompileCache] = ()
     commands: Sequence[Command] = ()
     changes: Sequence[KnownChange] = ()

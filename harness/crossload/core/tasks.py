@@ -82,6 +82,25 @@ class Convert:
 
 
 @dataclass(frozen=True)
+class FileEdit:
+    """A plugin's rewrite, of one file in a model's folder."""
+
+    module: str
+    file: str
+    format: str
+    # In words.
+    what: str
+
+    @property
+    def request(self) -> dict[str, object]:
+        return {"module": self.module, "file": self.file, "format": self.format}
+
+
+# In place of a format: save only the modules that a model's classes come from.
+CLASSES = "classes"
+
+
+@dataclass(frozen=True)
 class Resave:
     """Load a model and save it again, in this format."""
 
@@ -89,10 +108,12 @@ class Resave:
     to: str
     # Load it through its format's `repair` hook.
     tidy: bool = False
+    # Or do not load it at all, and edit a copy.
+    edit: FileEdit | None = None
 
     @property
     def request(self) -> dict[str, object]:
-        return {"to": self.to, "tidy": self.tidy}
+        return {"to": self.to, "tidy": self.edit.request if self.edit else self.tidy}
 
     @property
     def key(self) -> dict[str, object]:

@@ -1,23 +1,35 @@
 """Looks for a way to save a model again so that its reader gets it right.
 
-The routes that need no new environment come first: another format, and then a repaired
-file. After those comes a hop through the last release that reads the model.
+The routes that need no new environment come first: an edit to the file, another format, and a
+repair. After those comes a hop through the last release that reads the model, and last the
+formats that lose its classes.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
-from crossload.catalogue.formats import FORMATS, siblings
-from crossload.catalogue.interface import Migrate
-from crossload.core.matrix import CUSTOM, Environment
-from crossload.core.recipes import definitions
+from crossload.catalogue.formats import FORMATS
+from crossload.catalogue.interface import Export
+from crossload.core.matrix import Environment
 from crossload.core.results import Result
-from crossload.core.steps import Cell, Step
+from crossload.core.sources import Model
+from crossload.core.steps import Cell, FolderRef, UserFiles
 from crossload.core.tasks import Resave
 from crossload.core.verdicts import Verdict
-from crossload.diagnosis.bisection import Bisection, NothingToSearch
+from crossload.diagnosis import exporting, routes
+from crossload.diagnosis.bisection import Bisection, Boundary, NothingToSearch
 from crossload.diagnosis.cell_runner import CellRunner
-from crossload.planning.conversions import Converted
+from crossload.diagnosis.routes import Subject
+from crossload.diagnosis.subject import (
+    as_saved,
+    examine_classes,
+    examine_files,
+    made_by,
+    own_model,
+)
+from crossload.util.errors import EnvError
 
 Route = Sequence[tuple[Environment, Resave]]
 
@@ -30,97 +42,123 @@ class Migration:
     # For each route, its cell's.
     tried: list[Result] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    # The one that gave the file, if one did.
+    export: Export | None = None
 
     def run(self) -> Result | None:
         """The first that matches the original's reference outputs."""
-        runner = self.runner
-        cell = runner.cell
-        home = runner.where_it_works()
-        if home and runner.result(runner.between(cell.writer, home)).verdict is not Verdict.MATCH:
-            self.notes.append(
-                f"{home.name} does not read it rightly, so it is not saved again there"
-            )
-            home = None
-        if home is None:
-            return self._first(self._repair_routes(None, []))
-        targets = self._targets(home)
-        serving = [n for n in targets if n in FORMATS and FORMATS[n].migrate is Migrate.SERVING]
-        whole = [name for name in targets if name not in serving]
-        others = self._in(home, [name for name in whole if name != cell.format])
-        if found := self._first([*others, *self._repair_routes(home, targets)]):
+        cell = self.runner.cell
+        subject = examine_files(self.runner)
+        edits = routes.list_edits(subject.files, self.failed.message)
+        if found := self._first([(cell.reader, Resave(subject.format, edit=e))] for e in edits):
             return found
-        hop = self._hop()
-        if hop and hop is not home:
-            with runner.temporary_environment(hop):
-                if found := self._first(self._in(hop, whole)):
-                    return found
-        return self._first(self._in(home, serving))
+        if self.home is None:
+            return self._first(self._repairs(subject, []))
+        subject = examine_classes(self.runner, subject, self.home)
+        targets = routes.list_formats(subject)
+        if self._is_served:
+            self.notes.append("the function that `serve` names loads it, so it keeps its format")
+            return self._hop([name for name in targets if name == subject.format])
+        # A recipe's file, in the format that it has already, would only be loaded in another way.
+        others = [name for name in targets if name != subject.format]
+        whole = [n for n in others if not (routes.is_for_serving(n) or n in subject.files.values())]
+        return (
+            self._first([*_in(self.home, whole), *self._repairs(subject, others)])
+            or self._hop([name for name in targets if name == subject.format or name in whole])
+            or self._first(_in(self.home, filter(routes.is_for_serving, others)))
+            or self._export(self.home, subject)
+        )
 
-    def _first(self, routes: Sequence[Route]) -> Result | None:
-        for route in routes:
-            self.tried.append(self.runner.result(_cell(self.runner.cell, route)))
+    @cached_property
+    def home(self) -> Environment | None:
+        """Where the model gives the right outputs."""
+        runner = self.runner
+        home = runner.where_it_works()
+        if home is None:
+            return None
+        if runner.result(runner.between(runner.cell.writer, home)).verdict is Verdict.MATCH:
+            return home
+        self.notes.append(f"{home.name} does not read it rightly, so it is not saved again there")
+        return None
+
+    @cached_property
+    def boundary(self) -> Boundary | None:
+        try:
+            return Bisection(self.runner, self.failed).run()
+        except NothingToSearch as reason:
+            self.notes.append(f"there is no release to hop through: {reason}")
+            return None
+
+    @property
+    def _is_served(self) -> bool:
+        return "serve" in self.runner.cell.case.options
+
+    def _first(self, candidates: Iterable[Route]) -> Result | None:
+        for route in candidates:
+            self.tried.append(self.runner.result(self._plan(route)))
             if self.tried[-1].verdict is Verdict.MATCH:
                 return self.tried[-1]
         return None
 
-    def _in(self, environment: Environment, formats: Sequence[str]) -> list[Route]:
-        return [[(environment, Resave(name))] for name in formats]
-
-    def _targets(self, home: Environment) -> list[str]:
-        """The formats that the model may go into, its own first."""
-        case, own = self.runner.cell.case, self.runner.cell.format
-        defined = definitions(case.code.recipe) if case.code.recipe else {}
-        framework = FORMATS[own].framework if own in FORMATS else None
-        frameworks = {framework} if framework else self.runner.lock(home).versions.keys()
-        has_skeleton = "skeleton" in defined or (own in FORMATS and FORMATS[own].weights)
-        fitting = [
-            name
-            for name, entry in FORMATS.items()
-            if entry.saves and entry.framework in frameworks and entry.migrate is not Migrate.NEVER
-            if has_skeleton or not entry.weights
-        ]
-        if framework is None:  # Such a format holds any object, as its plugin's others do.
-            alike = (FORMATS[name] for name in siblings(own))
-            fitting += [e.name for e in alike if e.saves and e.migrate is not Migrate.NEVER]
-        again = own in fitting or (own == CUSTOM and "save" in defined)
-        return list(dict.fromkeys([*([own] if again else []), *fitting]))
-
-    def _repair_routes(self, home: Environment | None, targets: Sequence[str]) -> list[Route]:
+    def _repairs(self, subject: Subject, targets: Sequence[str]) -> Iterator[Route]:
         """The reader repairs it, once it is in a format that can be repaired."""
-        cell = self.runner.cell
-        routes: list[Route] = []
         for name, entry in FORMATS.items():
-            if entry.repair is None:
+            if entry.repair is None or self._is_served:
                 continue
-            repair = cell.reader, Resave(entry.repair.to, tidy=True)
-            if name == cell.format:
-                routes.append([repair])
-            elif home and name in targets:
-                routes.append([(home, Resave(name)), repair])
-        return routes
+            repair = self.runner.cell.reader, Resave(entry.repair.to, tidy=True)
+            if name == subject.format:
+                yield [repair]
+            elif self.home and name in targets:
+                yield [(self.home, Resave(name)), repair]
 
-    def _hop(self) -> Environment | None:
-        try:
-            boundary = Bisection(self.runner, self.failed).run()
-        except NothingToSearch as reason:
-            self.notes.append(f"there is no release to hop through: {reason}")
+    def _hop(self, formats: Sequence[str]) -> Result | None:
+        if not formats or not (boundary := self.boundary):
             return None
         good = boundary.good
-        if not good.pins or good.verdict is not Verdict.MATCH:
+        if not (good.pins and good.resolved and good.verdict is Verdict.MATCH):
             self.notes.append(
                 f"there is no release to hop through: {boundary.name} {boundary.versions[1]} is "
                 "the first to fail, and none was found before it that reads the model"
             )
             return None
-        return good.resolved.environment if good.resolved else None
+        with self.runner.temporary_environment(good.resolved.environment):
+            return self._first(_in(good.resolved.environment, formats))
+
+    def _export(self, home: Environment, subject: Subject) -> Result | None:
+        for export in routes.list_exports(subject):
+            try:
+                cell = exporting.plan(self.runner, home, export)
+                with ExitStack() as stack:
+                    for environment in (cell.conversions[0].environment, cell.reader):
+                        stack.enter_context(self.runner.temporary_environment(environment))
+                    self.tried.append(exporting.verify(self.runner, cell))
+            except EnvError as error:
+                self.notes.append(f"what a conversion to {export.to} needs is not at hand: {error}")
+                continue
+            if self.tried[-1].verdict is Verdict.MATCH:
+                self.export = export
+                return self.tried[-1]
+        return None
+
+    def _plan(self, route: Route) -> Cell:
+        """The reader is given the result, the original's inputs, and its reference to match."""
+        original = self.runner.cell
+        model = saved = as_saved(original)
+        for environment, resave in route:
+            model = model.after(model.plan_step(environment, resave))
+        own = own_model(original)
+        edit = route[-1][1].edit
+        is_in_place = edit or (model.format == saved.format and model.format in FORMATS)
+        if own and is_in_place and (folder := made_by(self.runner, model.steps[-1])):
+            # It takes the place of the user's file, so that their own code loads it.
+            beside = (folder / path.relative_to(own.path.parent) for path in own.beside)
+            path = folder / (own.path.name if edit else FORMATS[model.format].file)
+            made = Model(own.format, path, tuple(beside) if edit else (), own.bases)
+            given = FolderRef(UserFiles(original.case, "model", model=made), "model")
+            model = replace(model, folders={**model.folders, "model": given})
+        actual = model.read_in(original.reader)
+        return replace(original, route=model.route, actual=actual, conversions=model.steps)
 
 
-def _cell(original: Cell, route: Route) -> Cell:
-    """The reader is given the result, the original's inputs, and its reference to match."""
-    read = original.actual.source
-    assert isinstance(read, Step)
-    model = Converted(original.case, original.writer, original.format, original.format, read.needs)
-    for environment, resave in route:
-        model = model.after(model.plan_step(environment, resave))
-    actual = model.read_in(original.reader)
-    return replace(original, route=model.route, actual=actual, conversions=model.steps)
+def _in(environment: Environment, formats: Iterable[str]) -> list[Route]:
+    return [[(environment, Resave(name))] for name in formats]

@@ -64,6 +64,8 @@ class Converted:
 
     def _longer_route(self, environment: Environment, task: Convert | Resave) -> str:
         route = f"{self.route}+{task.to}"
+        if isinstance(task, Resave) and task.edit:
+            return f"{route}@{environment.name},{hash_value(task.edit.request)[:8]}"
         if isinstance(task, Resave):
             return f"{route}@{environment.name}{',tidy' if task.tidy else ''}"
         if task.conversion.environment:

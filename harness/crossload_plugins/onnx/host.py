@@ -15,6 +15,7 @@ from crossload.plugin import (
     OptionValues,
     Plugin,
     Recogniser,
+    Rewrite,
     UnreadableError,
     display_path,
 )
@@ -64,6 +65,14 @@ PLUGIN = Plugin(
         Adapter(name="onnxruntime", worker="runtime", module="onnxruntime"),
     ],
     layers=[Layers(worker="layers", module="onnxruntime", of="ONNX Runtime's graphs")],
+    rewrites=[
+        Rewrite(
+            worker="lower_ir_version",
+            formats=["onnx"],
+            symptom="Unsupported model IR version",
+            what="lower its IR version",
+        )
+    ],
     variables={"ORT_DISABLE_TELEMETRY": "1"},
     warning_prefixes=[r".*\[W:onnxruntime.*?\] "],
 )

@@ -10,6 +10,7 @@ from crossload.plugin import (
     Plugin,
     Provenance,
     Recogniser,
+    Rewrite,
     TakesText,
     read_pickle,
     search_pickle,
@@ -47,6 +48,14 @@ PLUGIN = Plugin(
         _format(name="joblib", worker="joblib_file", file="model.joblib", needs=["joblib"]),
     ],
     recognisers=[Recogniser(_sniff, 30)],
+    rewrites=[
+        Rewrite(
+            worker="for_numpy_1",
+            formats=["pickle", "joblib"],
+            symptom=r"No module named 'numpy\._core",
+            what="pickle it again with numpy 1's names for numpy's modules",
+        )
+    ],
     pickled=[
         Pickled(module=name, distribution=name, priority=priority)
         for name, priority in _PRIORITIES.items()

@@ -9,6 +9,7 @@ from crossload.plugin import (
     Adapter,
     Candidate,
     Converter,
+    Export,
     Format,
     KnownChange,
     Layers,
@@ -94,6 +95,17 @@ PLUGIN = Plugin(
             since="1.3",
             what="scikit-learn 1.3 added a field to a tree's nodes, for missing values",
             symptom="node array from the pickle has an incompatible dtype",
+        )
+    ],
+    exports=[
+        Export(
+            to="onnx",
+            module="sklearn",
+            unless=["xgboost", "lightgbm", "catboost", "torch", "keras"],
+            needs=["skl2onnx"],
+            # Any ONNX Runtime since 1.12 has it.
+            options={"opset": 17},
+            usage="run it with onnxruntime.InferenceSession, and give it numbers as float32",
         )
     ],
     converters=[

@@ -62,6 +62,7 @@ PLUGIN = Plugin(
             locate=files.locate_saved_model,
             provenance=files.read_meta_graph,
             migrate=Migrate.SERVING,
+            usage="load it with tf.saved_model.load, and call its signature",
         ),
         _format(
             name="frozen-graph",
@@ -86,6 +87,7 @@ PLUGIN = Plugin(
             saves=False,
             options=[_SIGNATURE],
             other_runtimes=["ai-edge-litert", "tflite-runtime"],
+            migrate=Migrate.NEVER,
         ),
     ],
     recognisers=[

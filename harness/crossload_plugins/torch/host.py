@@ -81,21 +81,35 @@ def _read_export(model: Model, found: Provenance) -> None:
 
 _format = partial(Format, framework="torch")
 _FORMATS = [
-    _format(name="torch-module", worker="torch_module", file="model.pt", provenance=_read_module),
+    _format(
+        name="torch-module",
+        worker="torch_module",
+        file="model.pt",
+        provenance=_read_module,
+        usage="load it with torch.load(..., weights_only=False)",
+    ),
     _format(
         name="torch-state-dict",
         worker="torch_state_dict",
         file="model.pt",
         weights=True,
         provenance=_read_checkpoint,
+        usage="build the module, and give torch.load's result to its load_state_dict",
     ),
-    _format(name="torchscript", worker="torchscript", file="model.pt", migrate=Migrate.SERVING),
+    _format(
+        name="torchscript",
+        worker="torchscript",
+        file="model.pt",
+        migrate=Migrate.SERVING,
+        usage="load it with torch.jit.load",
+    ),
     _format(
         name="torch-export",
         worker="torch_export",
         file="model.pt2",
         saves=False,
         provenance=_read_export,
+        migrate=Migrate.NEVER,
     ),
     _format(
         name="safetensors",

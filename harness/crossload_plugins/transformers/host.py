@@ -11,6 +11,7 @@ from crossload.plugin import (
     Pickled,
     Plugin,
     Recogniser,
+    Rewrite,
     TakesText,
 )
 from crossload_plugins.transformers import folders
@@ -19,12 +20,33 @@ from crossload_plugins.transformers.processors import imitate_processor
 _TOKENS = Option("max_new_tokens", "number", "N", "that a Hugging Face model generates")
 _BASE = Option("base", "text", "MODEL", "of a PEFT adapter, if not the one it names", locates=True)
 _DTYPE = Option("dtype", "text", "DTYPE", "to load a Hugging Face model in, such as float32")
+_NARROWER = r"expected float32 \(.*\), got b?float16|should be the same|have the same dtype"
+_REWRITES = [
+    Rewrite(
+        worker="float32_config",
+        formats=["huggingface"],
+        symptom=_NARROWER,
+        what="write float32 into config.json as its dtype",
+    ),
+    Rewrite(
+        worker="plain_tokenizer",
+        formats=["huggingface", "tokenizer"],
+        symptom="is the first to differ",
+        what="write PreTrainedTokenizerFast into tokenizer_config.json as its class",
+    ),
+    Rewrite(
+        worker="known_peft_keys",
+        formats=["peft"],
+        symptom="unexpected keyword argument",
+        what="drop the keys of adapter_config.json that this PEFT does not know",
+    ),
+]
 _CHANGES = [
     KnownChange(
         package="transformers",
         since="5",
         what="transformers 5 loads a model in the dtype that it was saved in, and 4 in float32",
-        symptom=r"expected float32 \(.*\), got b?float16|should be the same|have the same dtype",
+        symptom=_NARROWER,
         setting="from_pretrained(..., dtype=torch.float32), which is `dtype: float32` in a case",
         options={"dtype": "float32"},
     ),
@@ -84,6 +106,7 @@ PLUGIN = Plugin(
         Adapter(name="transformers", worker="adapter", module="transformers", priority=20),
     ],
     changes=_CHANGES,
+    rewrites=_REWRITES,
     hubs={"hf": f"{__package__}.hub:fetch"},
     image_processor=imitate_processor,
     # A model must load from its own files, in the local runtime too.

@@ -15,6 +15,7 @@ from crossload.plugin import (
     Plugin,
     Provenance,
     Recogniser,
+    Rewrite,
 )
 
 _OPENINGS = {
@@ -88,6 +89,14 @@ PLUGIN = Plugin(
             since="3.1",
             what="XGBoost 3.1 dropped the binary format, and reads only JSON and UBJSON",
             symptom=r"binary format has been deprecated|Check failed: str\[0\] == '\{'",
+        )
+    ],
+    rewrites=[
+        Rewrite(
+            worker="plain_base_score",
+            formats=["xgboost-json"],
+            symptom="values differ",
+            what="write its base_score as one number, as releases before 3.1 do",
         )
     ],
     warning_prefixes=[r"\[[\d:]+\] WARNING: "],

@@ -1,12 +1,13 @@
 """Saves, loads and calls a model by its format: through a plugin, or through the recipe."""
 
+import json
 import os
 import tempfile
 from functools import partial
 from types import ModuleType
 from typing import Any, Optional
 
-from crossload_worker.base import plugins, scope
+from crossload_worker.base import plugins, records, scope
 from crossload_worker.base.recipes import require_function
 from crossload_worker.base.request import OwnModel
 from crossload_worker.sdk import adapters, containers, skeletons
@@ -14,6 +15,7 @@ from crossload_worker.sdk.hooks import FormatHooks, Options, PluginError, load_h
 from crossload_worker.sdk.signatures import Runner
 
 CUSTOM = "custom"
+_WRAPPER = "crossload-wrapper.json"
 
 
 def hooks_of(name: str) -> FormatHooks:
@@ -42,6 +44,17 @@ def save_built_in(name: str, model: Any, folder: str) -> None:
     write(model, path_of(name, folder, None))
 
 
+def save_again(name: str, model: Any, folder: str) -> None:
+    """With a record of what the model was, if the format holds only a part of that."""
+    save_wrapper = hooks_of(name).save_wrapper
+    wrapper = save_wrapper(model, path_of(name, folder, None)) if save_wrapper else None
+    if wrapper is None:
+        save_built_in(name, model, folder)
+        return
+    with open(os.path.join(folder, _WRAPPER), "w", encoding="utf-8") as file:
+        json.dump(dict(wrapper, schema=1), file)
+
+
 def load(name: str, recipe: ModuleType, folder: str, own: Optional[OwnModel]) -> Any:
     path = os.path.join(folder, own.name) if own and own.name else folder
     if name == CUSTOM or _replaces(recipe, "load") or (own and hasattr(recipe, "load")):
@@ -52,6 +65,8 @@ def load(name: str, recipe: ModuleType, folder: str, own: Optional[OwnModel]) ->
 def load_built_in(name: str, recipe: ModuleType, folder: str, own: Optional[OwnModel]) -> Any:
     hooks = hooks_of(name)
     path = path_of(name, folder, own)
+    if hooks.load_wrapper and os.path.exists(os.path.join(folder, _WRAPPER)):
+        return hooks.load_wrapper(path, records.read(os.path.join(folder, _WRAPPER)))
     if own and hooks.needs_suffix:
         path = _with_suffix(path, plugins.FORMATS[name].file)
     if hooks.load:

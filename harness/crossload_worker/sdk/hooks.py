@@ -64,6 +64,17 @@ class FormatHooks(NamedTuple):
     repair: Optional[Callable[[str], Any]] = None
     # Loads a file of weights that says how to make its model. It gives None for any other.
     construct: Optional[Callable[[str], Any]] = None
+    # For `migrate`, where `load` would give less than the model was. The first saves such a model
+    # and gives JSON for the second, with `usage` in words. It gives None for any other model.
+    save_wrapper: Optional[Callable[[Any, str], Optional[Dict[str, Any]]]] = None
+    load_wrapper: Optional[Callable[[str, Options], Any]] = None
+
+
+class RewriteHooks(NamedTuple):
+    """Edits a copy of a file for `migrate`, in the reader. Its warnings say what it changed."""
+
+    # Takes the path, and the hooks of the file's format.
+    rewrite: Callable[[str, FormatHooks], None]
 
 
 class AdapterHooks(NamedTuple):

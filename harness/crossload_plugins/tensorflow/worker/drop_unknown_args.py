@@ -11,6 +11,7 @@ from typing import Any, Set
 import h5py
 import tensorflow as tf
 
+from crossload_plugins.tensorflow.worker import keras_2_config
 from crossload_worker.base import usercode
 
 _HOMES = ("layers", "initializers", "regularizers", "constraints")
@@ -22,9 +23,10 @@ def load(path: str) -> Any:
     """Without its optimizer and its losses, which are no part of inference."""
     copy = shutil.copyfile(path, os.path.join(tempfile.mkdtemp(), "model.h5"))
     with h5py.File(copy, "r+") as file:
-        file.attrs["model_config"] = json.dumps(
-            json.loads(file.attrs["model_config"], object_hook=_drop_unknown)
-        )
+        config = file.attrs["model_config"]
+        if not hasattr(tf.keras, "ops"):  # That came with Keras 3.
+            config = json.dumps(json.loads(config, object_hook=keras_2_config.translate))
+        file.attrs["model_config"] = json.dumps(json.loads(config, object_hook=_drop_unknown))
     own = usercode.definitions() or None
     return tf.keras.models.load_model(copy, custom_objects=own, compile=False)
 
