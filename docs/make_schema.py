@@ -58,7 +58,7 @@ def make_schema() -> Schema:
         versions=either(texts, keys(("last",), last=NUMBER)),
         devices=either(one_or_list({"enum": ["cpu", "cuda"]}), keys(cpu=texts, cuda=texts)),
         variants=mapping(keys((), **settings)),
-        **each(TEXT, "python requirements ref interpreter image memory"),
+        **each(TEXT, "from python requirements ref interpreter image memory"),
         **each(texts, "packages conda companions extras groups"),
         **settings,
     )

@@ -14,11 +14,12 @@ import yaml
 from filelock import Timeout
 
 from crossload.catalogue.formats import FORMATS, OPTIONS
-from crossload.catalogue.frameworks import FRAMEWORKS, project
 from crossload.catalogue.interface import Provenance
 from crossload.commands import specs, stages
+from crossload.commands.baseline import find_baseline, read_spec
 from crossload.commands.bisect import bisect
 from crossload.commands.generated import plain, write_own_matrix
+from crossload.commands.introduction import introduce
 from crossload.commands.options import given_fields, project_options, run_options
 from crossload.commands.typed_sources import parse_inputs, parse_source, require_path
 from crossload.commands.untested import why_untested
@@ -26,11 +27,11 @@ from crossload.config.cases import read_model_options
 from crossload.config.inputs import read_inputs
 from crossload.config.services import find_service, is_function_name
 from crossload.config.sources import KEYS, as_own_file, read_source
-from crossload.core.matrix import CUSTOM, Environment
+from crossload.core.matrix import CUSTOM
 from crossload.core.recipes import definitions
+from crossload.core.results import Report
 from crossload.core.sources import InputFile, Model
 from crossload.diagnosis.cell_runner import CellRunner
-from crossload.environments.lock import Lock
 from crossload.execution.scheduler import Reuse
 from crossload.project.options import ProjectOptions, RunOptions
 from crossload.project.project import load_project
@@ -44,10 +45,10 @@ from crossload.sources.models.provenance import read_provenance
 from crossload.sources.models.recognise import recognise
 from crossload.util.credentials import strip_credentials
 from crossload.util.errors import Exit, UnreadableError, UsageError
-from crossload.util.folders import display_path
 from crossload.util.hashing import hash_value
 from crossload.util.locking import file_lock
 from crossload.util.names import as_name
+from crossload.util.printable import printable
 from crossload.util.progress import Progress
 from crossload.util.yaml_nodes import Node, nearest
 
@@ -80,6 +81,15 @@ class CheckArgs:
     bisect: bool = False
 
 
+@dataclass(frozen=True)
+class Checked:
+    report: Report
+    # With the matrix that was made.
+    options: ProjectOptions
+    # Where the baseline comes from, and what each environment got.
+    notes: tuple[str, ...]
+
+
 def main(arguments: Namespace) -> Exit:
     typed = {name: vars(arguments)[f"option_{name}"] for name in OPTIONS}
     format_options = {
@@ -92,13 +102,28 @@ def main(arguments: Namespace) -> Exit:
 
 
 def check(question: CheckArgs, options: ProjectOptions, running: RunOptions) -> Exit:
+    with checking(question, options, running) as checked:
+        print(*map(printable, checked.notes), "", sep="\n")
+        status = stages.write_reports(checked.report, checked.options)
+        for result in checked.report.results:
+            if question.bisect and result.verdict.is_failure:
+                print()
+                bisect(CellRunner(checked.options, running, result.cell.id))
+    return status
+
+
+@contextmanager
+def checking(
+    question: CheckArgs, options: ProjectOptions, running: RunOptions
+) -> Iterator[Checked]:
+    """Run a check, and print nothing. Its folder of reports is its own until the block ends."""
     name = _case_name(question.model)
     artifacts = options.artifacts or Path("artifacts")
     latest = artifacts / "checks" / name / "matrix.yaml"
     with _with_own_reports(replace(options, file=latest, artifacts=artifacts)) as options:
         files.forget(options.reports_folder)
         try:
-            return _check(question, name, options, running)
+            yield _check(question, name, options, running)
         except UsageError as error:
             # The user did not write that file, and typed paths from here.
             folder = re.escape(os.path.relpath(latest.parent))
@@ -126,9 +151,10 @@ def _with_own_reports(options: ProjectOptions) -> Iterator[ProjectOptions]:
         yield options
 
 
-def _check(question: CheckArgs, name: str, options: ProjectOptions, running: RunOptions) -> Exit:
-    new = [specs.parse_spec(text, "--to") for text in question.new]
-    old = [specs.parse_spec(question.old, "--from")] if question.old is not None else []
+def _check(question: CheckArgs, name: str, options: ProjectOptions, running: RunOptions) -> Checked:
+    folder = options.file.parent
+    new = [read_spec(text, "--to", folder) for text in question.new]
+    old = [read_spec(question.old, "--from", folder)] if question.old is not None else []
     if not old and not question.expected and is_hub_url(question.model):
         raise UsageError(
             f"{question.model} records only what its publisher ran. Say what you run with --from."
@@ -144,33 +170,32 @@ def _check(question: CheckArgs, name: str, options: ProjectOptions, running: Run
     if (old or question.expected) and not recorded.is_own:
         recorded = replace(recorded, packages=dict.fromkeys(recorded.packages))
     if not old and not question.expected:
-        old = [specs.recorded_spec(recorded, display_path(model.path))]
+        asked = [r.name for spec in new if not spec.requirements for r in spec.named]
+        # A table's reader is among the decoders only where a matrix would not add it.
+        needed = [*asked, *decoders, *(["pandas"] if case["inputs"] else [])]
+        code = [*case["code"], *filter(None, [case["recipe"]])]
+        old = [find_baseline(recorded, model.path, needed, code, folder)]
     names = specs.names([*old, *new], recorded)
     case |= {"writers": [names[spec] for spec in old], "readers": [names[spec] for spec in new]}
     first = next(iter(names))
-    environments = {
+
+    def entry(spec: specs.Spec) -> dict[str, object]:
+        if old and specs.is_change(spec, first, model):
+            return {"from": names[first], **specs.as_written(spec)}
         # A service's requirements hold whatever it reads its inputs with.
-        names[spec]: specs.environment_entry(
-            spec, first, model, recorded, () if question.serve and spec.requirements else decoders
-        )
-        for spec in names
-    }
-    matrix = {"environments": environments, "cases": {name: case}}
+        added = () if question.serve and spec.requirements else decoders
+        return specs.environment_entry(spec, first, model, recorded, added)
+
+    matrix = {"environments": {names[spec]: entry(spec) for spec in names}, "cases": {name: case}}
     options = replace(options, file=write_own_matrix(options.file, matrix, "check"))
     runner = StepRunner(load_project(options, shared_locks=True), running)
     report = run_cells(runner, Reuse.ANYWHERE, running.reads)
     locks = runner.current_locks()
     if report.status is Exit.OK:
-        asked = [e for e in locks if e.name in case["readers"] and not e.requirements]
-        report = replace(report, unanswered=why_untested(report.results, asked, locks))
-    used = (e for e in runner.project.matrix.environments if e in locks)
-    print(*(_introduction(e, locks[e], recorded) for e in used), "", sep="\n")
-    status = stages.write_reports(report, options)
-    for result in report.results:
-        if question.bisect and result.verdict.is_failure:
-            print()
-            bisect(CellRunner(options, running, result.cell.id))
-    return status
+        readers = [e for e in locks if e.name in case["readers"] and not e.requirements]
+        report = replace(report, unanswered=why_untested(report.results, readers, locks))
+    said = introduce(runner.project.matrix.environments, locks, recorded)
+    return Checked(report, options, (*said, *(note for spec in names for note in spec.notes)))
 
 
 def _case(question: CheckArgs) -> dict[str, Any]:
@@ -274,11 +299,3 @@ def _examine(
 
 def _has_own_load(case: Mapping[str, Any]) -> bool:
     return bool(case["serve"] or (case["recipe"] and "load" in definitions(case["recipe"])))
-
-
-def _introduction(environment: Environment, lock: Lock, recorded: Provenance) -> str:
-    """The verdict holds for these versions, not all of which the user chose."""
-    telling = ["python", *list(environment.declared)[:3], *map(project, recorded.packages)]
-    beside = [name for entry in FRAMEWORKS.values() for name in entry.shown_with]
-    names = [n for n in dict.fromkeys([*telling[:8], *beside, "numpy"]) if lock.versions.get(n)]
-    return f"{environment.name} has " + ", ".join(f"{n} {lock.versions[n]}" for n in names)

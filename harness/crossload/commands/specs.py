@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from packaging.requirements import InvalidRequirement, Requirement
@@ -14,7 +14,7 @@ from crossload.catalogue.interface import Provenance
 from crossload.core.matrix import EXPECTED
 from crossload.core.sources import Model
 from crossload.environments.exports import Wanted, export
-from crossload.environments.requirements import Requirements, pin, read_requirements
+from crossload.environments.requirements import Requirements, conda_pin, pin, read_requirements
 from crossload.util.errors import UsageError
 from crossload.util.names import as_name
 
@@ -25,6 +25,12 @@ class Spec:
     paths: tuple[Path, ...] = ()
     requirements: Path | None = None
     python: str | None = None
+    # What to name it by, where its file's name would say too little.
+    label: str | None = None
+    # Its file was found by crossload, and need not list all that the model records.
+    completes: bool = False
+    # What the user should be told of it.
+    notes: tuple[str, ...] = field(default=(), compare=False)
 
     @property
     def listed(self) -> Requirements:
@@ -34,8 +40,10 @@ class Spec:
 
     @property
     def named(self) -> list[Requirement]:
-        if self.requirements:
-            return self.listed.named
+        if file := self.requirements:
+            pins = map(conda_pin, export(file, file.parent, Wanted()).conda)
+            from_conda = (Requirement(f"{name}=={v}" if v else name) for name, v in pins)
+            return [*self.listed.named, *from_conda]
         return list(map(Requirement, self.packages))
 
     @property
@@ -64,7 +72,7 @@ def parse_spec(text: str, flag: str) -> Spec:
             packages.append(_requirement(word, flag))
     if files and (packages or paths or files[1:]):
         raise UsageError(f"{flag} {text}: give packages or one requirements file, and not both.")
-    if not (packages or paths or files):
+    if not (packages or paths or files or (python and flag == "--to")):
         raise UsageError(f"{flag} {text} names no package.")
     return Spec(tuple(packages), tuple(paths), next(iter(files), None), python)
 
@@ -102,7 +110,7 @@ def environment_entry(
     if entry and entry.framework and named.intersection(entry.other_runtimes):
         named.add(entry.framework)
     companions = [r for r in recorded.requested if pin(Requirement(r))[0] not in named]
-    if spec.requirements:
+    if spec.requirements and not spec.completes:
         companions = []
     present = named | {pin(Requirement(line))[0] for line in companions}
     companions += [name for name in decoders if name not in present]
@@ -110,6 +118,18 @@ def environment_entry(
     if keeps_python and spec.is_pinned and not spec.python and not spec.requirements:
         companions.append(f"python=={_python(first, recorded)}")
     return as_written(spec) | {"companions": companions}
+
+
+def is_change(spec: Spec, baseline: Spec, model: Model) -> bool:
+    """A file is whole. So is another runtime, which would not be used beside the baseline's."""
+    if spec == baseline or spec.requirements:
+        return False
+    entry = FORMATS.get(model.format)
+    if not (entry and entry.framework and entry.other_runtimes):
+        return True
+    runtimes = {entry.framework, *entry.other_runtimes}
+    old, new = (runtimes & {pin(r)[0] for r in side.named} for side in (baseline, spec))
+    return new <= (old or {entry.framework})
 
 
 def as_written(spec: Spec) -> dict[str, object]:
@@ -129,6 +149,8 @@ def _python(spec: Spec, recorded: Provenance) -> str:
 
 
 def _name(spec: Spec, detail: int, recorded: Provenance) -> str:
+    if spec.label:
+        return as_name(f"{spec.label}-baseline" if detail and spec.completes else spec.label)
     if spec.requirements and spec.requirements == recorded.requirements:
         return "as-logged"
     if file := spec.requirements:

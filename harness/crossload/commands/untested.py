@@ -18,8 +18,9 @@ def why_untested(
         reader = result.cell.reader
         scope = result.scope
         if reader in readers and scope:
-            local = [project(package.name) for package in locks[reader].pypi if package.path]
-            named = [*reader.declared, *local, *([] if reader.python_is_open else ["python"])]
+            inherited = locks[reader.baseline].pypi if reader.baseline else ()
+            local = [project(p.name) for p in locks[reader].pypi if p.path and p not in inherited]
+            named = [*reader.named, *local, *([] if reader.python_is_open else ["python"])]
             if not set(named).isdisjoint(scope.tested):
                 return None
             reasons += (_reason(name, scope, result.cell.writer) for name in named)

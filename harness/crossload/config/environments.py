@@ -15,6 +15,7 @@ from packaging.version import Version
 
 from crossload.catalogue import frameworks
 from crossload.config import listed, variants
+from crossload.config.baselines import on_top_of, read_baseline
 from crossload.config.listed import Resolver
 from crossload.core.matrix import EXPECTED, Environment
 from crossload.environments.requirements import CONDA_SPEC, conda_pin, pin, read_requirements
@@ -22,7 +23,7 @@ from crossload.environments.versions import parse_version
 from crossload.util.names import checked_name
 from crossload.util.yaml_nodes import Node, nearest
 
-_INSTALLING = ("versions", "python", "packages", "conda", "companions", *listed.KEYS)
+_INSTALLING = ("from", "versions", "python", "packages", "conda", "companions", *listed.KEYS)
 _EXISTING = ("interpreter", "image")
 _KEYS = (*_INSTALLING, *_EXISTING, "memory", "devices", "variants", *variants.KEYS)
 _NEWEST = "9999"
@@ -36,9 +37,10 @@ def read_environments(section: Node, resolver: Resolver) -> tuple[Environment, .
         settings = node.keys(_KEYS)
         if not settings:
             key.fail(f"`{key.text()}` needs `versions:`, `packages:` or `requirements:`.")
-        for environment in variants.expand_variants(
-            _bases(key, settings, resolver), settings, resolver.locks.platform.name
-        ):
+        bases = _bases(key, settings, resolver)
+        if "from" in settings:
+            bases = [on_top_of(read_baseline(settings, found), bases[0])]
+        for environment in variants.expand_variants(bases, settings, resolver.locks.platform.name):
             if environment.name in found:
                 key.fail(f"two environments are named {environment.name}.")
             if environment.name == EXPECTED.name:

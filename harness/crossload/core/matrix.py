@@ -113,6 +113,15 @@ class Environment:
     is_whole: bool = False
     # Where its requirements, and its cases' models and code, are taken from.
     commit: Commit | None = None
+    # For one with `from`: the environment whose lock it starts from, and the packages that it names
+    # itself. It declares the baseline's as well, with no pin, since its own may force them.
+    baseline: "Environment | None" = None
+    changes: tuple[str, ...] = ()
+
+    @property
+    def named(self) -> tuple[str, ...]:
+        """The packages that it declares, without those that it has from its baseline."""
+        return self.changes if self.baseline else tuple(self.declared)
 
     @property
     def lock_name(self) -> str:

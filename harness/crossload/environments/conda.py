@@ -20,7 +20,13 @@ from crossload.util.verbose import log
 T = TypeVar("T")
 
 
-def solve(python: str, specs: Sequence[str], platform: Platform) -> tuple[CondaPackage, ...]:
+def solve(
+    python: str, specs: Sequence[str], platform: Platform, kept: Sequence[CondaPackage] = ()
+) -> tuple[CondaPackage, ...]:
+    """The builds in `kept` are taken wherever they fit."""
+    files = {package.file for package in kept}
+    releases = [f"{package.name} =={package.version}" for package in kept]
+    locked = [r for r in _query(releases, platform) if r.file_name in files] if kept else []
     system = [
         rattler.GenericVirtualPackage(
             rattler.PackageName(name), rattler.Version(version), rattler.BuildString("0")
@@ -35,6 +41,7 @@ def solve(python: str, specs: Sequence[str], platform: Platform) -> tuple[CondaP
             [rattler.MatchSpec(spec) for spec in (f"python={python}", *specs)],
             gateway=_gateway(client),
             platforms=_subdirs(platform),
+            locked_packages=locked,
             virtual_packages=system,
         ),
     )
@@ -48,13 +55,17 @@ def python_release(solved: Sequence[CondaPackage]) -> str:
 
 def versions(spec: str, platform: Platform) -> set[str]:
     """Every version that has a build matching `spec`."""
+    return {str(record.version) for record in _query([spec], platform)}
+
+
+def _query(specs: Sequence[str], platform: Platform) -> list[rattler.RepoDataRecord]:
     found = _call(
-        f"cannot list the releases of {spec}",
+        f"cannot list the releases of {specs[0]}",
         lambda client: _gateway(client).query(
-            [network.conda_channel()], _subdirs(platform), [rattler.MatchSpec(spec)], False
+            [network.conda_channel()], _subdirs(platform), [*map(rattler.MatchSpec, specs)], False
         ),
     )
-    return {str(record.version) for records in found for record in records}
+    return [record for records in found for record in records]
 
 
 def install(packages: Sequence[CondaPackage], prefix: Path, downloads: Path, final: str) -> None:

@@ -59,6 +59,8 @@ class Swap:
     # Resolves again, with more constraints.
     resolve: Callable[[Sequence[str]], tuple[PypiPackage, ...]]
     say: Callable[[str], None]
+    # The conda builds to keep, where they fit.
+    kept: Sequence[CondaPackage] = ()
 
     def apply(
         self, from_conda: tuple[CondaPackage, ...], from_pypi: tuple[PypiPackage, ...]
@@ -111,7 +113,7 @@ class Swap:
         own += [f"{package.name}={package.version}=cpu*" for package in extensions]
         rest = tuple(p for p in from_pypi if p.name != name and p not in extensions)
         names = {package.name for package in rest}
-        solved = conda.solve(self.python, [*specs, *own], self.index.platform)
+        solved = conda.solve(self.python, [*specs, *own], self.index.platform, self.kept)
         specs += own
         return tuple(p for p in solved if canonicalize_name(p.name) not in names), rest
 

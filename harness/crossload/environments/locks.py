@@ -45,18 +45,25 @@ class LockStore:
     def path(self, name: str, kind: str = "lock") -> Path:
         return (self.folder or self.root / "images") / f"{name}.{self.platform.name}.{kind}"
 
-    def current(self, environment: Environment) -> Lock | None:
+    def current(self, environment: Environment, base: Lock | None = None) -> Lock | None:
+        """`base` is the lock of its baseline, if it has one and that is at hand."""
         path = self.path(environment.lock_name)
         if self.upgrade or not path.exists():
+            return None
+        if environment.baseline and not (base := base or self.current(environment.baseline)):
             return None
         if self.shared and not self._is_recent(path, environment):
             return None
         lock = Lock.load(path)
-        return lock if self._fits(lock, environment) else None
+        return lock if self._fits(lock, environment, base) else None
 
-    def make(self, environment: Environment, say: Callable[[str], None]) -> Lock:
+    def make(
+        self, environment: Environment, say: Callable[[str], None], base: Lock | None = None
+    ) -> Lock:
+        if environment.baseline and not base:
+            base = self.current(environment.baseline) or self.make(environment.baseline, say)
         path = self.path(environment.lock_name)
-        request = self.request(environment)
+        request = _on_top_of(base, self.request(environment))
         sources = [network.indexes(index_options(environment), self.root), network.conda_channel()]
         recent = (
             cache_folder() / "locks" / f"{hash_value([request, sources])}.{self.platform.name}.lock"
@@ -64,16 +71,22 @@ class LockStore:
         if self.shared and recent.exists() and self._is_recent(recent, environment):
             lock = Lock.load(recent)
             made = recent.stat().st_mtime
-            if self._fits(lock, environment):
+            if self._fits(lock, environment, base):
                 lock.save(path)
                 os.utime(path, (made, made))
                 return lock
-        from crossload.environments.solve import solve  # Slow to import, and seldom needed.
+        # Slow to import, and seldom needed.
+        from crossload.environments.one_change import solve_from
+        from crossload.environments.solve import solve
 
         # The solvers would blame the index for a cache that cannot be made.
         cache_folder().mkdir(parents=True, exist_ok=True)
 
-        lock = Lock(self.platform.name, request, *solve(environment, self.platform, self.root, say))
+        if base:
+            solution = solve_from(environment, base, self.platform, self.root, say)
+        else:
+            solution = solve(environment, self.platform, self.root, say)
+        lock = Lock(self.platform.name, request, *solution)
         if missed := list(missed_pins(environment, lock)):
             raise EnvError(f"it was not resolved as asked: {'; '.join(missed[:5])}.")
         if self.shared and not any(package.path for package in lock.pypi):
@@ -83,13 +96,13 @@ class LockStore:
 
     def _is_recent(self, path: Path, environment: Environment) -> bool:
         """A package with no pin stands for its newest release, which can change at any moment."""
-        is_pinned = all(environment.declared.values())
+        is_pinned = all(environment.declared[name] for name in environment.named)
         return path.stat().st_mtime > self._started - (_DAY if is_pinned else 0)
 
-    def _fits(self, lock: Lock, environment: Environment) -> bool:
+    def _fits(self, lock: Lock, environment: Environment, base: Lock | None) -> bool:
         # 0.1.0 left the content of --find-links folders out of the request.
         requests = (self.request(environment), self.request(environment, with_links=False))
-        if lock.request not in requests[: 2 if self.frozen else 1]:
+        if lock.request not in [_on_top_of(base, r) for r in requests[: 2 if self.frozen else 1]]:
             return False
         at_hand = local_releases(index_options(environment), self.root)
         for package in lock.pypi:
@@ -169,6 +182,7 @@ class LockStore:
             "cuda": environment.needs_gpu,
             "links": with_links and hash_links(index_options(environment)),
             "near": environment.preferred and [environment.preferred, environment.bounds],
+            "from": environment.baseline and self.request(environment.baseline, with_links),
         }
         return hash_value(
             {
@@ -180,3 +194,8 @@ class LockStore:
                 **{name: value for name, value in optional.items() if value},
             }
         )
+
+
+def _on_top_of(base: Lock | None, request: str) -> str:
+    """A lock that was made from another goes out of date when that one changes."""
+    return hash_value([request, base.digest]) if base else request

@@ -33,7 +33,8 @@ def missed_pins(environment: Environment, lock: Lock) -> Iterator[str]:
         elif not _satisfies(requirement, lock.versions[name], environment.needs_gpu):
             yield f"{requirement} is asked for, and the lock has {lock.versions[name]}"
     from_conda = {frameworks.project(package.name): package.version for package in lock.conda}
-    for name, version in map(conda_pin, environment.conda):
+    inherited = environment.baseline.conda if environment.baseline else ()
+    for name, version in (conda_pin(s) for s in environment.conda if s not in inherited):
         locked = from_conda.get(name) or lock.versions.get(name)
         if version and locked and not _is_release_of(locked, version):
             yield f"{name} {version} is asked for, and the lock has {locked}"
@@ -52,6 +53,8 @@ def given_versions(environment: Environment, lock: Lock) -> set[str]:
     given |= {frameworks.project(package.name) for package in lock.pypi if package.path}
     if not environment.python_is_open or listed.python:
         given.add("python")
+    if environment.baseline:
+        given |= given_versions(environment.baseline, lock)
     return given | set(map(frameworks.supplies, given))
 
 

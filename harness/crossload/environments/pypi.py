@@ -60,6 +60,8 @@ class Index:
     preferred: Mapping[str, str] = field(default_factory=dict)
     # The local projects, by the copies that stand in for them.
     originals: Mapping[Path, Path] = field(default_factory=dict)
+    # More of uv's flags, for `resolve`.
+    flags: Sequence[str] = ()
 
     def resolve(
         self,
@@ -73,7 +75,7 @@ class Index:
         # A framework's wheel depends on other things than its conda build does, such as CUDA.
         excluded = [name for name in provided if name in FRAMEWORKS and name != "numpy"]
         pins = [f"{name}=={version}" for name, version in provided.items() if name not in excluded]
-        options = ["--exclude-newer", str(day)] if day else []
+        options = [*self.flags, *(["--exclude-newer", str(day)] if day else [])]
         if day and day < _OLDEST_TOOLS:
             options += [f"--exclude-newer-package={t}={_OLDEST_TOOLS}" for t in _TOOLS]
         files = {"--constraints": [*pins, *constraints], "--excludes": excluded}
@@ -99,6 +101,15 @@ class Index:
         except UnsatisfiableError:
             return None
         return [Release(_package(entry, self.root), _day(entry)) for entry in entries]
+
+    def list_releases(self, lines: Sequence[str], python: str) -> dict[str, str | None]:
+        """The newest release of each, without dependencies. A local package has None."""
+        try:
+            entries = self._compile(lines, python, ["--no-deps", "--only-binary", ":all:"], {})
+        except UnsatisfiableError:
+            entries = self._compile(lines, python, ["--no-deps"], {})
+        local = ("directory", "archive")
+        return {e["name"]: None if e.keys() & local else e.get("version") for e in entries}
 
     def newest(self, requirement: str) -> Version | None:
         """The newest release that meets `requirement`, for whichever Python it has a wheel."""

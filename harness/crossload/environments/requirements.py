@@ -42,6 +42,12 @@ def pin(requirement: Requirement) -> tuple[str, Version | None]:
     return project(requirement.name), version
 
 
+def without_versions(requirement: Requirement) -> str:
+    extras = f"[{','.join(sorted(requirement.extras))}]" if requirement.extras else ""
+    marker = f" ; {requirement.marker}" if requirement.marker else ""
+    return f"{requirement.name}{extras}{marker}"
+
+
 def conda_pin(spec: str) -> tuple[str, Version | None]:
     match = CONDA_SPEC.match(spec)
     assert match

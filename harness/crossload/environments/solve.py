@@ -24,7 +24,7 @@ _Resolve = Callable[[Sequence[str]], tuple[PypiPackage, ...]]
 # A release's wheels, and those of its sister projects, are uploaded over a few days.
 _SETTLING = timedelta(days=7)
 # Later releases of setuptools warn of pkg_resources, and from 82 on they do not have it.
-_WITH_PKG_RESOURCES = "setuptools<81"
+WITH_PKG_RESOURCES = "setuptools<81"
 _PKG_RESOURCES_REMOVED = date(2026, 2, 8)
 
 
@@ -83,10 +83,10 @@ def _solve(
     if (
         "setuptools" not in provided
         and _expects_pkg_resources(environment, python, day)
-        and index.wheels([Requirement(_WITH_PKG_RESOURCES)], python)
+        and index.wheels([Requirement(WITH_PKG_RESOURCES)], python)
     ):
         lines.append("setuptools")
-        limits.append(_WITH_PKG_RESOURCES)
+        limits.append(WITH_PKG_RESOURCES)
     versions = {name: version for name, version in provided.items() if parse_version(version)}
     resolve = partial(index.resolve, lines, conda.python_release(from_conda), versions)
     cutoff = day or _last_seen_on(environment, listed)

@@ -103,7 +103,7 @@ def _changes(writer: Writer, reader: Environment, locks: Mapping[Environment, Lo
     for side in (before, after):  # A project has no version until it is built.
         side |= {name: "local" for name, version in side.items() if version is None}
     names = (name for name in {*before, *after} if before.get(name) != after.get(name))
-    named = reader.declared if not reader.requirements else {}
+    named = reader.named if not reader.requirements else ()
     order = sorted(
         names, key=lambda n: (n not in named, n not in frameworks.MODULES, n != "python", n)
     )

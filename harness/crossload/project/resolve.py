@@ -62,6 +62,8 @@ def resolve(matrix: Matrix, progress: Progress, wanted: Callable[[Case], bool]) 
 
     @cache
     def complete(environment: Environment) -> Environment:
+        if environment.baseline:
+            environment = replace(environment, baseline=complete(environment.baseline))
         if environment.lock_name in fed_tables:
             environment = with_companions(environment, ["pandas"])
         if environment.exists:

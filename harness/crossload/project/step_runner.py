@@ -76,9 +76,15 @@ class StepRunner:
         progress: Progress,
         may_make: Callable[[Environment], bool] = lambda _: True,
     ) -> dict[Environment, LockedEnvironment | EnvError]:
+        locks: dict[str, Lock | EnvError] = {}
+
         def find(environment: Environment) -> Lock | EnvError:
+            baseline = environment.baseline
+            base = locks[owner(baseline)] if baseline else None
+            if isinstance(base, EnvError):
+                return EnvError(f"its baseline has no lock: {base}")
             try:
-                return self._find_lock(environment, progress, may_make(environment))
+                return self._find_lock(environment, base, progress, may_make(environment))
             except EnvError as error:
                 return error
 
@@ -89,9 +95,13 @@ class StepRunner:
         wanted = dict.fromkeys(e for e in environments if not e.unavailable)
         listed = [e for e in self.project.matrix.environments if e in wanted]
         ordered = list(dict.fromkeys([*listed, *wanted]))
-        owners = {owner(environment): environment for environment in reversed(ordered)}
+        owners = {owner(e): e for one in reversed(ordered) for e in _with_baselines(one)}
         with ThreadPoolExecutor(self.options.jobs) as threads:
-            locks = dict(zip(owners, threads.map(find, owners.values()), strict=True))
+            while waiting := {name: e for name, e in owners.items() if name not in locks}:
+                ready = {
+                    n: e for n, e in waiting.items() if not e.baseline or owner(e.baseline) in locks
+                }
+                locks |= dict(zip(ready, threads.map(find, ready.values()), strict=True))
         found: dict[Environment, LockedEnvironment | EnvError] = {}
         for environment in ordered:
             lock = locks[owner(environment)]
@@ -132,18 +142,20 @@ class StepRunner:
         """Give the command that runs one cell again, but for the cell's id."""
         return ["crossload", "run", *self.flags(), "--fresh", "--cell"]
 
-    def _find_lock(self, environment: Environment, progress: Progress, may_make: bool) -> Lock:
+    def _find_lock(
+        self, environment: Environment, base: Lock | None, progress: Progress, may_make: bool
+    ) -> Lock:
         if environment.exists:
             with progress.doing(f"inspect {environment.lock_name}"):
                 return inspect(environment, self.project.locks.root, self.runtimes, progress)
         locks = self._trials if environment.trial_label else self.project.locks
-        if lock := locks.current(environment):
+        if lock := locks.current(environment, base):
             return lock
         if not may_make:
             raise EnvError("it has no current lock. Run `crossload lock`.")
         locks.refuse_if_frozen(environment)
         with progress.doing(f"lock {environment.lock_name}"):
-            return locks.make(environment, progress.say)
+            return locks.make(environment, progress.say, base)
 
     def _with_pool(self, engine: Engine, jobs: int, stack: ExitStack) -> Engine:
         work = engine.scratch
@@ -161,6 +173,12 @@ class StepRunner:
         theirs = {e: found for e, found in locked.items() if e not in own}
         spread = ClusterPool(self._cluster, run, pool, theirs, work, progress)
         return replace(engine, pool=stack.enter_context(spread))
+
+
+def _with_baselines(environment: Environment) -> Iterator[Environment]:
+    yield environment
+    if environment.baseline:
+        yield from _with_baselines(environment.baseline)
 
 
 def _connect(options: RunOptions) -> "tuple[Cluster | None, Gpus]":

@@ -1,0 +1,1 @@
+"""The Python interfaces: `crossload.check`, and `pytest --crossload`."""
