@@ -190,3 +190,49 @@ def test_migrate_gets_a_booster_from_2018_into_todays_xgboost(large_project):
         "in xgboost-3.0.5, load the xgboost-binary model, and save it as xgboost-json"
     ]
     assert project("check", found["path"], *given, "--from=xgboost==3.0.5", specs[1]).status == 0
+
+
+BOOSTERS = """\
+import joblib, lightgbm, numpy as np, xgboost
+x = np.random.RandomState(0).normal(size=(200, 4))
+y = (x[:, 0] > x[:, 1]).astype(int)
+np.save("rows.npy", x[:40])
+models = {
+    "xgb": xgboost.XGBClassifier(n_estimators=5, use_label_encoder=False).fit(x, y),
+    "lgbm": lightgbm.LGBMClassifier(n_estimators=5).fit(x, np.array(["no", "yes"])[y]),
+}
+for name, model in models.items():
+    joblib.dump(model, name + ".joblib")
+    np.save(name + ".npy", model.predict_proba(x[:40])[:, 1])
+"""
+OLD_BOOSTERS = "xgboost==1.6.2 lightgbm==3.3.5 scikit-learn==1.3.2 numpy==1.26.4 scipy==1.11.4"
+NEW_BOOSTERS = "xgboost-cpu==3.0.5 lightgbm==4.6.0 scikit-learn==1.5.2 numpy==1.26.4 scipy==1.11.4"
+
+
+@pytest.mark.parametrize(
+    ("name", "usage", "script"),
+    [
+        (
+            "xgb",
+            "xgboost.XGBClassifier().load_model",
+            "m = xgboost.XGBClassifier(); m.load_model(path); y = m.predict_proba(x)[:, 1]",
+        ),
+        ("lgbm", "the probability of 'yes'", "y = lightgbm.Booster(model_file=path).predict(x)"),
+    ],
+    ids=["xgboost", "lightgbm"],
+)
+def test_a_pickled_classifier_gets_its_frameworks_own_format(large_project, name, usage, script):
+    project = large_project()
+    project.write("make.py", BOOSTERS)
+    run_plainly(project, "make.py", OLD_BOOSTERS.split())
+    specs = "--from", OLD_BOOSTERS, "--to", NEW_BOOSTERS
+    cell = project("check", f"{name}.joblib", "--inputs", "rows.npy", *specs).moved["id"]
+    found = migrate(project, cell, File("save it as"))
+    assert (len(found["tried"]), usage in found["usage"]) == (1, True)
+    assert found["verified"].keys() == {"labels", "probabilities"}
+    start = (
+        f"import lightgbm, numpy as np, xgboost\npath, x = {found['path']!r}, np.load('rows.npy')"
+    )
+    project.write("plain.py", f"{start}\n{script}\nnp.save('after.npy', y)")
+    run_plainly(project, "plain.py", NEW_BOOSTERS.split())
+    np.testing.assert_allclose(*(np.load(project.root / f"{n}.npy") for n in ("after", name)), 1e-5)

@@ -82,7 +82,7 @@ def test_no_value_of_the_inputs_reaches_the_summary(new_project):
     write_matrix(project, rules, "rows.csv")
     run, summary = project("run"), project.report("summary.md").lower()
     assert (run.status, "Montgomery" in run.stdout) == (1, True)
-    assert all(f"in `{name}/pickle/old/new`" in summary for name in rules)
+    assert all(f"| `{name}` | **" in summary for name in rules)
     assert not any(value in summary for value in ("montgomery", "okonkwo", "73194", "5821"))
 
 

@@ -34,8 +34,8 @@ def test_each_report_says_what_was_called_and_which_change_it_met(project):
     for report in (run.stdout, *map(project.report, ("summary.md", "junit.xml", "index.html"))):
         line = "called predict on 5 rows; tested six 1.16.0 -> 1.17.0; never loaded idna"
         assert line in " ".join(report.replace("&gt;", ">").split())
-    (row,) = (line for line in project.report("summary.md").splitlines() if "| `rule/" in line)
-    assert row.endswith("| `six 1.17.0` |")
+    rows = ("| `six` | `1.16.0 -> 1.17.0` | `rule` |", "| `idna` | `3.6 -> 3.7` | no model |")
+    assert set(rows) <= set(project.report("summary.md").splitlines())
 
 
 @pytest.mark.parametrize(

@@ -8,13 +8,24 @@ import sys
 
 import pytest
 
-from support import ROOT, in_new_load
+from crossload.commands.ci_job import ACTION
+from support import ROOT, git, in_new_load
 
 EXAMPLES = ROOT / "examples" / "ci"
 
 
-def test_the_workflow_passes_actionlint(programs):
-    done = subprocess.run([programs / "actionlint", EXAMPLES / "gate.yml"], capture_output=True)
+def test_the_workflows_pass_actionlint_with_this_action(programs, new_project):
+    project = new_project(runtime=None).model("rows")
+    project.write("requirements.txt", "numpy==2.2.6")
+    for arguments in (["init", "-b", "main"], ["add", "."], ["commit", "-m", "Start"]):
+        git(project.root, *arguments)
+    assert project("init").status == 0
+    # Of a local action, it checks the inputs and the outputs too.
+    project.write("action/action.yml", (ROOT / "action.yml").read_text())
+    for file in [*project.root.glob(".github/workflows/*"), *EXAMPLES.glob("*.yml")]:
+        assert ACTION in (text := file.read_text())
+        project.write(f".github/workflows/local-{file.name}", text.replace(ACTION, "./action"))
+    done = subprocess.run([programs / "actionlint"], cwd=project.root, capture_output=True)
     assert (done.returncode, done.stdout) == (0, b"")
 
 

@@ -41,6 +41,10 @@ def bisect(
             "last_good": boundary and str(boundary.versions[0]),
             "first_bad": boundary and str(boundary.versions[1]),
             "message": printable(conclusion),
+            "other_breaks": [
+                {"package": one.name, "first_bad": str(one.versions[1]), "verdict": one.bad.verdict}
+                for one in _earlier(boundary)
+            ],
             "tried": list(map(_entry, search.tried)),
         }
         print(json.dumps(content, indent=1))
@@ -59,11 +63,19 @@ def _conclusion(boundary: Boundary, side: str) -> Iterator[str]:
         yield f"{boundary.name} {good} {does} as it should."
     else:
         yield f"{boundary.name} {good} fails too, in another way ({before})."
+    for earlier in _earlier(boundary):
+        first = f"{earlier.name} {earlier.versions[1]}"
+        yield f"That {earlier.bad.verdict} is another break, which begins with {first}."
     if boundary.stepped_over:
         untried = ", ".join(map(str, boundary.stepped_over))
         yield f"It may be one that was stepped over: {untried}."
     if boundary.companions:
         yield f"These change with it, and may be the cause: {', '.join(boundary.companions)}."
+
+
+def _earlier(boundary: Boundary | None) -> Iterator[Boundary]:
+    while boundary and (boundary := boundary.earlier):
+        yield boundary
 
 
 def _entry(tried: Tried) -> dict[str, object]:

@@ -3,10 +3,11 @@
 The likeliest package is searched first, with all else held at the good end. If anything else
 differs across the boundary that this finds, one more trial shows whether the package is to blame.
 If it is not, the other differences are halved until one is left, and that is searched in turn.
+A trial that fails in another way is not this break. If one is left at the boundary, the release that
+began that other failure is searched for too.
 """
 
-import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeVar
@@ -14,12 +15,12 @@ from typing import TypeVar
 from packaging.version import Version
 
 from crossload.catalogue import frameworks
-from crossload.catalogue.formats import FORMATS
 from crossload.core.matrix import Environment
 from crossload.core.results import Result
 from crossload.core.steps import Cell
 from crossload.core.verdicts import Verdict
 from crossload.diagnosis.cell_runner import CellRunner
+from crossload.diagnosis.suspects import rank, signature
 from crossload.diagnosis.trials import PYTHON, ResolvedEnvironment, trial
 from crossload.environments import platforms, releases
 from crossload.environments.pypi import PYTHONS
@@ -42,6 +43,11 @@ class Tried:
     resolved: ResolvedEnvironment | None = None
     # It shows which package is to blame, and is no part of the search among releases.
     isolating: bool = False
+    result: Result | None = None
+
+    @property
+    def signature(self) -> Hashable:
+        return self.result and signature(self.result)
 
 
 @dataclass(frozen=True)
@@ -55,6 +61,8 @@ class Boundary:
     stepped_over: Sequence[Version] = ()
     # Packages that cannot be changed apart from it.
     companions: Sequence[str] = ()
+    # Where `good` fails in another way: the boundary of that other break.
+    earlier: "Boundary | None" = None
 
     @property
     def versions(self) -> tuple[Version, Version]:
@@ -73,9 +81,43 @@ class Bisection:
     of_writer: bool = False
     exhaustive: bool = False
     tried: list[Tried] = field(default_factory=list)
+    # The packages that the model loads.
+    _loaded: set[str] = field(default_factory=set)
+    # The break that is being searched for, and whether a mismatch must be of its very size.
+    _sought: Tried = field(init=False)
+    _is_exact: bool = False
 
     def run(self) -> Boundary:
         good, bad = self._ends()
+        return self._with_earlier(good, bad)
+
+    def _with_earlier(self, good: Tried, bad: Tried) -> Boundary:
+        self._sought, self._is_exact = bad, False
+        boundary = self._find(good, bad)
+        if self._is_another_mismatch(boundary, bad):
+            self._is_exact = True
+            boundary = self._find(good, bad)
+        if boundary.good.verdict is Verdict.MATCH:
+            return boundary
+        try:
+            return replace(boundary, earlier=self._with_earlier(good, boundary.good))
+        except NothingToSearch:
+            return boundary
+
+    def _is_another_mismatch(self, boundary: Boundary, end: Tried) -> bool:
+        """One break's size can vary with its package's release, so that alone is put at the end's."""
+        if boundary.bad.signature == end.signature:
+            return False
+        found, last = _resolved(boundary.bad), _resolved(end)
+        if not self._loaded.intersection(found.differences(last)) - {boundary.package}:
+            return False
+        alone = boundary.bad
+        if boundary.package in found.differences(last):
+            pins = {boundary.package: last.versions[boundary.package]}
+            alone = self._try(found, last, pins, isolating=True)
+        return alone.verdict is not None and alone.signature != end.signature
+
+    def _find(self, good: Tried, bad: Tried) -> Boundary:
         boundary = None
         searched = set[str]()
         while True:
@@ -87,6 +129,8 @@ class Bisection:
             boundary = self._search(suspects[0], good, bad)
             searched.add(boundary.package)
             good, bad = boundary.good, boundary.bad
+            if boundary.package not in _resolved(good).differences(_resolved(bad)):
+                continue
             others = [
                 n for n in _resolved(good).differences(_resolved(bad)) if n != boundary.package
             ]
@@ -132,7 +176,12 @@ class Bisection:
             ResolvedEnvironment(environment, runner.lock(environment))
             for environment in (start, end)
         )
-        return Tried({}, own.verdict, "", good), Tried({}, failed.verdict, failed.message, bad)
+        for _, loaded in runner.traced([self._cell(start), cell]):
+            self._loaded |= loaded
+        return (
+            Tried({}, own.verdict, "", good, result=own),
+            Tried({}, failed.verdict, failed.message, bad, result=failed),
+        )
 
     def _require_the_same_files_to_work(self, start: Environment, end: Environment) -> None:
         """With `ref`, the model or the code can differ too. Trials have the bad end's."""
@@ -146,19 +195,15 @@ class Bisection:
             )
 
     def _suspects(self, good: Tried, bad: Tried) -> list[str]:
-        """The likeliest first: one that the error names, the format's, and the environment's."""
-        entry = FORMATS.get(self.runner.cell.format)
-        said = self.failed.message
+        """The likeliest first. Those that the model never loads come last."""
+        assert self._sought.result
         declared = [*_resolved(bad).environment.declared, *_resolved(good).environment.declared]
-
-        def doubt(name: str) -> tuple[bool, bool, int, bool, bool]:
-            module = next(iter(frameworks.framework(name).modules), name.replace("-", "_"))
-            missing = re.search(rf"No module named '{re.escape(module)}\b", said)
-            index = declared.index(name) if name in declared else len(declared)
-            is_own = entry is not None and entry.framework == name
-            return not missing, not is_own, index, name not in frameworks.FRAMEWORKS, name != PYTHON
-
-        return sorted(_resolved(good).differences(_resolved(bad)), key=doubt)
+        names = sorted(
+            _resolved(good).differences(_resolved(bad)),
+            key=lambda n: (declared.index(n) if n in declared else len(declared), n != PYTHON),
+        )
+        ranked = rank(self._sought.result, names)
+        return sorted(ranked, key=lambda name: name not in (*self._loaded, PYTHON))
 
     def _narrow(self, good: Tried, bad: Tried, names: list[str]) -> tuple[Tried, Tried, list[str]]:
         """Which of these turns the good end bad, as they take the bad end's versions in order."""
@@ -176,12 +221,22 @@ class Bisection:
         base, other = _resolved(good), _resolved(bad)
         between = _releases(package, base, other, self.runner.project.locks.root)
         yanked = [version for version, is_yanked in between.items() if is_yanked]
-        self.tried += [Tried({package: version}, None, "it is yanked") for version in yanked]
+        passed_over = (Tried({package: version}, None, "it is yanked") for version in yanked)
+        self.tried += [one for one in passed_over if one not in self.tried]
         candidates = [version for version in between if version not in yanked]
 
         def attempt(version: Version) -> Tried:
             return self._try(base, other, {package: version})
 
+        # Where the package is a mere guess, one trial can save the whole search.
+        end = other.versions[package]
+        rivals = self._loaded.intersection(base.differences(other)) - {package}
+        if rivals and len(candidates) > 1 and not self.exhaustive:
+            alone = self._try(base, other, {package: end}, isolating=True)
+            if self._fails(alone):
+                bad = alone
+            elif alone.verdict:
+                return Boundary(package, other.spelling(package), alone, bad)
         if self.exhaustive:
             every = [good, *(t for t in map(attempt, candidates) if t.verdict), bad]
             first = next(index for index, one in enumerate(every) if self._fails(one))
@@ -217,15 +272,19 @@ class Bisection:
         isolating: bool = False,
     ) -> Tried:
         environment = replace(trial(base, other, pins), commit=self._failing_side().commit)
+        for known in self.tried:
+            if known.resolved and known.resolved.environment.name == environment.name:
+                return known
         try:
             with self.runner.temporary_environment(environment):
                 result = self.runner.result(self._cell(environment))
             resolved = ResolvedEnvironment(environment, self.runner.lock(environment))
             verdict = result.verdict if result.verdict.is_answer else None
-            tried = Tried(pins, verdict, result.message, resolved, isolating)
+            tried = Tried(pins, verdict, result.message, resolved, isolating, result)
         except EnvError as error:
             tried = Tried(pins, None, f"it cannot be installed: {error}", None, isolating)
-        self.tried.append(tried)
+        if tried not in self.tried:
+            self.tried.append(tried)
         return tried
 
     def _failing_side(self) -> Environment:
@@ -239,7 +298,9 @@ class Bisection:
         return self.runner.between(cell.writer, environment)
 
     def _fails(self, tried: Tried) -> bool:
-        return tried.verdict is self.failed.verdict
+        if tried.verdict is Verdict.MISMATCH and not self._is_exact:
+            return self._sought.verdict is Verdict.MISMATCH
+        return tried.verdict is not None and tried.signature == self._sought.signature
 
 
 def _resolved(tried: Tried) -> ResolvedEnvironment:

@@ -18,7 +18,7 @@ from crossload.util.names import as_name
 PYTHON = "python"
 # These are asked of PyPI wherever they came from. Locking puts a conda build back, with its own.
 _BUILDS = frameworks.CONDA_BUILDS
-_FROM_PYPI = ("numpy", *_BUILDS, *(name for build in _BUILDS.values() for name in build.brings))
+FROM_PYPI = ("numpy", *_BUILDS, *(name for build in _BUILDS.values() for name in build.brings))
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class ResolvedEnvironment:
 
     def runs_like(self, other: "ResolvedEnvironment") -> bool:
         one, another = self.environment, other.environment
-        return (one.settings, _own_variables(self)) == (another.settings, _own_variables(other))
+        return (one.settings, own_variables(self)) == (another.settings, own_variables(other))
 
     def spelling(self, project: str) -> str:
         """The package's name as the matrix has it, such as xgboost-cpu."""
@@ -65,7 +65,7 @@ def trial(
     theirs = other.versions
     own = base.environment
     python = str(pins.get(PYTHON, mine[PYTHON]))
-    conda = [spec for spec in own.conda if conda_pin(spec)[0] not in _FROM_PYPI]
+    conda = [spec for spec in own.conda if conda_pin(spec)[0] not in FROM_PYPI]
     asked_of_conda = {conda_pin(spec)[0] for spec in conda} & mine.keys()
     # They bring what they depend on, numpy included.
     brought = set[str]()
@@ -77,7 +77,7 @@ def trial(
 
     local = {frameworks.project(p.name): p.path for p in base.lock.pypi if p.path}
     wanted = {
-        name: line for resolved in (other, base) for name, line in _list_requested(resolved).items()
+        name: line for resolved in (other, base) for name, line in list_requested(resolved).items()
     }
     roots = {n: line for n, line in wanted.items() if n in mine and n not in local}
     roots |= {n: f"{roots.get(n, n)}=={v}" for n, v in pins.items() if n != PYTHON}
@@ -92,7 +92,7 @@ def trial(
         conda=tuple(conda),
         paths=() if local.keys() & pins.keys() else own.paths,
         declared={n: pins.get(n, mine[n]) for n in (*own.declared, *roots) if n in mine},
-        variables=_own_variables(base),
+        variables=own_variables(base),
         memory=own.memory,
         settings=own.settings,
         preferred={name: version.public for name, version in mine.items() if name != PYTHON},
@@ -128,7 +128,7 @@ def _public(*versions: Version) -> list[str]:
     return [version.public for version in sorted(versions)]
 
 
-def _list_requested(resolved: ResolvedEnvironment) -> dict[str, str]:
+def list_requested(resolved: ResolvedEnvironment) -> dict[str, str]:
     """The packages that it names, with their extras and without their versions."""
     own = resolved.environment
     named = [*map(Requirement, (*own.companions, *own.packages))]
@@ -141,7 +141,7 @@ def _list_requested(resolved: ResolvedEnvironment) -> dict[str, str]:
     return found | {name: name for name, build in _BUILDS.items() if build.name in from_conda}
 
 
-def _own_variables(resolved: ResolvedEnvironment) -> dict[str, str]:
+def own_variables(resolved: ResolvedEnvironment) -> dict[str, str]:
     """Without those that the catalogue adds for some releases."""
     entries = frameworks.FRAMEWORKS.values()
     added = [row.get("variables", {}).items() for entry in entries for row in entry.releases]

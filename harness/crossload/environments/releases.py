@@ -15,11 +15,14 @@ from crossload.util import network
 
 def on_conda(entry: frameworks.Framework, platform: Platform) -> list[Version]:
     """List a framework's releases, if the catalogue takes it from conda-forge."""
+    spec = next((pin for pin in entry.conda if "{version}" in pin), None)
+    return of_conda_package(spec.format(version="*"), platform) if spec else []
+
+
+def of_conda_package(spec: str, platform: Platform) -> list[Version]:
     from crossload.environments import conda  # Slow to import, and so is unearth.
 
-    spec = next((pin for pin in entry.conda if "{version}" in pin), None)
-    found = conda.versions(spec.format(version="*"), platform) if spec else ()
-    return sorted(filter(None, map(parse_version, found)))
+    return sorted(filter(None, map(parse_version, conda.versions(spec, platform))))
 
 
 def on_pypi(name: str, options: Sequence[str], root: Path) -> dict[Version, bool]:

@@ -27,8 +27,8 @@ _OVERLAP = 256
 # The first estimator's classes and version come long before.
 _MAX_SEARCHED = 256 << 20
 _NAME = rb"((?:[\w.]|[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}){1,120})"
-# Up to protocol 3: GLOBAL, two lines, and a PUT. That `c` is no PUT's or GET's own argument.
-_GLOBAL = re.compile(rb"c(?<![^qh][qh]c)%b\r?\n%b\r?\n[pqr]" % (_NAME, _NAME))
+# Up to protocol 3: GLOBAL, two lines, and a PUT or a tuple. The `c` is no opcode's argument.
+_GLOBAL = re.compile(rb"c(?<![^qh][qh]c)%b\r?\n%b\r?\n[pqr()]" % (_NAME, _NAME))
 # From 4 on: two strings and STACK_GLOBAL. One that came before is only referred to.
 _STACK_GLOBAL = re.compile(
     rb"\x8c.%b\x94(?:\x95.{8})?(?:(?:\x8c.%b\x94|h.|j.{4})(?:\x95.{8})?)?\x93" % (_NAME, _NAME),

@@ -30,6 +30,8 @@ class Needed:
     # What a case lists under `code`, and the modules that those hold or reach.
     listed: list[Path] = field(default_factory=list)
     files: list[Path] = field(default_factory=list)
+    # The top-level packages and modules that have been followed.
+    followed: set[Path] = field(default_factory=set)
 
 
 class Sources:
@@ -88,6 +90,9 @@ class Sources:
 
     def _add_module(self, needed: Needed, root: Path, module: str) -> None:
         top = root / module.partition(".")[0]
+        if top in needed.followed:
+            return
+        needed.followed.add(top)
         if not top.is_dir() or not (files := [f for f in self.files if f.is_relative_to(top)]):
             self._add(needed, [top.with_suffix(".py")], root, [top.with_suffix(".py")])
         elif (top / "__init__.py").is_file():

@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from crossload.catalogue.candidate import Candidate
 from crossload.catalogue.formats import FORMATS
 from crossload.core.sources import Model
 from crossload.project.repository.tree import Tree
+from crossload.sources.archives import is_named_as_archive
 from crossload.sources.fetch import refuse_pointers
 from crossload.sources.inputs.kinds import kind_by_name
 from crossload.sources.models.documents import holds_no_model, is_document
@@ -80,14 +82,25 @@ def _examine(path: Path, tree: Tree, models: Models) -> None:
     if path.is_dir() or _looks_like_model(path, tree):
         refuse_pointers(path)
     if not sniff(main_file(path)):
-        if _looks_like_model(path, tree) and not holds_no_model(path):
-            models.unplaced[path] = f"its format is unknown. If it is a model, {_OWN_LOADER}."
+        if _looks_like_model(path, tree) and (why := _explain_unknown(path)):
+            models.unplaced[path] = why
         return
     model = recognise(path)
     if _is_data(model):
         models.data.append(path)
     elif model not in models.found:
         models.found.append(model)
+
+
+def _explain_unknown(file: Path) -> str | None:
+    """None for text, such as the SQL or the settings that are kept among models."""
+    if is_named_as_archive(file.name):
+        return "it is an archive. If it holds a model, give it as a case's `model`."
+    head = Candidate(file).head
+    is_text = b"\0" not in head and "\ufffd" not in head.decode(errors="replace")[:-1]
+    if holds_no_model(file) or (is_text and file.suffix.lower() not in _ENDINGS):
+        return None
+    return f"its format is unknown. If it is a model, {_OWN_LOADER}."
 
 
 def _looks_like_model(file: Path, tree: Tree) -> bool:

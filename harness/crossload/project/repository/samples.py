@@ -18,7 +18,7 @@ _GENERAL = {
     *_SAMPLE,
     *_HELD_OUT,
     *("data", "dataset", "datasets", "rows", "x", "features", "train", "raw", "processed"),
-    *("tests", "fixtures", "texts", "prompts", "images", "clips"),
+    *("src", "tests", "fixtures", "texts", "prompts", "images", "clips"),
     *("model", "models", "saved", "artifacts", "pipeline", "final", "latest", "best"),
 }
 _IN_FOLDERS = (".png", ".jpg", ".jpeg", ".bmp", ".webp", ".wav", ".flac", ".parquet")

@@ -21,6 +21,7 @@ from crossload.util.errors import UnreadableError
 from crossload.util.names import as_name, distinct_names
 from crossload.util.printable import listing
 
+_RESERVED = ("reports", "checks", "upgrade", "counterexamples")
 _NO_LOCK = (
     "there is no lock, and it does not record which versions wrote it. "
     "Where it is served, run `pip freeze > requirements.txt`."
@@ -121,6 +122,8 @@ def _name_cases(tree: Tree, samples: Samples, placed: list[Placed]) -> list[str]
 
     options = [spell(one.model.path) for one in placed]
     counts = Counter(text for texts in options for text in set(texts))
+    # A case's results go to artifacts/NAME, which must be no folder of the team's or a command's.
+    counts.update([*_RESERVED, *(path.name for path in tree.root.glob("artifacts/*"))])
     return distinct_names(
         [
             next((text for text in texts if counts[text] == 1), tree.name(one.model.path))

@@ -1,0 +1,1 @@
+"""The two forms of summary.md, and the Markdown that they share."""
