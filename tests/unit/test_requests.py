@@ -20,6 +20,7 @@ ASKED = {"to": "onnx", "options": {"opset": 13}, "using": None, "shapes": {}, "f
 ASKED |= {"inputs": [["x", "y", []]], "outputs": []}
 DEBUG = {"label": "again", "layers": True, "rebuilt": False, "seed": 0}
 RUN = {"cached": True, "order": [], "change": "", "variables": [], "distributed": False}
+EDIT = {"module": "lower_ir_version", "file": "net.onnx", "format": "onnx"}
 TASKS = [
     (tasks.Write(), parsed.Write(["pickle"]), {}),
     (tasks.Read(timed=True), parsed.Read(True, False, None, 0), {}),
@@ -38,6 +39,11 @@ TASKS = [
         tasks.Resave("joblib"),
         parsed.Resave("joblib", False),
         {"resave": {"to": "joblib", "tidy": False}},
+    ),
+    (
+        tasks.Resave("onnx", edit=tasks.FileEdit(**EDIT, what="lower its IR version")),
+        parsed.Resave("onnx", False, parsed.FileEdit(**EDIT)),
+        {"resave": {"to": "onnx", "tidy": False, "edit": EDIT}},
     ),
     (tasks.CacheRun(Code(Path("/"), None), cached=True), parsed.CacheRun(**RUN), {"launch": RUN}),
 ]

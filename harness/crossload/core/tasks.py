@@ -113,7 +113,8 @@ class Resave:
 
     @property
     def request(self) -> dict[str, object]:
-        return {"to": self.to, "tidy": self.edit.request if self.edit else self.tidy}
+        edit = {"edit": self.edit.request} if self.edit else {}
+        return {"to": self.to, "tidy": self.tidy, **edit}
 
     @property
     def key(self) -> dict[str, object]:

@@ -13,7 +13,7 @@ from crossload.core.verdicts import Verdict
 from crossload.diagnosis.bisection import Boundary
 from crossload.diagnosis.cell_runner import CellRunner
 from crossload.diagnosis.trials import PYTHON, ResolvedEnvironment, trial
-from crossload.project.causes import _known_changes, _with_setting
+from crossload.project.causes import known_changes, with_setting
 from crossload.util.errors import EnvError
 
 
@@ -23,14 +23,16 @@ class Pin:
 
     package: str
     version: Version
-    first_bad: Version
+    # None unless it is the very next release.
+    first_bad: Version | None
     # What had to move with it.
     forced: dict[str, Version]
 
     def __str__(self) -> str:
         own = (self.package, self.version)
         what = " and ".join(_spell(*pin) for pin in (own, *self.forced.items()))
-        return f"pin {what}: the reader then matches. {self.first_bad} is the first to fail"
+        limit = f". {self.first_bad} is the first to fail" if self.first_bad else ""
+        return f"pin {what}: the reader then matches{limit}"
 
 
 def find_setting(runner: CellRunner, failed: Result, home: Environment | None) -> str | None:
@@ -39,8 +41,8 @@ def find_setting(runner: CellRunner, failed: Result, home: Environment | None) -
         return None
     old, new = (runner.lock(side).versions for side in (home, failed.cell.reader))
     scope = Scope(changed={name: (old.get(name), new[name]) for name in new})
-    for change in _known_changes(replace(failed, scope=scope)):
-        if (retry := _with_setting(failed.cell, change)) and _matches(runner, retry):
+    for change in known_changes(replace(failed, scope=scope)):
+        if (retry := with_setting(failed.cell, change)) and _matches(runner, retry):
             return f"the original matches too, given {change.setting}"
     return None
 
@@ -62,7 +64,8 @@ def find_pin(runner: CellRunner, boundary: Boundary, home: Environment) -> Pin |
         resolved = ResolvedEnvironment(pinned, runner.lock(pinned))
         moved = (name for name in resolved.differences(reader) if name != package)
         forced = {reader.spelling(name): resolved.versions[name] for name in moved}
-        return Pin(boundary.name, version, boundary.versions[1], forced)
+        is_next = version in last and not boundary.stepped_over
+        return Pin(boundary.name, version, boundary.versions[1] if is_next else None, forced)
     return None
 
 

@@ -83,11 +83,15 @@ class Migration:
 
     @cached_property
     def boundary(self) -> Boundary | None:
+        """Where it stops matching, which is at the earliest break if there are several."""
         try:
-            return Bisection(self.runner, self.failed).run()
+            found = Bisection(self.runner, self.failed).run()
         except NothingToSearch as reason:
             self.notes.append(f"there is no release to hop through: {reason}")
             return None
+        while found.earlier:
+            found = found.earlier
+        return found
 
     @property
     def _is_served(self) -> bool:

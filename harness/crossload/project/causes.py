@@ -27,8 +27,8 @@ def add_causes(
 ) -> list[Result]:
     """The results must have their scopes, which say what changed."""
     breaks = [r for r in results if r.is_problem and r.verdict.is_failure and not r.cell.cache]
-    changes = {r.cell: change for r in breaks if (change := next(_known_changes(r), None))}
-    retries = {cell: retry for cell in changes if (retry := _with_setting(cell, changes[cell]))}
+    changes = {r.cell: change for r in breaks if (change := next(known_changes(r), None))}
+    retries = {cell: retry for cell in changes if (retry := with_setting(cell, changes[cell]))}
     restored = _find_restored(runner, retries, reads) if retries else set()
     causes = {r.cell: _announced(r, outcomes) for r in breaks}
     for cell, change in changes.items():
@@ -36,7 +36,7 @@ def add_causes(
     return [replace(r, cause=causes[r.cell]) if r.cell in causes else r for r in results]
 
 
-def _known_changes(result: Result) -> Iterator[KnownChange]:
+def known_changes(result: Result) -> Iterator[KnownChange]:
     changed = result.scope.changed if result.scope else {}
     for change in (change for plugin in plugins().values() for change in plugin.changes):
         old, new = (parse_version(v or "") for v in changed.get(change.package, (None, None)))
@@ -46,7 +46,7 @@ def _known_changes(result: Result) -> Iterator[KnownChange]:
             yield change
 
 
-def _with_setting(cell: Cell, change: KnownChange) -> Cell | None:
+def with_setting(cell: Cell, change: KnownChange) -> Cell | None:
     """The same cell, but that its reader has the setting. None if it cannot be given one."""
     (read,) = steps_of([cell.actual])
     takes = (

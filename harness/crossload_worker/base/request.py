@@ -37,10 +37,19 @@ class Convert(NamedTuple):
     outputs: List[Link]
 
 
+class FileEdit(NamedTuple):
+    # That of the plugin's rewrite.
+    module: str
+    file: str
+    format: str
+
+
 class Resave(NamedTuple):
     to: str
     # Load it through its format's `repair` hook.
     tidy: bool
+    # Or do not load it at all, and edit a copy.
+    edit: Optional[FileEdit] = None
 
 
 class CacheRun(NamedTuple):
@@ -97,6 +106,8 @@ def parse_request(message: Dict[str, Any]) -> Request:
     kind, fields = message["task"]
     if fields.get("debug"):
         fields = dict(fields, debug=DebugRead(**fields["debug"]))
+    if fields.get("edit"):
+        fields = dict(fields, edit=FileEdit(**fields["edit"]))
     parsed = {
         "task": _TASKS[kind](**fields),
         "code": Code(**message["code"]),

@@ -3,9 +3,9 @@
 import json
 import os
 import shutil
-from typing import Any, Dict, Iterable, List
+from typing import Any, Iterable, List
 
-from crossload_worker.base.request import Resave
+from crossload_worker.base.request import FileEdit, Resave
 from crossload_worker.sdk import adapters, formats
 from crossload_worker.sdk.hooks import RewriteHooks, load_hooks
 from crossload_worker.steps import warning_capture
@@ -17,11 +17,10 @@ _CLASSES = "classes"
 class ResavingStep(ModelStep):
     def resave(self, task: Resave) -> None:
         folder = os.path.join(self._request.outbox, "model")
-        tidy: Any = task.tidy
-        if isinstance(tidy, dict):
-            self._rewrite(tidy, folder)
+        if task.edit:
+            self._rewrite(task.edit, folder)
             return
-        model = self._load_repaired() if tidy else self._load(self._readers_seed)
+        model = self._load_repaired() if task.tidy else self._load(self._readers_seed)
         os.makedirs(folder)
         if task.to == _CLASSES:
             self._during("save", _save_classes, model, folder)
@@ -38,13 +37,13 @@ class ResavingStep(ModelStep):
         with warning_capture.recording(self._journal, None):
             return self._during("load", repair, path)
 
-    def _rewrite(self, edit: Dict[str, str], folder: str) -> None:
+    def _rewrite(self, edit: FileEdit, folder: str) -> None:
         self._import()
         self._during("save", _copy_writable, self._model_folder, folder)
-        hooks = self._during("load", load_hooks, edit["module"], RewriteHooks)
-        own = self._during("load", formats.hooks_of, edit["format"])
+        hooks = self._during("load", load_hooks, edit.module, RewriteHooks)
+        own = self._during("load", formats.hooks_of, edit.format)
         with warning_capture.recording(self._journal, None):
-            self._during("save", hooks.rewrite, os.path.join(folder, edit["file"]), own)
+            self._during("save", hooks.rewrite, os.path.join(folder, edit.file), own)
 
 
 def _copy_writable(source: str, target: str) -> None:
