@@ -124,8 +124,8 @@ def test_clips_reach_a_processor_in_one_channel_at_its_rate(
     made = decoder("clips")
     with pytest.raises(InputError, match="differ in their sample rate"):
         made.load()
-    made.fit(lambda: Runner(print, process_clips=lambda clips_at: clips_at(16_000)))
-    for found, wanted in zip(made.load(), [tone(16_000), tone(16_000, 0.2)], strict=True):
+    made.fit(lambda: Runner(print, process_clips=lambda clips_at: {"x": clips_at(16_000)}))
+    for found, wanted in zip(made.load()["x"], [tone(16_000), tone(16_000, 0.2)], strict=True):
         np.testing.assert_allclose(found, wanted, atol=1e-3)
 
 

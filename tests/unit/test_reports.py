@@ -58,7 +58,7 @@ def test_junit_gives_each_verdict_its_element_even_with_no_message(cells, text):
     kinds = [[c.tag for c in test if c.tag != "system-out"] for test in root.iter("testcase")]
     failures, errors, skips = [["failure"]], [["error"]], [["skipped"]]
     assert kinds == [[], *failures * 8, *errors * 2, *skips * 2, *failures]
-    assert (root.get("tests"), root.get("failures"), root.get("errors")) == ("13", "8", "2")
+    assert (root.get("tests"), root.get("failures"), root.get("errors")) == ("14", "9", "2")
 
 
 def test_a_junit_failure_has_its_cause_the_end_of_the_log_and_a_rerun(cells):

@@ -91,7 +91,8 @@ def _imports(paths):
 def test_the_host_and_its_plugins_import_only_what_it_depends_on_and_no_pickle():
     project = nox.project.load_toml(ROOT / "pyproject.toml")["project"]
     listed = {Requirement(line).name for line in project["dependencies"]}
-    listed |= {"distributed", "dask", "botocore", "urllib3"}
+    # Only pytest itself loads the pytest plugin.
+    listed |= {"distributed", "dask", "botocore", "urllib3", "pytest"}
     allowed = {"crossload", "crossload_plugins", *sys.stdlib_module_names} - {"pickle", "marshal"}
     for module, distributions in packages_distributions().items():
         if listed & set(map(canonicalize_name, distributions)):
