@@ -122,7 +122,7 @@ class Migration:
         if not (good.pins and good.resolved and good.verdict is Verdict.MATCH):
             self.notes.append(
                 f"there is no release to hop through: {boundary.name} {boundary.versions[1]} is "
-                "the first to fail, and none was found before it that reads the model"
+                "the first to fail, and none between that and where it works reads the model"
             )
             return None
         with self.runner.temporary_environment(good.resolved.environment):

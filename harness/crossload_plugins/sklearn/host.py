@@ -105,7 +105,7 @@ PLUGIN = Plugin(
             needs=["skl2onnx"],
             # Any ONNX Runtime since 1.12 has it.
             options={"opset": 17},
-            usage="run it with onnxruntime.InferenceSession: each input is 2-D, and numbers float32",
+            usage="give onnxruntime.InferenceSession each input in 2-D, with numbers as float32",
         )
     ],
     converters=[
