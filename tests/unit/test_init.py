@@ -95,6 +95,21 @@ def test_ids_and_targets_are_kept_from_a_model_that_was_fitted_on_an_array(repos
     ]
 
 
+def test_a_column_stays_if_the_model_can_reach_it_and_not_if_only_its_training_does(repository):
+    script = """\
+        KEY = "store_id"
+        def look_up(rows): return rows[KEY]
+        class Step:
+            def transform(self, X): return look_up(X)
+        X = frame.drop(columns="price")
+        y = frame["price"]
+        """
+    repository.write("train.py", script)
+    repository.save("price.pkl", pickled("__main__", "Step"))
+    repository.write("price.csv", "store_id,rooms,price\n1,1,2\n2,3,4\n")
+    assert repository.init()["cases"]["price"]["inputs"]["drop"] == ["price"]
+
+
 def test_the_code_that_a_model_names_is_listed_with_what_that_imports(repository):
     repository.write("src/shop/__init__.py", "")
     repository.write("src/shop/steps.py", "import shared\nclass Step: pass")
@@ -179,7 +194,9 @@ def test_with_no_lock_it_takes_what_the_files_record_or_says_what_it_needs(repos
     assert repository.init(status=2) is None
     assert "pip freeze" in repository.said
     repository.save("model.pkl")
+    repository.write("Pipfile.lock", "{}")
     packages = repository.init()["environments"]["main"]["packages"]
+    assert "pipenv requirements" in repository.said
     assert f"scikit-learn=={sklearn.__version__}" in packages
 
 

@@ -28,6 +28,8 @@ def main(arguments: Namespace) -> Exit:
     _refuse_existing([matrix])
     survey = survey_repository(matrix)
     if not survey.has_models:
+        if survey.tree.files:
+            print("No saved model was found, so here is an example. If you have some, fetch them.")
         _write_starter(folder)
         return Exit.OK
     if not survey.cases:

@@ -32,6 +32,8 @@ class Needed:
     files: list[Path] = field(default_factory=list)
     # The top-level packages and modules that have been followed.
     followed: set[Path] = field(default_factory=set)
+    # The source of the definitions that the model reaches. The rest may be its training.
+    reached: str = ""
 
 
 class Sources:
@@ -68,6 +70,7 @@ class Sources:
             scripts = [self._skeleton(model)]
         for script in scripts or self._layers(model):
             self._add_script(needed, script)
+        needed.reached = self._reach(needed.files, {name.partition(".")[0] for _, name in named})
         return needed
 
     def text(self, file: Path) -> str:
@@ -124,6 +127,18 @@ class Sources:
             roots = self._roots(module)
             if found := [root] if root in roots else list(filter(self._is_source_root, roots)):
                 self._add_module(needed, found[0], module)
+
+    def _reach(self, files: Sequence[Path], names: set[str]) -> str:
+        """The statements that define these names, and those that they use in turn."""
+        defining = dict[str, list[ast.stmt]]()
+        for statement in (one for file in files for one in self._parse(file).body):
+            for name in _bound(statement):
+                defining.setdefault(name, []).append(statement)
+        found = [statement for name in names for statement in defining.pop(name, ())]
+        for statement in found:
+            used = (getattr(n, "id", None) or getattr(n, "attr", "") for n in ast.walk(statement))
+            found += (other for name in used for other in defining.pop(name, ()))
+        return "\n".join(map(ast.unparse, found))
 
     def _is_source_root(self, folder: Path) -> bool:
         is_project = (folder / "pyproject.toml").is_file() or folder == self._tree.root
@@ -230,6 +245,21 @@ def _imports(module: ast.Module) -> Iterator[str]:
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
             yield from (node.module, *(f"{node.module}.{alias.name}" for alias in node.names))
+
+
+def _bound(statement: ast.stmt) -> list[str]:
+    """The class, function or constant that it defines. A script's variables hold its data."""
+    match statement:
+        case ast.ClassDef(name=name) | ast.FunctionDef(name=name):
+            return [name]
+        case (
+            ast.Assign(targets=[ast.Name(id=name)], value=value)
+            | ast.AnnAssign(target=ast.Name(id=name), value=ast.expr() as value)
+        ):
+            is_computed = isinstance(value, ast.Call | ast.Subscript | ast.Attribute)
+            is_constant = name.isupper() and len(name) > 1
+            return [name] if is_constant or not is_computed else []
+    return []
 
 
 def _attributes(definition: ast.ClassDef) -> set[str]:

@@ -34,9 +34,12 @@ def list_targets(source: str) -> list[str]:
 
 
 def find_extra_columns(
-    sample: Path, model: Model, subject: set[str], code: str, targets: Sequence[str]
+    sample: Path, model: Model, subject: set[str], code: str, reached: str, targets: Sequence[str]
 ) -> list[str]:
-    """`code` is the source of the model's own classes, and `subject` what it is named after."""
+    """`subject` is what the model is named after.
+
+    `code` is the source of its own modules, and `reached` the part of that which it can run.
+    """
     table = _read_start(sample)
     if len(table) < 2:
         return []
@@ -44,7 +47,9 @@ def find_extra_columns(
     suspects += _find_target(table, subject, targets)
     searched = list(dict.fromkeys([*suspects, *list(table)[:_MAX_SEARCHED], list(table)[-1]]))
     named = _find_named(model, searched)
-    unnamed = [n for n in searched if n not in named and not re.search(_quoted(n), code)]
+    # A training script names the target and the ids too.
+    sources = {name: reached if name in suspects else code for name in searched}
+    unnamed = [n for n in searched if n not in named and not re.search(_quoted(n), sources[n])]
     if 2 * len(named) >= len(searched):
         # The team's own first step may pass on whatever it is given.
         return unnamed if code else []

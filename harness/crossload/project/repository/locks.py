@@ -17,6 +17,13 @@ from crossload.util.errors import UsageError
 _LISTS = re.compile(r"(.*[-_.])?requirements([-_.].*)?\.(txt|lock)|(environment.*|conda)\.ya?ml")
 _NOT_SERVED = {"dev", "test", "tests", "doc", "docs", "lint", "ci", "build", "old", "examples"}
 _SERVED = {"prod", "production", "serve", "serving", "inference", "lock"}
+# Locks that are not read, each with the command that gives one that is.
+_EXPORTS = {
+    "Pipfile.lock": "pipenv requirements > requirements.txt",
+    "pdm.lock": "pdm export --prod -o requirements.txt",
+    "pixi.lock": "pixi run pip freeze > requirements.txt",
+    "conda-lock.yml": "conda env export > environment.yml",
+}
 
 
 def list_locks(tree: Tree, models: Collection[Path]) -> list[Path]:
@@ -26,6 +33,14 @@ def list_locks(tree: Tree, models: Collection[Path]) -> list[Path]:
         for file in tree.files
         if _is_lock(file) and not any(parent in models for parent in file.parents)
     ]
+
+
+def advise_on_lock(tree: Tree) -> str:
+    """How to get a lock that can be read, where there is none."""
+    for file in tree.files:
+        if command := _EXPORTS.get(file.name):
+            return f"{tree.name(file)} is of a kind that is not read: run `{command}`."
+    return "For a true baseline, run `pip freeze > requirements.txt` where you serve."
 
 
 def choose_lock(

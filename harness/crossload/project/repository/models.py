@@ -111,7 +111,9 @@ def _looks_like_model(file: Path, tree: Tree) -> bool:
 def _is_data(model: Model) -> bool:
     if not (model.path.is_file() and is_pickle(model.path)):
         return False
-    # A list of words such as "cat", one to a line, starts as a pickle does, and names nothing.
+    # A list of words such as "cat", one to a line, starts as a pickle does, and does not end so.
+    if Candidate(model.path).head[:1] == b"c" and model.path.read_bytes().rstrip()[-1:] != b".":
+        return True
     return {module.partition(".")[0] for module, _ in list_globals(model.path) if module} <= (
         DATA_MODULES
     )

@@ -22,10 +22,7 @@ from crossload.util.names import as_name, distinct_names
 from crossload.util.printable import listing
 
 _RESERVED = ("reports", "checks", "upgrade", "counterexamples")
-_NO_LOCK = (
-    "there is no lock, and it does not record which versions wrote it. "
-    "Where it is served, run `pip freeze > requirements.txt`."
-)
+_NO_LOCK = "there is no lock to use, and it does not record which versions wrote it."
 
 
 @dataclass
@@ -68,7 +65,7 @@ def survey_repository(matrix: Path) -> Survey:
             recorded = read_provenance(model)
             lock = locks.choose_lock(tree, lists, model.path, list(recorded.packages))
             if not (lock or next(iter(recorded.packages.values()), None)):
-                raise UnreadableError(_NO_LOCK)
+                raise UnreadableError(f"{_NO_LOCK} {locks.advise_on_lock(tree)}")
             placed.append(Placed(model, recorded, sources.find(model), lock))
         except UnreadableError as error:
             survey.unplaced[model.path] = str(error)
@@ -99,7 +96,8 @@ def _add_sample(
         try:
             refuse_pointers(sample)
             refuse_unusable(sample)
-            one.dropped = find_extra_columns(sample, one.model, subject, code, targets)
+            reached = one.code.reached
+            one.dropped = find_extra_columns(sample, one.model, subject, code, reached, targets)
         except UnreadableError as error:
             survey.unplaced[sample] = " ".join(str(error).split())
         else:
@@ -177,8 +175,8 @@ def _from_lock(
 
 def _from_records(survey: Survey, members: list[Placed]) -> tuple[dict[str, Any], dict[str, Any]]:
     note = (
-        "There is no lock, so `main` has the versions that the files record and `branch` the "
-        "newest. For a true baseline, run `pip freeze > requirements.txt` where you serve."
+        "There is no lock to use, so `main` has the versions that the files record and `branch` "
+        f"the newest. {locks.advise_on_lock(survey.tree)}"
     )
     if note not in survey.notes:
         survey.notes.append(note)

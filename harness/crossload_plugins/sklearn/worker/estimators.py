@@ -151,6 +151,8 @@ def _synthesize(model: Any, random: Any) -> Any:
         return _draw(model, count, random)
     if _takes_text(model):
         return texts.sample(random)
+    if type(model).__name__ in ("LabelEncoder", "LabelBinarizer"):
+        return {"input": np.array(model.classes_.tolist())}
     # A user's own first step records no columns. Those of a later step may do.
     for _, step in getattr(model, "steps", []):
         with unrecorded(), suppress(Exception):
