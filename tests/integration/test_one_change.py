@@ -1,10 +1,12 @@
 """An environment with `from` is its baseline's lock, with what it names and what that forces."""
 
+import hashlib
 import json
 import shutil
 import subprocess
 import sys
 import zipfile
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -78,7 +80,11 @@ def test_its_lock_goes_out_of_date_with_the_baselines(new_project):
     assert lock(project, **environments).status == 0
     assert project("lock", "--locked").status == 0
     (path,) = project.root.glob("images/old.*.lock")
-    path.write_text(path.read_text().replace('"version": "1.5"', '"version": "1.0"'))
+    old = Lock.load(path)
+    digest = hashlib.sha256((project.root / "vendor/own_lib-1.0-py3-none-any.whl").read_bytes())
+    earlier = {"version": "1.0", "sha256": [digest.hexdigest()]}
+    pypi = tuple(replace(p, **earlier) if p.name == "own-lib" else p for p in old.pypi)
+    replace(old, pypi=pypi).save(path)
     assert "images/new." in project("lock", "--locked").stderr
 
 

@@ -54,6 +54,20 @@ def test_verdicts(large_project, path):
 
 
 @pytest.mark.skipif(not CASES, reason="../shared/services is absent")
+def test_one_change_moves_nothing_else_so_only_pandas_breaks_prophet(large_project):
+    """Resolved anew, a later cmdstanpy comes too, with which Prophet does not even load."""
+    project = large_project()
+    case = copy_case(project, SHARED / "services/prophet-pandas3-resolution/case.json")
+    changes = "--to", "pandas==3.0.1", "--to", "numpy==2.3.5"
+    run = project("check", case["model"], "--from", case["from"], *changes, *case["args"])
+    cells = {cell["reader"]: cell for cell in run.cells.values()}
+    pandas, numpy = cells["pandas-3.0.1"], cells["numpy-2.3.5"]
+    assert (pandas["verdict"], list(pandas["scope"]["changed"])) == (case["truth"], ["pandas"])
+    assert "duplicate labels" in pandas["message"]
+    assert (numpy["verdict"], list(numpy["scope"]["changed"])) == ("match", ["numpy"])
+
+
+@pytest.mark.skipif(not CASES, reason="../shared/services is absent")
 def test_explain_looks_into_a_model_that_generates(large_project):
     project = large_project()
     case = copy_case(project, SHARED / "services/hf-tokenizer-pretokenizer-v5/case.json")

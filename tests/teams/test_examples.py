@@ -23,7 +23,8 @@ def test_the_workflows_pass_actionlint_with_this_action(programs, new_project):
     # Of a local action, it checks the inputs and the outputs too.
     project.write("action/action.yml", (ROOT / "action.yml").read_text())
     for file in [*project.root.glob(".github/workflows/*"), *EXAMPLES.glob("*.yml")]:
-        assert ACTION in (text := file.read_text())
+        text = file.read_text()
+        assert ACTION in text
         project.write(f".github/workflows/local-{file.name}", text.replace(ACTION, "./action"))
     done = subprocess.run([programs / "actionlint"], cwd=project.root, capture_output=True)
     assert (done.returncode, done.stdout) == (0, b"")
