@@ -30,12 +30,14 @@ jobs:
           command: upgrade
           artifact-name: ""
       # This is for a uv.lock. The log above has the command for Poetry or for pip.
+      # With <=, as a lock also covers older Pythons, which a release may have dropped.
       - name: Apply the versions
         env:
           FOUND: ${{ steps.crossload.outputs.reports }}
         run: |
           grep -oE '^[A-Za-z0-9._-]+==[^ ;]+' "$FOUND/constraints.txt" |
-            sed 's/^/--upgrade-package=/' | xargs -r "$RUNNER_TEMP/crossload-venv/bin/uv" lock
+            sed 's/==/<=/; s/^/--upgrade-package=/' |
+            xargs -r "$RUNNER_TEMP/crossload-venv/bin/uv" lock
           mkdir "$RUNNER_TEMP/proposal"
           cp uv.lock "$FOUND/summary.md" "$RUNNER_TEMP/proposal"
       - uses: actions/upload-artifact@v4
