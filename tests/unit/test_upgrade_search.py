@@ -7,7 +7,8 @@ from itertools import product
 import pytest
 from packaging.version import Version
 
-from crossload.diagnosis.search import Failure, NoSafeSet, Search
+from crossload.diagnosis.bench import Failure, NoSafeSet
+from crossload.diagnosis.search import Search
 
 
 def versions(text):
@@ -146,3 +147,26 @@ def test_a_model_that_fails_whatever_is_put_back_gives_no_set():
     world.resolve = lambda pins, ceilings: None if pins else {"a": LEARN[-1]}
     with pytest.raises(NoSafeSet, match="no release is to blame"):
         world.search()
+
+
+@pytest.mark.parametrize("old", [{"learn": LEARN[:4]}, {"frames": FRAMES[:5]}])
+def test_a_release_that_breaks_only_held_packages_is_held_too(old):
+    arrays = versions("2.2 2.3 2.4 2.5 2.6")
+    models = {f"m{n}": ["learn", "frames", "arrays"] for n in range(3)}
+    breaks = [(model, "import", {**old, "arrays": arrays[-1:]}) for model in models]
+    breaks += [("m0", "load", {"learn": LEARN[1:]}), ("m1", "dates", {"frames": FRAMES[5:]})]
+    search, found = World({"learn": LEARN, "frames": FRAMES, "arrays": arrays}, models, breaks).search()
+    assert list(map(str, found.values())) == ["1.6.1", "2.3.3", "2.5"]
+    broken = {name: list(search.broken_by(name)) for name in search.holds}
+    assert broken == {"learn": ["m0"], "frames": ["m1"], "arrays": list(models)}
+
+
+def test_a_hold_that_rests_on_an_old_release_of_another_package_is_raised():
+    history = {"a": LEARN[:2], "b": LEARN[:4], "c": LEARN[:4]}
+    breaks = [
+        ("m", "import", {"a": LEARN[:1], "c": LEARN[2:]}),
+        ("m", 1, {"b": LEARN[2:]}),
+        ("n", 2, {"c": LEARN[3:]}),
+    ]
+    world = World(history, {"m": ["a", "c", "b"], "n": ["c"]}, breaks)
+    assert world.search()[1] == {"a": LEARN[1], "b": LEARN[1], "c": LEARN[2]}

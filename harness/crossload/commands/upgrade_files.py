@@ -2,19 +2,20 @@
 
 import re
 import shlex
-from collections.abc import Mapping
+import tomllib
 from pathlib import Path
 
-from packaging.version import Version
-
 from crossload.catalogue import frameworks
+from crossload.diagnosis.bench import Versions
 from crossload.diagnosis.upgrade import Upgrade
 from crossload.environments.exports import is_conda_file, is_project_lock
 from crossload.environments.requirements import included_by
+from crossload.environments.versions import parse_version
 from crossload.util.folders import display_path, write_text_atomically
 
 CONSTRAINTS = "constraints.txt"
-_PIN = re.compile(r"^(\s*([\w.-]+)\s*(?:\[.*?\])?\s*===?\s*)[\w.+!]+(?![\w.*])", re.MULTILINE)
+# A build's name, such as +cpu, is left where it is.
+_PIN = re.compile(r"^(\s*([\w.-]+)\s*(?:\[.*?\])?\s*===?\s*)([\w.!]+)(?![\w.!*])", re.MULTILINE)
 
 
 def write_constraints(found: Upgrade, folder: Path) -> None:
@@ -37,7 +38,8 @@ def prepare_command(found: Upgrade, folder: Path) -> str:
         return _with_conda(found)
     if source and _can_rewrite(source):
         copy = folder / "requirements.txt"
-        write_text_atomically(copy, _with_pins(source.read_text("utf-8-sig"), found.safe))
+        text = source.read_bytes().decode("utf-8-sig")
+        write_text_atomically(copy, move_pins(text, found.space.baseline, found.safe))
         own = display_path(source)
         install = ["pip", "install", "--upgrade", "-r", own, "-c", constraints]
         return f"{shlex.join(['cp', display_path(copy), own])} && {shlex.join(install)}"
@@ -50,7 +52,9 @@ def _with_uv(found: Upgrade, project: Path) -> str:
     for name, version in found.safe.items():
         if not version == found.space.baseline.get(name) == found.newest.get(name):
             words += ["-P", f"{found.space.spelling(name)}<={version}"]
-    return shlex.join(words)
+    settings = (project / "pyproject.toml").read_text("utf-8-sig")
+    has_cutoff = "exclude-newer" in tomllib.loads(settings).get("tool", {}).get("uv", {})
+    return shlex.join(words) + "  # once pyproject.toml's exclude-newer allows them" * has_cutoff
 
 
 def _with_poetry(found: Upgrade, project: Path) -> str:
@@ -90,9 +94,12 @@ def _can_rewrite(source: Path) -> bool:
     return not includes and "--hash" not in source.read_text("utf-8-sig")
 
 
-def _with_pins(text: str, versions: Mapping[str, Version]) -> str:
+def move_pins(text: str, old: Versions, new: Versions) -> str:
+    """A pin at another version than the old one is for another Python or platform, and stays."""
+
     def repin(match: re.Match[str]) -> str:
-        version = versions.get(frameworks.supplies(match[2]))
-        return f"{match[1]}{version}" if version else match[0]
+        name = frameworks.supplies(match[2])
+        moves = name in new and parse_version(match[3]) == old.get(name)
+        return f"{match[1]}{new[name]}" if moves else match[0]
 
     return _PIN.sub(repin, text)

@@ -3,57 +3,23 @@
 Each round runs every model at the newest versions that are still allowed. Each failure is blamed
 on a package, by putting suspects back to the baseline until that failure goes. The blamed packages'
 releases are then halved side by side, in shared trials, and each is held at its newest good one. A
-failure that another had hidden shows in the next round. What is left of the budget goes on looking
-above each boundary for a release that is good again. The answer is always a set that was run whole.
+failure that another had hidden shows in the next round. An old release can fail only beside another
+package's new one, so a hold that rests on such a trial is tested again in the safe set. What is left
+of the budget goes on looking above each boundary for a release that is good again. The answer is
+always a set that was run whole.
 """
 
-from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
 
 from packaging.version import Version
 
+from crossload.diagnosis.bench import Bench, Failure, NoSafeSet, Trial, Versions
+from crossload.diagnosis.blame import Blame, Culprit
 from crossload.diagnosis.release_line import ReleaseLine
-from crossload.util.errors import CrossloadError
 
-Versions = Mapping[str, Version]
-# Environments, with the baseline. Only the look above a boundary stops for it.
+# Environments, with the baseline. Finding each boundary goes on beyond it.
 BUDGET = 12
-# How many suspects are put back one at a time, before the rest are halved.
-_GUESSES = 3
-
-
-@dataclass(frozen=True)
-class Failure:
-    # Equal for two failures that are the same break.
-    signature: Hashable
-    # The packages that the model loads, the likeliest to blame first.
-    suspects: Sequence[str]
-    # False if the model could not be tried at all.
-    is_answer: bool = True
-
-
-class Bench(Protocol):
-    """Where sets of versions are resolved and run."""
-
-    def resolve(self, pins: Versions, ceilings: Versions) -> Versions | None:
-        """Give the newest set with these pins and under these ceilings, if there is one."""
-
-    def releases(self, package: str) -> Sequence[Version]: ...
-
-    def loads(self, model: str) -> Collection[str]: ...
-
-    def run(self, versions: Versions, models: Sequence[str]) -> Mapping[str, Failure | None]: ...
-
-
-class NoSafeSet(CrossloadError):
-    """The text says why."""
-
-
-@dataclass
-class Trial:
-    versions: Versions
-    results: dict[str, Failure | None] = field(default_factory=dict)
 
 
 @dataclass
@@ -76,6 +42,10 @@ class Hold:
     # Another package's releases have confused its trials, so it shares none.
     is_alone: bool = False
 
+    def shows(self, trial: Trial, model: str) -> bool:
+        failure = trial.results.get(model)
+        return bool(failure and failure.signature in self.witnesses[model].signatures)
+
 
 class Search:
     def __init__(
@@ -85,7 +55,8 @@ class Search:
         self._baseline = baseline
         self._models = models
         self._budget = budget
-        self._doubted = set[str]()
+        # Holds that have been put to the test: as a whole, or at one release.
+        self._doubted = set[str | tuple[str, Version]]()
         self.trials = [Trial(baseline, dict.fromkeys(models))]
         self.holds: dict[str, Hold] = {}
 
@@ -93,13 +64,17 @@ class Search:
     def ceilings(self) -> dict[str, Version]:
         return {name: hold.line.newest_good for name, hold in self.holds.items()}
 
+    @property
+    def _can_spend(self) -> bool:
+        return len(self.trials) < self._budget
+
     def run(self) -> Versions:
         while True:
             top = self._newest_under(self.ceilings)
             results = self._run(top, self._models).results
             if failures := {m: failure for m in self._models if (failure := results[m])}:
                 self._blame_all(top, failures)
-            elif not (self._release_a_hold() or self._sweep()):
+            elif not (self._release_a_hold() or self._raise_a_hold(top) or self._sweep()):
                 return top
             while self._step(ReleaseLine.next_to_narrow, is_sweep=False):
                 pass
@@ -111,23 +86,27 @@ class Search:
         above = [t for t in self.trials if t.versions.get(package) in hold.line.bad]
         above = [t for t in above if t.versions[package] > hold.line.newest_good]
         for trial in sorted(above, key=lambda one: one.versions[package]):
-            for model, failure in trial.results.items():
-                witness = hold.witnesses.get(model)
-                if failure and (
-                    failure.signature in witness.signatures
-                    if witness
-                    else self._held_in_doubt(model, trial) == [package]
-                ):
-                    found.setdefault(model, trial)
-        return {model: found[model] for model in self._models if model in found}
+            # Where no witness shows the break, something else may have failed before it could.
+            if shown := [model for model in hold.witnesses if hold.shows(trial, model)]:
+                failed = (m for m, f in trial.results.items() if f and m not in hold.witnesses)
+                shown += [m for m in failed if self._held_in_doubt(m, trial) == [package]]
+            found = dict.fromkeys(shown, trial) | found
+        own = [m for m in self._models if m in found and not self._is_cleared(hold, m, found[m])]
+        return {model: found[model] for model in own or found}
+
+    def _is_cleared(self, hold: Hold, model: str, shown: Trial) -> bool:
+        """It fails in just the same way at the release that is kept."""
+        kept = (t for t in self.trials if t.versions.get(hold.package) == hold.line.newest_good)
+        failures = filter(None, (trial.results.get(model) for trial in kept))
+        seen = shown.results[model]
+        return any(seen and failure.signature == seen.signature for failure in failures)
 
     def _held_in_doubt(self, model: str, trial: Trial) -> list[str]:
         loaded = (name for name in self.holds if name in self._bench.loads(model))
         return [n for n in loaded if not self._has_passed(model, n, trial.versions.get(n))]
 
     def _has_passed(self, model: str, package: str, version: Version | None) -> bool:
-        tried = (t for t in self.trials if model in t.results and not t.results[model])
-        return any(trial.versions.get(package) == version for trial in tried)
+        return any(t.has_passed(model) and t.versions.get(package) == version for t in self.trials)
 
     def _newest_under(self, ceilings: Versions) -> Versions:
         found = self._bench.resolve(ceilings, {}) or self._bench.resolve({}, ceilings)
@@ -145,8 +124,8 @@ class Search:
 
     def _blame_all(self, top: Versions, failures: Mapping[str, Failure]) -> None:
         ceilings = self.ceilings
-        blame = _Blame(self._bench, self._baseline, top, ceilings, failures, self.trials, self._run)
-        blamed: dict[str, list[tuple[str, _Culprit]]] = {}
+        blame = Blame(self._bench, self._baseline, top, ceilings, failures, self.trials, self._run)
+        blamed: dict[str, list[tuple[str, Culprit]]] = {}
         for model, culprit in blame.find_all().items():
             blamed.setdefault(culprit.package, []).append((model, culprit))
         for package, found in blamed.items():
@@ -170,20 +149,17 @@ class Search:
     def _step(self, choose: Callable[[ReleaseLine], Version | None], is_sweep: bool) -> bool:
         """Try the next release of as many held packages as can share one environment."""
         chosen: dict[str, Version] = {}
-        versions: Versions | None = None
         for name, hold in self.holds.items():
-            if chosen and any(self.holds[other].is_alone for other in (*chosen, name)):
-                continue
-            if (version := choose(hold.line)) is None:
-                continue
-            if shared := self._resolve_step({**chosen, name: version}):
+            can_share = not chosen or not any(self.holds[n].is_alone for n in (*chosen, name))
+            if can_share and (version := choose(hold.line)):
                 chosen[name] = version
-                versions = shared
-            elif not chosen:
-                hold.line.stepped_over.add(version)
-                return True
-        if versions is None:
+        if not chosen:
             return False
+        while not (versions := self._resolve_step(chosen)):
+            name, version = chosen.popitem()
+            if not chosen:
+                self.holds[name].line.stepped_over.add(version)
+                return True
         models = dict.fromkeys(model for name in chosen for model in self.holds[name].witnesses)
         trial = self._run(versions, list(models))
         for name in chosen:
@@ -202,7 +178,7 @@ class Search:
     def _record(self, hold: Hold, trial: Trial, others: set[str], is_sweep: bool) -> None:
         version = trial.versions[hold.package]
         failed = {model: f for model in hold.witnesses if (f := trial.results[model])}
-        if any(f.signature in hold.witnesses[model].signatures for model, f in failed.items()):
+        if any(hold.shows(trial, model) for model in failed):
             hold.line.bad.add(version)
             return
         # A model that failed in another way without this package may well go on doing so.
@@ -236,130 +212,50 @@ class Search:
                 return True
         return False
 
+    def _raise_a_hold(self, safe: Versions) -> bool:
+        """Try bad releases again in the safe set, where their company may have been the fault."""
+        for name, hold in self.holds.items():
+            line = hold.line
+            for version in sorted((v for v in line.bad if v > line.newest_good), reverse=True):
+                is_due = version == line.first_bad or self._can_spend
+                is_settled = (name, version) in self._doubted or self._is_bad(hold, version, safe)
+                if is_settled or not is_due:
+                    continue
+                self._doubted.add((name, version))
+                pins, rest = {name: version}, {n: v for n, v in safe.items() if n != name}
+                versions = self._bench.resolve(pins, rest) or self._resolve_step(pins)
+                if versions and not any(self._run(versions, self._models).results.values()):
+                    line.bad.remove(version)
+                    line.good.add(version)
+                    if not any(bad > version for bad in line.bad):
+                        del self.holds[name]
+                    return True
+        return False
+
+    def _is_bad(self, hold: Hold, release: Version, safe: Versions) -> bool:
+        """A witness failed with it, and nothing else that it loads was older than in the safe set.
+
+        While the budget lasts, what was newer must also have been seen to be sound.
+        """
+
+        def is_sound(model: str, name: str, version: Version) -> bool:
+            passed = (t.versions for t in self.trials if t.has_passed(model))
+            newest = max((one[name] for one in passed if name in one), default=version)
+            is_trusted = version <= newest or not self._can_spend
+            return name == hold.package or (version >= safe.get(name, version) and is_trusted)
+
+        return any(
+            all(is_sound(model, n, v) for n, v in trial.versions.items() if n in loaded)
+            for model, loaded in ((model, self._bench.loads(model)) for model in hold.witnesses)
+            for trial in self.trials
+            if trial.versions.get(hold.package) == release and hold.shows(trial, model)
+            if not self._is_cleared(hold, model, trial)
+        )
+
     def _sweep(self) -> bool:
         """Say whether a later release was found to be good again."""
         before = self.ceilings
-        while len(self.trials) < self._budget and self._step(ReleaseLine.next_to_sweep, True):
+        while self._can_spend and self._step(ReleaseLine.next_to_sweep, True):
             if self.ceilings != before:
                 return True
         return False
-
-
-@dataclass(frozen=True)
-class _Culprit:
-    package: str
-    # A release at which the failure is gone.
-    good: Version
-    is_proven: bool
-    background: Versions
-
-
-@dataclass
-class _Blame:
-    """Finds, for each model that fails at `top`, a package without whose upgrade it does not."""
-
-    bench: Bench
-    baseline: Versions
-    top: Versions
-    ceilings: Versions
-    failures: Mapping[str, Failure]
-    trials: Sequence[Trial]
-    run: Callable[[Versions, Sequence[str]], Trial]
-    found: dict[str, _Culprit] = field(default_factory=dict)
-
-    def find_all(self) -> dict[str, _Culprit]:
-        self._try_first_guesses_together()
-        for model in self.failures:
-            self.found[model] = self._find(model)
-        return self.found
-
-    def _try_first_guesses_together(self) -> None:
-        """Models that do not load each other's first suspects can share one trial."""
-        guesses: dict[str, Sequence[str]] = {}
-        for suspects in filter(None, map(self._suspects, self.failures)):
-            if not any(name in suspects or suspects[0] in its for name, its in guesses.items()):
-                guesses[suspects[0]] = suspects
-        if len(guesses) > 1 and (versions := self._resolve(self._at_baseline(guesses))):
-            self.run(versions, list(self.failures))
-
-    def _find(self, model: str) -> _Culprit:
-        suspects = self._suspects(model)
-        # Those that broke another model have been tried already, and so cost nothing.
-        blamed = [culprit.package for culprit in self.found.values()]
-        known = [name for name in suspects if name in blamed]
-        guesses = [name for name in suspects if name not in blamed][:_GUESSES]
-        for name in sorted([*known, *guesses], key=lambda n: (n != suspects[0], n not in known)):
-            if trial := self._without(model, self._at_baseline([name])):
-                return self._among_companions(model, name, trial, {})
-        tried = [*known, *guesses]
-        return self._halve(model, [*(name for name in suspects if name not in tried), *tried])
-
-    def _halve(self, model: str, names: list[str]) -> _Culprit:
-        """Find the shortest run of suspects that has to be put back. Its last is to blame."""
-        low = 0
-        if not (names and (trial := self._without(model, self._at_baseline(names)))):
-            # A package can matter and never be imported, as one that only brings others does.
-            low = len(names)
-            names = [*names, *(name for name in self._changed() if name not in names)]
-            if not (trial := self._without(model, self._at_baseline(names))):
-                raise NoSafeSet(
-                    f"{model} fails even with every package put back, so no release is to blame. "
-                    "Its answers may vary from run to run, or this machine cannot run the trials."
-                )
-        high = len(names)
-        while high - low > 1:
-            middle = (low + high) // 2
-            if shorter := self._without(model, self._at_baseline(names[:middle])):
-                high, trial = middle, shorter
-            else:
-                low = middle
-        name = names[high - 1]
-        if alone := self._without(model, self._at_baseline([name])):
-            return self._among_companions(model, name, alone, {})
-        return self._among_companions(model, name, trial, self._at_baseline(names[: high - 1]))
-
-    def _among_companions(
-        self, model: str, name: str, trial: Trial, background: Versions
-    ) -> _Culprit:
-        """Putting a package back drags those that need it, and one of them may be the cause."""
-        for other in self._suspects(model):
-            version = trial.versions.get(other, self.top[other])
-            if other == name or other in background or version >= self.top[other]:
-                continue
-            pins = {**background, other: version}
-            apart = self._resolve(pins)
-            is_apart = apart and apart.get(name) == self.top[name]
-            if is_apart and (without := self._without(model, pins)):
-                name, trial = other, without
-        good = trial.versions.get(name, self.baseline[name])
-        return _Culprit(name, good, not trial.results[model], background)
-
-    def _without(self, model: str, pins: Versions) -> Trial | None:
-        """Give the trial with these pins, if the model's failure is gone there."""
-        if (versions := self._resolve(pins)) is None:
-            return None
-        failure = self.failures[model]
-        matter = {*failure.suspects, *pins}
-        alike = (
-            trial
-            for trial in self.trials[1:]
-            if model in trial.results
-            if all(trial.versions.get(name) == versions.get(name) for name in matter)
-        )
-        trial = next(alike, None) or self.run(versions, list(self.failures))
-        now = trial.results[model]
-        return trial if not now or (now.is_answer and now.signature != failure.signature) else None
-
-    def _resolve(self, pins: Versions) -> Versions | None:
-        others = {name: version for name, version in self.ceilings.items() if name not in pins}
-        return self.bench.resolve({**others, **pins}, {}) or self.bench.resolve(pins, others)
-
-    def _at_baseline(self, names: Collection[str]) -> Versions:
-        return {name: self.baseline[name] for name in names}
-
-    def _changed(self) -> list[str]:
-        return [name for name, old in self.baseline.items() if self.top.get(name, old) > old]
-
-    def _suspects(self, model: str) -> list[str]:
-        changed = self._changed()
-        return [name for name in self.failures[model].suspects if name in changed]

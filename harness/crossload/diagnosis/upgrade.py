@@ -10,7 +10,8 @@ from crossload.core.matrix import Environment
 from crossload.core.results import Result
 from crossload.core.steps import Cell
 from crossload.core.verdicts import Verdict
-from crossload.diagnosis.search import Failure, NoSafeSet, Search, Versions
+from crossload.diagnosis.bench import Failure, NoSafeSet, Versions
+from crossload.diagnosis.search import Search
 from crossload.diagnosis.suspects import rank, signature
 from crossload.diagnosis.trial_runner import TrialRunner, plan_between
 from crossload.diagnosis.trials import ResolvedEnvironment
@@ -74,6 +75,7 @@ def find_upgrade(runner: TrialRunner) -> Upgrade:
         safe = search.run()
         held = [_describe_hold(search, bench, package, safe) for package in sorted(search.holds)]
         matched = {model: bench.result(safe, model) for model in models}
+        Progress().say("removing the environments that were built for trials")
         return Upgrade(space, bench.newest, safe, held, matched, unchecked, len(search.trials))
 
 

@@ -1,7 +1,7 @@
 """The environments that a baseline can be upgraded to, within its project's constraints."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +12,7 @@ from packaging.version import Version
 from crossload.catalogue import frameworks
 from crossload.config.environments import add_requirements_of_frameworks
 from crossload.core.matrix import Environment
+from crossload.diagnosis.bench import Versions
 from crossload.diagnosis.trials import (
     FROM_PYPI,
     PYTHON,
@@ -35,7 +36,6 @@ from crossload.util.hashing import hash_value
 from crossload.util.names import as_name
 from crossload.util.yaml_nodes import parse
 
-Versions = Mapping[str, Version]
 _CONDA_PIN = re.compile(r"[\w.-]+[\s=]+\d[\w.]*(=.*)?$")
 
 
