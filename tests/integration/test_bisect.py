@@ -1,4 +1,4 @@
-"""`crossload bisect`, against an index of small packages whose history is known."""
+"""`crossload bisect` and `upgrade`, against an index of small packages whose history is known."""
 
 import io
 import json
@@ -140,11 +140,16 @@ def test_it_looks_for_this_kind_of_failure(between):
     _, found, boundary = bisect(between("2.0.1", "3.1"))
     assert boundary == ("frame", "2.3", "3.0")
     assert "2.3 fails too, in another way (mismatch)" in found["message"]
+    (other,) = found["other_breaks"]
+    assert (other["first_bad"], other["verdict"]) == ("2.0.4", "mismatch")
 
 
 @pytest.mark.thorough
 def test_the_package_to_blame_need_not_be_the_first(between):
-    assert bisect(between("1.4 1.0 1.0", "1.6 1.4 2.0"))[2] == ("helper", "1.2", "1.3")
+    _, found, boundary = bisect(between("1.4 1.0 1.0", "1.6 1.4 2.0"))
+    assert boundary == ("helper", "1.2", "1.3")
+    # The model never loads it.
+    assert not any("crossload-test-other" in tried["versions"] for tried in found["tried"])
 
 
 @pytest.mark.thorough
@@ -177,3 +182,18 @@ def test_where_the_control_failed_there_is_nothing_to_search(between):
     run, found, boundary = bisect(between("1.4", "2.3", "def load(path): 1 / 0"))
     assert (run.status, boundary, found["tried"]) == (3, (None, None, None), [])
     assert "the control failed (load-error)" in found["message"]
+
+
+@pytest.mark.thorough
+def test_upgrade_holds_two_packages_and_passes_a_break_that_came_and_went(between):
+    project = between("1.2", "1.2")
+    matrix = project.root / "matrix.yaml"
+    matrix.write_text(matrix.read_text().replace("numpy==2.2.6", "'numpy>=2.2.6,<2.3'"))
+    run = project("upgrade", "--json")
+    found = json.loads(run.stdout.replace("crossload-test-", ""))
+    assert (run.status, found["verified"]) == (0, True)
+    assert found["safe"].items() >= {"frame": "2.0.1", "helper": "1.2", "other": "2.0"}.items()
+    held = {entry["package"]: (entry["first_bad"], entry["cells"]) for entry in found["held"]}
+    cells = ["a/custom/old/new"]
+    assert held == {"frame": ("2.0.4", cells), "helper": ("1.3", cells)}
+    assert not project("upgrade").started_a_worker

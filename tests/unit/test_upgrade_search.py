@@ -155,7 +155,9 @@ def test_a_release_that_breaks_only_held_packages_is_held_too(old):
     models = {f"m{n}": ["learn", "frames", "arrays"] for n in range(3)}
     breaks = [(model, "import", {**old, "arrays": arrays[-1:]}) for model in models]
     breaks += [("m0", "load", {"learn": LEARN[1:]}), ("m1", "dates", {"frames": FRAMES[5:]})]
-    search, found = World({"learn": LEARN, "frames": FRAMES, "arrays": arrays}, models, breaks).search()
+    search, found = World(
+        {"learn": LEARN, "frames": FRAMES, "arrays": arrays}, models, breaks
+    ).search()
     assert list(map(str, found.values())) == ["1.6.1", "2.3.3", "2.5"]
     broken = {name: list(search.broken_by(name)) for name in search.holds}
     assert broken == {"learn": ["m0"], "frames": ["m1"], "arrays": list(models)}

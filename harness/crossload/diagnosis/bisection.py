@@ -3,8 +3,8 @@
 The likeliest package is searched first, with all else held at the good end. If anything else
 differs across the boundary that this finds, one more trial shows whether the package is to blame.
 If it is not, the other differences are halved until one is left, and that is searched in turn.
-A trial that fails in another way is not this break. If one is left at the boundary, the release that
-began that other failure is searched for too.
+A trial that fails in another way is not this break. If one is left at the boundary, the release
+that began that other failure is searched for too.
 """
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
@@ -105,7 +105,7 @@ class Bisection:
             return boundary
 
     def _is_another_mismatch(self, boundary: Boundary, end: Tried) -> bool:
-        """One break's size can vary with its package's release, so that alone is put at the end's."""
+        """A break's size can vary with its package's release, so that alone is put at the end's."""
         if boundary.bad.signature == end.signature:
             return False
         found, last = _resolved(boundary.bad), _resolved(end)

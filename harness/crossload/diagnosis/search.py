@@ -4,9 +4,9 @@ Each round runs every model at the newest versions that are still allowed. Each 
 on a package, by putting suspects back to the baseline until that failure goes. The blamed packages'
 releases are then halved side by side, in shared trials, and each is held at its newest good one. A
 failure that another had hidden shows in the next round. An old release can fail only beside another
-package's new one, so a hold that rests on such a trial is tested again in the safe set. What is left
-of the budget goes on looking above each boundary for a release that is good again. The answer is
-always a set that was run whole.
+package's new one, so a hold that rests on such a trial is tested again in the safe set. What is
+left of the budget goes on looking above each boundary for a release that is good again. The answer
+is always a set that was run whole.
 """
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
