@@ -43,6 +43,7 @@ SUITES = {
     "formats": "Each format of a user's own model across two releases, and pretrained models.",
     "services": "Reported breaks as their teams saved them, and pretrained models by hub id.",
     "rounding": "Pretrained models across a real upgrade, and with changes planted in them.",
+    "upgrades": "init and upgrade on a repository of twelve models, from each kind of lock.",
     "routes": "Each route of conversion, tf2onnx's lists, and a pretrained ResNet-18.",
     "caches": "Each compile-cache scenario in MindSpore and torch.compile.",
     "breaks": "Publicly reported breaks and public models, against their known verdicts.",

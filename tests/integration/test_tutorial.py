@@ -6,13 +6,17 @@ import shutil
 import subprocess
 import sys
 
+import pytest
+
 from crossload.util.network import uv_variables
 from support import ROOT
 
 TUTORIAL = (ROOT / "docs/tutorial.md").read_text()
 
 
-def test_each_command_prints_what_is_shown(new_project):
+# `upgrade` goes to the newest releases, on which CI must not depend.
+@pytest.mark.parametrize("upgrades", [False, pytest.param(True, marks=pytest.mark.thorough)])
+def test_each_command_prints_what_is_shown(new_project, upgrades):
     project = new_project(own_locks=True)
     shutil.copytree(ROOT / "examples/tutorial", project.root, dirs_exist_ok=True)
     variables = uv_variables() | project.variables
@@ -26,13 +30,14 @@ def test_each_command_prints_what_is_shown(new_project):
     statuses = []
     for step in sessions.split("$ ")[1:]:
         command, *shown = step.splitlines()
-        if command.startswith("git init"):
-            project.write("matrix.yaml", re.search(r"```yaml\n(.*?)```", TUTORIAL, re.DOTALL)[1])
+        if command == "crossload upgrade" and not upgrades:
+            continue
         # The model is trained on the Python that runs the tests.
         command = command.replace("--python 3.11", f"--python {sys.executable}")
         done = subprocess.run(
             command, shell=True, cwd=project.root, env=variables, capture_output=True, text=True
         )
-        assert [line for line in shown if line not in done.stdout] == [], done
+        parts = (part for line in shown for part in line.split("..."))
+        assert [part for part in parts if part not in done.stdout] == [], done
         statuses.append(done.returncode)
-    assert statuses == [0, 1, 0, 0, 0, 0, 0, 1]
+    assert statuses == [0, 0, 0, *[0] * upgrades, 1, 0, 1, 0]
