@@ -15,6 +15,7 @@ from pathlib import Path
 
 from crossload.environments.install import LockedEnvironment, install_conda, install_pypi
 from crossload.runtimes.base import Access, Mounts, SharesFolders
+from crossload.runtimes.bytecode import share_bytecode
 from crossload.util.errors import EnvError
 from crossload.util.folders import cache_folder, empty, remove
 from crossload.util.locking import file_lock
@@ -49,6 +50,7 @@ class LocalRuntime:
             except EnvError:
                 remove(prefix)
                 raise
+            share_bytecode(prefix)
             # These record each download's URL, which may hold a credential.
             empty(prefix / "conda-meta")
             (prefix / _COMPLETE).touch()
