@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from crossload.catalogue.formats import CONVERTERS, FORMATS, OPTIONS
+from crossload.catalogue.suites import SUITES
 from crossload.core.findings import METRICS
 from crossload.core.sources import COLUMN_TYPES, GENERATORS
 from crossload.core.verdicts import Verdict
@@ -101,7 +102,8 @@ def make_schema() -> Schema:
         **each(either(TEXT, keys((), **source)), "model expected"),
         **each(TEXT, "recipe serve labels skip error"),
         metric={"enum": list(METRICS)},
-        **each(texts, "code files readers outputs call"),
+        **each(texts, "code files readers outputs call include exclude"),
+        suite={"type": "string", "examples": list(SUITES)},
         **each(BOOLEAN, "rollback tf32 reference cast probe"),
         **each(NUMBER, "timeout seed"),
         **{name: texts if option.kind == "list" else TEXT for name, option in OPTIONS.items()},

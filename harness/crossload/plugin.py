@@ -20,6 +20,7 @@ from crossload.catalogue.interface import (
     Recogniser,
     Repair,
     Rewrite,
+    Suite,
     TakesText,
 )
 from crossload.catalogue.recorded import RELEASE, read_json_release, read_pickle, read_release
@@ -53,6 +54,7 @@ __all__ = [
     "Recogniser",
     "Repair",
     "Rewrite",
+    "Suite",
     "TakesText",
     "UnreadableError",
     "display_path",

@@ -106,6 +106,7 @@ def test_results_json_has_the_documented_shape(cells):
             "cause": None,
             "counterexample": None,
             "costs": None,
+            "set_aside": False,
             "synthetic": False,
             "warnings": [],
             "waived": False,

@@ -9,12 +9,11 @@ from pathlib import Path
 import pytest
 
 from crossload.commands.arguments import make_parser
-from crossload.commands.options import project_options, run_options
+from crossload.commands.options import open_project, run_options
 from crossload.core.results import Report, Result
 from crossload.core.verdicts import Verdict
 from crossload.execution.scheduler import Reuse
 from crossload.planning.plan import Selection
-from crossload.project.project import load_project
 from crossload.project.run import run_cells
 from crossload.project.step_runner import StepRunner
 from crossload.reports import files, text
@@ -35,7 +34,7 @@ class MatrixFile(pytest.File):
         )
         self._running = run_options(arguments)
         try:
-            self._project = load_project(project_options(arguments))
+            self._project = open_project(arguments)
         except CrossloadError as error:
             raise self.CollectError(redact(str(error))) from error
         for cell in self._project.selected:

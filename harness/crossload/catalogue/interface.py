@@ -208,6 +208,20 @@ class CompileCache:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Suite:
+    """A framework's whole public surface, for a case's `suite`."""
+
+    name: str
+    # A package, all of which counts as its members' recipe. It ends in `HOOKS = SuiteHooks(...)`.
+    worker: str
+    formats: Sequence[str]
+    # What its members cover, in the plural, as in "estimators".
+    unit: str
+    # What is installed beside the packages of its writers and readers.
+    needs: Sequence[str] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
 class Command:
     name: str
     summary: str
@@ -259,6 +273,7 @@ class Plugin:
     rewrites: Sequence[Rewrite] = ()
     exports: Sequence[Export] = ()
     caches: Sequence[CompileCache] = ()
+    suites: Sequence[Suite] = ()
     commands: Sequence[Command] = ()
     changes: Sequence[KnownChange] = ()
     # By the scheme of its URLs, the `module:function` that fetches from a hub. It gives HubFiles.

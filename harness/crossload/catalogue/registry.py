@@ -45,6 +45,7 @@ def _claims(plugin: Plugin) -> Iterator[str]:
     yield from (f"adapter {entry.name}" for entry in plugin.adapters)
     yield from (f"converter {entry.name}" for entry in plugin.converters)
     yield from (f"compile cache {entry.name}" for entry in plugin.caches)
+    yield from (f"suite {entry.name}" for entry in plugin.suites)
     yield from (f"hub {scheme}://" for scheme in plugin.hubs)
     yield from (f"command {entry.name}" for entry in plugin.commands)
 

@@ -29,7 +29,7 @@ def main(arguments: Namespace) -> Exit:
     findings = examine(runner, result) if result.verdict is Verdict.MISMATCH else Findings()
     start = findings.reference or cell.writer
     packages = {}
-    if isinstance(start, Environment) and not cell.case.skip:
+    if isinstance(start, Environment) and not cell.skip:
         with suppress(EnvError):
             packages = text.differences(
                 runner.lock(start).versions, runner.lock(cell.reader).versions

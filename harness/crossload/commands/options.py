@@ -7,6 +7,8 @@ from typing import Any
 from crossload.diagnosis.cell_runner import CellRunner, locate
 from crossload.planning.plan import Selection
 from crossload.project.options import ProjectOptions, RunOptions
+from crossload.project.project import Project, load_project
+from crossload.project.suites import with_members
 from crossload.runtimes.gpus import Gpus
 
 
@@ -20,6 +22,11 @@ def run_options(arguments: Namespace) -> RunOptions:
     given = given_fields(RunOptions, arguments)
     given["gpus"] = gpus
     return RunOptions(**given)
+
+
+def open_project(arguments: Namespace, with_stored_writers: bool = True) -> Project:
+    project = load_project(project_options(arguments), with_stored_writers=with_stored_writers)
+    return with_members(project, run_options(arguments))
 
 
 def open_cell(arguments: Namespace) -> CellRunner:

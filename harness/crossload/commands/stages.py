@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
-from crossload.commands.options import project_options, run_options
+from crossload.commands.options import open_project, project_options, run_options
 from crossload.core.matrix import Environment
 from crossload.core.results import Report
 from crossload.core.steps import steps_of
@@ -48,8 +48,7 @@ def _run_matrix(
 ) -> Exit:
     options = project_options(arguments)
     files.forget(options.reports_folder)
-    project = load_project(options)
-    runner = StepRunner(project, run_options(arguments))
+    runner = _open(arguments)
     found = run_cells(runner, support, reads)
     if timings:
         write_text_atomically(timings, perf.as_csv(perf.measure(runner, found.results)))
@@ -133,7 +132,7 @@ def build(arguments: Namespace) -> Exit:
 
 
 def write(arguments: Namespace) -> Exit:
-    project = load_project(project_options(arguments), with_stored_writers=False)
+    project = open_project(arguments, with_stored_writers=False)
     runner = StepRunner(project, run_options(arguments))
     require_store(project)
     if arguments.update_expected:
@@ -169,7 +168,7 @@ def convert(arguments: Namespace) -> Exit:
 
 
 def _open(arguments: Namespace) -> StepRunner:
-    return StepRunner(load_project(project_options(arguments)), run_options(arguments))
+    return StepRunner(open_project(arguments), run_options(arguments))
 
 
 def _load_for_environments(arguments: Namespace) -> Project:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from crossload.catalogue.formats import FORMATS, OPTIONS
-from crossload.config import sources
+from crossload.config import sources, suites
 from crossload.config.conversions import read_routes
 from crossload.config.environments import select
 from crossload.config.inputs import read_inputs
@@ -39,6 +39,7 @@ _MODEL_KEYS = (
 _KEYS = (
     *("recipe", "model", "code", "files", "formats", "writers", "readers", "rollback"),
     *("convert", "tolerance", "timeout", "seed", "skip", "error", "tf32", "cache", *_MODEL_KEYS),
+    *suites.KEYS,
 )
 
 
@@ -66,6 +67,15 @@ def _cases(
     own = node.keys(_KEYS)
     settings = inherited | own
     shared = "tolerance" not in own
+    if "suite" in own or ("suite" in settings and not own.keys() & {"recipe", "model"}):
+        for name in own.keys() & {*suites.OTHER_SOURCES, *_MODEL_KEYS}:
+            own[name].fail(f"a suite makes its own models, so `{name}` cannot apply.")
+        node.require(settings, "writers", "readers")
+        settings = {k: value for k, value in settings.items() if k not in suites.OTHER_SOURCES}
+        yield suites.with_suite(_case(key, settings, environments, shared), settings)
+        return
+    for name in own.keys() & suites.KEYS:
+        own[name].fail(f"`{name}` is for a case with `suite:`.")
     if "cache" in settings and "writers" in settings:
         settings.setdefault("readers", settings["writers"])
     if "model" not in settings:
@@ -75,7 +85,7 @@ def _cases(
         listed = settings["writers"].each() if "writers" in settings else []
         # What was published in a built-in format can be read with no recipe.
         if "recipe" not in settings and not (listed and all(item.is_mapping for item in listed)):
-            node.fail(f"`{node.label}` needs `recipe:` or `model:`.")
+            node.fail(f"`{node.label}` needs `recipe:` or `model:`, or else `suite:`.")
         node.require(settings, "writers", "readers")
         yield replace(_case(key, settings, environments, shared), formats=_formats(settings))
         return

@@ -11,6 +11,7 @@ from types import MappingProxyType
 from packaging.version import Version
 
 from crossload.core.sources import Generated, InputFile, Model, Source
+from crossload.core.suites import Member, SuiteChoice
 from crossload.core.verdicts import Verdict
 from crossload.util.hashing import hash_value
 
@@ -117,6 +118,8 @@ class Environment:
     # itself. It declares the baseline's as well, with no pin, since its own may force them.
     baseline: "Environment | None" = None
     changes: tuple[str, ...] = ()
+    # Those whose members it runs. Its workers import them once, with the frameworks.
+    suites: tuple[str, ...] = ()
 
     @property
     def named(self) -> tuple[str, ...]:
@@ -271,7 +274,7 @@ class Served:
 
 @dataclass(frozen=True, eq=False)
 class Case:
-    """One entry of `cases:`, or one model that its glob matched.
+    """One entry of `cases:`, one model that its glob matched, or one member of its suite.
 
     It says where a model comes from (a recipe's `code`, or the user's `source`), what it is fed,
     and which environments write and read it. Planning turns it into cells.
@@ -315,6 +318,9 @@ class Case:
     # The ranges under `writers: {stored: ...}`, and the writers that the store has in them.
     stored: tuple[str, ...] = ()
     stored_writers: tuple[PublishedWriter, ...] = ()
+    # A suite stands for its members until its writers have listed them.
+    suite: SuiteChoice | None = None
+    member: Member | None = None
 
     def served_in(self, side: Writer) -> Served:
         if isinstance(side, Environment) and side.commit in self.served:
@@ -329,14 +335,25 @@ class Case:
 
     @property
     def is_listed(self) -> bool:
-        """Until its model is fetched and the store has been asked, its cells are not all known."""
+        """Whether its cells are all known, which may take a download, the store or a writer."""
+        if self.suite:
+            return False
         return bool(self.stored_writers or not self.stored) and bool(self.model or not self.source)
 
     def could_have(self, pattern: str) -> bool:
         """Whether a glob could match the id of one of its cells."""
         start = re.split(r"[*?[]", pattern)[0]
-        own = f"{self.name}/"
-        return start.startswith(own) or (start != pattern and own.startswith(start))
+        prefixes = [f"{self.name}/", *([f"{self.name}-"] if self.suite else [])]
+        return any(
+            start.startswith(own) or (start != pattern and own.startswith(start))
+            for own in prefixes
+        )
+
+    def answers_to(self, pattern: str) -> bool:
+        """Whether `--case` could mean it. A suite's name means all of its members."""
+        names = [self.name, *([self.member.parent] if self.member else [])]
+        is_named = any(fnmatchcase(name, pattern) for name in names)
+        return is_named or bool(self.suite and self.could_have(pattern))
 
     @property
     def most_cells(self) -> int:

@@ -81,6 +81,8 @@ class Result:
     costs: Costs | None = None
     # The file with one small probe that shows the break, from the working directory.
     counterexample: str | None = None
+    # It is of a suite's member that fails in its own writer, and so is skipped.
+    is_set_aside: bool = False
 
     @property
     def is_rounding(self) -> bool:

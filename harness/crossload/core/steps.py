@@ -14,6 +14,7 @@ from crossload.core.matrix import (
     Writer,
 )
 from crossload.core.sources import Model
+from crossload.core.suites import Member
 from crossload.core.tasks import Action, CacheRun, Convert, Read, Resave, Task
 from crossload.core.verdicts import Verdict
 from crossload.util.hashing import hash_value
@@ -92,6 +93,11 @@ class Step:
         return self.case.served_in(self.environment).code
 
     @property
+    def member(self) -> Member | None:
+        """The member of a suite that is its recipe."""
+        return None if self.takes_converted else self.case.member
+
+    @property
     def is_empty_folder_check(self) -> bool:
         return isinstance(self.task, Read) and self.task.empty_folder_check
 
@@ -163,6 +169,13 @@ class Cell:
     def environments(self) -> list[Environment]:
         """Its writer, if that runs here, and its reader."""
         return [side for side in (self.writer, self.reader) if isinstance(side, Environment)]
+
+    @property
+    def skip(self) -> str | None:
+        """Why it is not run."""
+        member = self.case.member
+        own = member and member.why_skipped(self.writer.name, self.saved_format)
+        return self.case.skip or own
 
     @property
     def is_control(self) -> bool:

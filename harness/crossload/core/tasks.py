@@ -1,4 +1,4 @@
-"""The five things that a step can do.
+"""The things that a step can do.
 
 Each `key` enters the hash by which stored work is found, so its names are a stored format.
 """
@@ -150,4 +150,15 @@ class CacheRun:
         return {"launch": self.request}
 
 
-Task = Write | Read | Convert | Resave | CacheRun
+@dataclass(frozen=True)
+class ListMembers:
+    """Say which members of its case's suite this release has."""
+
+    action = Action.READ
+
+    @property
+    def key(self) -> dict[str, object]:
+        return {"list": True}
+
+
+Task = Write | Read | Convert | Resave | CacheRun | ListMembers

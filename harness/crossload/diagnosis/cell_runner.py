@@ -17,6 +17,7 @@ from crossload.diagnosis.upgrade_space import UpgradeSpace
 from crossload.planning.plan import Selection
 from crossload.project.options import ProjectOptions, RunOptions
 from crossload.project.project import load_project
+from crossload.project.suites import with_members
 from crossload.util.errors import UsageError
 
 
@@ -27,7 +28,7 @@ def locate(options: ProjectOptions, file: Path | None, cell_id: str) -> ProjectO
     checked = artifacts / "checks" / case / "matrix.yaml"
     if file is None and checked.is_file():
         own = config.load(options.file).cases if options.file.is_file() else ()
-        if case not in (other.name for other in own):
+        if not any(other.answers_to(case) for other in own):
             return replace(options, file=checked, artifacts=artifacts)
     return replace(options, file=file or options.file)
 
@@ -42,7 +43,8 @@ class CellRunner(TrialRunner):
         artifact, _, reader = cell_id.rpartition("/")
         pins = load_readers(options.artifacts_folder).get(reader)
         selection = Selection(cell=[f"{artifact}/*" if pins else cell_id])
-        super().__init__(load_project(replace(options, selection=selection)), run_options)
+        project = load_project(replace(options, selection=selection))
+        super().__init__(with_members(project, run_options), run_options)
         cells = self.project.selected
         if pins:
             own = [cell for cell in cells if cell.reader.name == reader]

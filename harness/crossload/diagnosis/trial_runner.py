@@ -97,7 +97,7 @@ class TrialRunner:
 
     def _judge(self, cells: Sequence[Cell], more: Sequence[Step]) -> AbstractContextManager[Judge]:
         reads = self._steps.options.reads
-        runnable = [cell for cell in cells if not cell.case.skip]
+        runnable = [cell for cell in cells if not cell.skip]
         steps = steps_for(runnable, Reuse.ANYWHERE, reads) | dict.fromkeys(more, reads)
         return execute_and_judge(self._steps, runnable, with_needs(steps, Reuse.ANYWHERE))
 

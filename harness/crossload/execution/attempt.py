@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from crossload.core.steps import Bundle, Evidence, Fault, Step
-from crossload.core.tasks import Action, CacheRun, Convert, Resave
+from crossload.core.tasks import Action, CacheRun, Convert, ListMembers, Resave
 from crossload.core.verdicts import Verdict
 from crossload.execution.collect import collect
 from crossload.execution.copies import NO_SPACE, CopyPool
@@ -124,7 +124,8 @@ def _faults(steps: Sequence[Step], journal: Journal, exit_info: ExitInfo) -> dic
     saves = {f"save {step.format}": step for step in steps}
     if common := [fault for phase, fault in found.items() if phase not in saves]:
         return {step: found.get(phase, common[0]) for phase, step in saves.items()}
-    if steps[0].settings and steps[0].action is not Action.CONVERT and not journal.as_asked:
+    runs_a_model = not isinstance(steps[0].task, Convert | Resave | ListMembers)
+    if steps[0].settings and runs_a_model and not journal.as_asked:
         return _unfit(steps, "nothing shows that the model was run with its settings.")
     return {saves[phase]: fault for phase, fault in found.items()}
 

@@ -11,6 +11,7 @@ from crossload.core.steps import Bundle, Step
 from crossload.environments.lock import Lock
 from crossload.execution.snapshot import Snapshot
 from crossload.execution.worker_client import own_variables
+from crossload.execution.worker_source import hash_suite
 from crossload.util.hashing import hash_value
 
 
@@ -25,6 +26,7 @@ def request_key(step: Step, lock: Lock, snapshot: Snapshot, needs: Mapping[str, 
         {
             **({"model": [model.path.name, step.case.options]} if model else {}),
             **({"published": published} if published else {}),
+            **_suite_key(step),
             **step.task.key,
             **({"settings": step.settings} if step.settings else {}),
             "action": step.action,
@@ -36,6 +38,13 @@ def request_key(step: Step, lock: Lock, snapshot: Snapshot, needs: Mapping[str, 
             "needs": {name: bundle.digest for name, bundle in needs.items()},
         }
     )
+
+
+def _suite_key(step: Step) -> dict[str, object]:
+    """A suite's code is its members' recipe."""
+    if step.member:
+        return {"member": [step.member.name, hash_suite(step.member.suite)]}
+    return {"suite": hash_suite(step.case.suite.name)} if step.case.suite else {}
 
 
 def conditions_key(step: Step, runtime_id: str) -> str:

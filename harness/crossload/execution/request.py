@@ -6,7 +6,7 @@ from pathlib import Path
 from crossload.catalogue.formats import converters
 from crossload.core.matrix import PublishedArtifact
 from crossload.core.steps import Bundle, Step
-from crossload.core.tasks import CacheRun, Convert, Read, Resave, Write
+from crossload.core.tasks import CacheRun, Convert, ListMembers, Read, Resave, Write
 from crossload.execution.first_records import infer_how_to_load
 from crossload.execution.snapshot import Snapshot
 from crossload.execution.worker_client import Worker
@@ -25,6 +25,7 @@ def build_request(
         "task": [type(first.task).__name__, _task_fields(steps)],
         "format": first.format,
         "model": _own_model(first, needs),
+        "member": first.member and [first.member.suite, first.member.name],
         "converted": first.takes_converted,
         "resaved": first.takes_resaved,
         "settings": first.settings,
@@ -49,6 +50,9 @@ def _task_fields(steps: Sequence[Step]) -> dict[str, object]:
             return {**task.conversion.request, "converters": names}
         case Resave() | CacheRun():
             return task.request
+        case ListMembers():
+            assert steps[0].case.suite
+            return {"suite": steps[0].case.suite.name}
 
 
 def _own_model(step: Step, needs: Mapping[str, Bundle]) -> dict[str, object] | None:

@@ -140,6 +140,7 @@ class Worker:
         settings = json.dumps(
             {
                 "preload": [*preload, "numpy"],
+                "suites": environment.suites,
                 "libraries": libraries,
                 "contained": self.is_contained,
             }

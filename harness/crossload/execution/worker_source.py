@@ -9,6 +9,7 @@ from pathlib import Path
 
 from crossload.catalogue.interface import Plugin
 from crossload.catalogue.registry import plugins
+from crossload.catalogue.suites import SUITE_PACKAGES
 from crossload.util.hashing import hash_value
 
 PACKAGE = "crossload_worker"
@@ -27,6 +28,7 @@ def plugin_table(chosen: Collection[Plugin]) -> dict[str, object]:
     """Say which module holds each set of hooks. crossload_worker.base.plugins reads it."""
     formats: dict[str, object] = {}
     converters: dict[str, object] = {}
+    suites: dict[str, str] = {}
     adapters = []
     layers = []
     caches = []
@@ -39,6 +41,7 @@ def plugin_table(chosen: Collection[Plugin]) -> dict[str, object]:
             formats[entry.name] = {"module": prefix + entry.worker, **traits}
         for tool in plugin.converters:
             converters[tool.name] = {"module": prefix + tool.worker, "adapters": tool.adapters}
+        suites |= {entry.name: prefix + entry.worker for entry in plugin.suites}
         adapters += [(a.priority, a.name, prefix + a.worker, a.module) for a in plugin.adapters]
         layers += [(each.module, prefix + each.worker, each.module) for each in plugin.layers]
         caches += [(each.name, prefix + each.worker, each.module) for each in plugin.caches]
@@ -47,6 +50,7 @@ def plugin_table(chosen: Collection[Plugin]) -> dict[str, object]:
         "packages": [plugin.worker_package for plugin in chosen],
         "formats": formats,
         "converters": converters,
+        "suites": suites,
         "adapters": [dict(zip(keys, row[1:], strict=True)) for row in sorted(adapters)],
         "layers": [dict(zip(keys, row, strict=True)) for row in layers],
         "caches": [dict(zip(keys, row, strict=True)) for row in caches],
@@ -62,6 +66,10 @@ def hash_worker(modules: frozenset[str] | None = None) -> str:
     """
     used = [name for name, p in plugins().items() if modules is None or _applies(p, modules)]
     return hash_value([_hash_package(PACKAGE), {name: _hash_plugin(name) for name in used}])
+
+
+def hash_suite(name: str) -> str:
+    return _hash_package(SUITE_PACKAGES[name])
 
 
 def _applies(plugin: Plugin, modules: Collection[str]) -> bool:
@@ -86,10 +94,11 @@ def _hash_package(name: str) -> str:
 @cache
 def _read_package(name: str) -> Mapping[str, bytes]:
     """The packages above it are left empty: a plugin's own is for the host."""
-    spec = find_spec(name)
+    top, *inner = name.split(".")
+    spec = find_spec(top)  # To find an inner one would import those above it.
     assert spec
     assert spec.submodule_search_locations
-    root = Path(spec.submodule_search_locations[0])
+    root = Path(spec.submodule_search_locations[0], *inner)
     place = Path(*name.split("."))
     files = {(parent / "__init__.py").as_posix(): b"" for parent in place.parents[:-1]}
     for path in root.rglob("*.py"):

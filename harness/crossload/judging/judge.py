@@ -18,6 +18,7 @@ from crossload.judging import cache_checks
 from crossload.judging.effects import add_effects
 from crossload.judging.pairing import Pair, find_misspelled, pair_outputs
 from crossload.judging.rounding import hold_to_floor
+from crossload.judging.set_aside import set_aside
 from crossload.judging.waivers import waive
 from crossload.util.errors import UnreadableError
 
@@ -62,11 +63,14 @@ class Judge:
         self._reads: dict[FolderRef, Result] = {}
 
     def result(self, cell: Cell) -> Result:
-        if cell.case.skip:
-            return self._waive(Result(cell, cell.case.skip_verdict, cell.case.skip))
+        if cell.skip:
+            return self._waive(Result(cell, cell.case.skip_verdict, cell.skip))
         result = self._judge_cache_cell(cell, cell.cache) if cell.cache else self._read(cell)
         result = replace(result, cell=cell, synthetic=self._is_synthetic(cell))
-        return self._waive(replace(result, control=self.control(cell)))
+        result = replace(result, control=self.control(cell))
+        if cell.case.member:
+            result = set_aside(result, self._control_result(cell), self.outcomes)
+        return self._waive(result)
 
     def needs_floor(self, cell: Cell) -> bool:
         """Whether its verdict depends on the model's noise floor."""
@@ -84,10 +88,14 @@ class Judge:
     def control(self, cell: Cell) -> Verdict | None:
         if isinstance(cell.writer, PublishedWriter):
             return cell.writer.artifact.control
+        result = self._control_result(cell)
+        return result.verdict if result else None
+
+    def _control_result(self, cell: Cell) -> Result | None:
         own = cell.control and _control(cell, cell.control)
         # Without a sound artifact there was no control.
         is_sound = own and isinstance(self._reference(own), _Reference)
-        return self._read(own).verdict if own and is_sound else None
+        return self._read(own) if own and is_sound else None
 
     def conversion(self, cell: Cell) -> Result | None:
         """The cell's result if that is decided before its reader runs."""
@@ -103,7 +111,10 @@ class Judge:
             return None if cold.verdict is Verdict.MATCH else self._waive(replace(cold, cell=cell))
         found = self._reference(cell)
         if isinstance(found, Fault):
-            return self._waive(self._unwritten(cell, found))
+            result = self._unwritten(cell, found)
+            if cell.case.member:
+                result = set_aside(result, None, self.outcomes)
+            return self._waive(result)
         if found.doubt:
             return self._waive(Result(cell, found.doubt.verdict, found.doubt.message))
         return None

@@ -41,7 +41,8 @@ def plan(matrix: Matrix) -> list[Cell]:
     cells = []
     for case in matrix.cases:
         own = cells_of(case)
-        if case.is_listed and not any(cell.reader in case.readers for cell in own):
+        is_whole = case.is_listed and not case.member  # Only some writers may have been asked.
+        if is_whole and not any(cell.reader in case.readers for cell in own):
             raise UsageError(
                 f"{case.location}: case `{case.name}` has no reader, as all are older than its "
                 "writers.\nAdd `rollback: true`, or name a reader exactly."
@@ -93,16 +94,24 @@ class Selection:
             return (name for e in environments for name in (e.name, e.family or e.name))
 
         return (
-            matches(self.case, [case.name])
+            (not self.case or any(map(case.answers_to, self.case)))
             and (not self.cell or any(map(case.could_have, self.cell)))
             and matches(self.reader, names_of((*case.writers, *case.readers)))
             and (bool(case.stored) or matches(self.writer, names_of((*case.writers, EXPECTED))))
         )
 
+    def may_select_writer(self, writer: Environment) -> bool:
+        names = (writer.name, writer.family or writer.name)
+        in_cells = [parts[2] if len(parts := p.split("/")) == 4 else "*" for p in self.cell]
+        return all(
+            not patterns or any(fnmatchcase(name, p) for name in names for p in patterns)
+            for patterns in (self.writer, in_cells)
+        )
+
     def require_cases(self, cases: Sequence[Case]) -> None:
         names = [case.name for case in cases]
         for pattern in self.case:
-            if not any(fnmatchcase(name, pattern) for name in names):
+            if not any(case.answers_to(pattern) for case in cases):
                 raise UsageError(f"--case {pattern} matches nothing. {nearest(pattern, names)}")
 
     def apply(self, cells: Sequence[Cell]) -> list[Cell]:
@@ -127,8 +136,10 @@ class Selection:
 
 
 def _names(cell: Cell, kind: str) -> list[str]:
-    if kind in ("case", "cell"):
-        return [cell.id if kind == "cell" else cell.case.name]
+    if kind == "cell":
+        return [cell.id]
+    if kind == "case":
+        return [cell.case.name, *([cell.case.member.parent] if cell.case.member else [])]
     converters = [step.environment for step in cell.conversions]
     sides: dict[str, Sequence[Writer]] = {"writer": [cell.writer], "reader": [cell.reader]}
     found = sides.get(kind, converters)

@@ -57,7 +57,9 @@ def hash_plan(project: Project) -> str:
     }
     codes = [case.code for case in matrix.cases]
     whole = {code: snapshot.whole for code, snapshot in snapshots(set(codes)).items()}
-    files = {case.name: [whole[case.code], *map(_content, _own(case))] for case in matrix.cases}
+    # A job may know only some of a suite's members.
+    named = {case.member.parent if case.member else case.name: case for case in matrix.cases}
+    files = {name: [whole[case.code], *map(_content, _own(case))] for name, case in named.items()}
     commits = sorted({e.commit.id for e in matrix.environments if e.commit})
     return hash_value([project.options.run_id, hash_file(matrix.path), asked, files, *commits])
 

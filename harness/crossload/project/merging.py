@@ -121,6 +121,7 @@ def _results(job: Job, cells: Mapping[str, Cell]) -> Iterator[Result]:
             costs=_costs(entry.get("costs")),
             floor_ratio=entry.get("floor_ratio"),
             counterexample=entry.get("counterexample"),
+            is_set_aside=entry.get("set_aside", False),
             **{name: kind(**entry[name]) for name, kind in _FINDINGS.items() if entry.get(name)},
             **{name: entry[name] for name in _PLAIN},
         )
@@ -138,6 +139,8 @@ def _weight(result: Result) -> tuple[bool, bool, bool]:
 
 def _gap(cell: Cell) -> Result:
     """No waiver covers it: a job that is missing is no known break."""
+    if cell.case.member and cell.skip:  # A job for one writer knows only that one's members.
+        return Result(cell, Verdict.SKIPPED, cell.skip)
     return Result(cell, Verdict.ENV_ERROR, "no job reported this cell for this plan.")
 
 

@@ -24,7 +24,7 @@ class Timing:
 def measure(runner: StepRunner, results: Sequence[Result]) -> list[Timing]:
     """Reads each model again, with nothing running beside it."""
     others = (r for r in results if r.cell.actual != r.cell.control)
-    wanted = [r for r in others if not r.cell.case.skip and not r.cell.cache]
+    wanted = [r for r in others if not r.cell.skip and not r.cell.cache]
     ran = [
         r.cell for r in wanted if r.verdict in (Verdict.MATCH, Verdict.MISMATCH, Verdict.SKIPPED)
     ]

@@ -40,7 +40,7 @@ class Project:
 
     @property
     def runnable(self) -> list[Cell]:
-        return [cell for cell in self.selected if not cell.case.skip]
+        return [cell for cell in self.selected if not cell.skip]
 
 
 def load_project(
@@ -76,7 +76,12 @@ def load_project(
         matrix = resolve(matrix, progress, is_wanted)
     planned = plan(matrix)
     is_known = planned or not any(map(selection.may_select, matrix.cases))
-    selected = selection.apply(planned) if is_known else []
+    if any(case.suite and selection.may_select(case) for case in matrix.cases):
+        # `with_members` will select among its members. Until then, the suite stands for them.
+        wanted = [cell for cell in planned if selection.may_select(cell.case)]
+        selected = replace(selection, case=(), cell=()).apply(wanted)
+    else:
+        selected = selection.apply(planned) if is_known else []
     return Project(options, matrix, planned, selected, locks, bucket, published)
 
 

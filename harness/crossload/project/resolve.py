@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 from crossload.catalogue.formats import FORMATS, OPTIONS
 from crossload.catalogue.frameworks import framework
 from crossload.catalogue.interface import TakesText
+from crossload.catalogue.suites import SUITES
 from crossload.config.environments import with_companions
 from crossload.core.matrix import CUSTOM, Case, Code, Commit, Conversion, Environment, Matrix
 from crossload.core.recipes import definitions
@@ -66,6 +67,7 @@ def resolve(matrix: Matrix, progress: Progress, wanted: Callable[[Case], bool]) 
             environment = replace(environment, baseline=complete(environment.baseline))
         if environment.lock_name in fed_tables:
             environment = with_companions(environment, ["pandas"])
+        environment = _with_suites(environment, cases)
         if environment.exists:
             return with_companions(environment, _frameworks_of(environment, cases))
         return _with_compiler(environment) if environment.lock_name in compiling else environment
@@ -96,6 +98,16 @@ def _frameworks_of(environment: Environment, cases: list[Case]) -> Iterator[str]
         converted = [route[-1].to for route in case.routes if environment in case.readers]
         for name in (*(case.formats if own else ()), *converted):
             yield from filter(None, [name in FORMATS and FORMATS[name].framework])
+
+
+def _with_suites(environment: Environment, cases: list[Case]) -> Environment:
+    names = {
+        case.suite.name
+        for case in cases
+        if case.suite and any(e.lock_name == environment.lock_name for e in _given_raw_inputs(case))
+    }
+    needs = (package for name in sorted(names) for package in SUITES[name].needs)
+    return replace(with_companions(environment, needs), suites=tuple(sorted(names)))
 
 
 def _with_compiler(environment: Environment) -> Environment:

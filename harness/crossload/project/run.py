@@ -10,6 +10,7 @@ from crossload.core.steps import Bundle, Cell, Outcomes, Step, UserFiles
 from crossload.core.tasks import CacheRun
 from crossload.execution.scheduler import Reuse
 from crossload.judging.scoping import add_scopes
+from crossload.judging.set_aside import find_idle_suite
 from crossload.judging.waivers import find_obsolete
 from crossload.planning.omissions import find_unanswered, list_omissions
 from crossload.project.causes import add_causes
@@ -53,6 +54,7 @@ def run_cells(runner: StepRunner, support: Reuse, reads: Reuse) -> Report:
 
 def make_report(runner: StepRunner, results: Sequence[Result], plan_hash: str) -> Report:
     project = runner.project
+    unanswered = find_unanswered(project.planned, project.selected, project.options.selection)
     return Report(
         results,
         find_obsolete(project.matrix, project.planned, results),
@@ -60,7 +62,7 @@ def make_report(runner: StepRunner, results: Sequence[Result], plan_hash: str) -
         runner.flags(),
         plan=plan_hash,
         notes=list(list_omissions(project.planned, project.selected)),
-        unanswered=find_unanswered(project.planned, project.selected, project.options.selection),
+        unanswered=unanswered or find_idle_suite(results),
     )
 
 

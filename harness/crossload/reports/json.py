@@ -48,6 +48,8 @@ def render(report: Report) -> str:
 
 
 def _cell(cell: Cell) -> dict[str, object]:
+    member = cell.case.member
+    traits = ("suite", "parent", "name", "subject")
     return {
         "id": cell.id,
         "case": cell.case.name,
@@ -55,6 +57,7 @@ def _cell(cell: Cell) -> dict[str, object]:
         "writer": cell.writer.name,
         "reader": cell.reader.name,
         "direction": cell.direction,
+        **({"member": {name: getattr(member, name) for name in traits}} if member else {}),
     }
 
 
@@ -79,6 +82,7 @@ def _outcome(result: Result) -> dict[str, object]:
         "cause": result.cause and asdict(result.cause),
         "costs": result.costs and asdict(result.costs) | {"slowdown": result.costs.slowdown},
         "counterexample": result.counterexample,
+        "set_aside": result.is_set_aside,
         "synthetic": result.synthetic,
         "warnings": list(map(printable, result.warnings)),
         "waived": result.waiver is not None,

@@ -38,6 +38,7 @@ _TABLE = _read_table()
 PACKAGES: List[str] = _TABLE.get("packages", [])
 FORMATS = {name: FormatEntry(**entry) for name, entry in _TABLE.get("formats", {}).items()}
 CONVERTERS = {name: ConverterEntry(**entry) for name, entry in _TABLE.get("converters", {}).items()}
+SUITES: Dict[str, str] = _TABLE.get("suites", {})
 # In the order in which they are asked.
 ADAPTERS = [AdapterEntry(**entry) for entry in _TABLE.get("adapters", [])]
 LAYERS = [AdapterEntry(**entry) for entry in _TABLE.get("layers", [])]

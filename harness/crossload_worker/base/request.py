@@ -60,8 +60,14 @@ class CacheRun(NamedTuple):
     distributed: bool
 
 
-Task = Union[Write, Read, Convert, Resave, CacheRun]
-_TASKS: Dict[str, Any] = {kind.__name__: kind for kind in (Write, Read, Convert, Resave, CacheRun)}
+class ListMembers(NamedTuple):
+    suite: str
+
+
+Task = Union[Write, Read, Convert, Resave, CacheRun, ListMembers]
+_TASKS: Dict[str, Any] = {
+    kind.__name__: kind for kind in (Write, Read, Convert, Resave, CacheRun, ListMembers)
+}
 
 
 class Code(NamedTuple):
@@ -87,6 +93,8 @@ class Request(NamedTuple):
     task: Task
     format: str
     model: Optional[OwnModel]
+    # A suite, and the member of it that is the recipe.
+    member: Optional[Tuple[str, str]]
     # Whether the model that it is given was converted, or was saved again by `migrate`.
     converted: bool
     resaved: bool

@@ -8,7 +8,7 @@ from typing import Any, Callable, Dict, List
 from unittest.mock import MagicMock
 
 from crossload_worker.base import plugins
-from crossload_worker.sdk import formats, hooks
+from crossload_worker.sdk import formats, hooks, suites
 
 
 class _Frameworks:
@@ -44,6 +44,7 @@ def find_faults(package: str) -> List[str]:
         (hooks.AdapterHooks, [adapter.module for adapter in plugins.ADAPTERS]),
         (hooks.LayerHooks, [layers.module for layers in plugins.LAYERS]),
         (hooks.CacheHooks, [cache.module for cache in plugins.CACHES]),
+        (suites.SuiteHooks, list(plugins.SUITES.values())),
         (hooks.ConverterHooks, [converter.module for converter in plugins.CONVERTERS.values()]),
     ):
         loads.update({partial(hooks.load_hooks, module, kind): module for module in modules})

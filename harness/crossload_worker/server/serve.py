@@ -52,12 +52,18 @@ def _serve(settings: Dict[str, Any], requests: int, replies: int) -> NoReturn:
     os.environ.setdefault("CONDA_PREFIX", sys.prefix)
     try:
         from crossload_worker.base import inventory, libraries, usage
+        from crossload_worker.sdk import suites
         from crossload_worker.steps import dispatch
 
         usage.watch()
 
         libraries.preload(settings["libraries"])
-        reply(inventory.take(settings["preload"]))
+        greeting = inventory.take(settings["preload"])
+        for suite in settings["suites"]:
+            # One that does not import fails its own steps, and no others.
+            with usage.ahead(), suppress(Exception):
+                suites.hooks_of(suite)
+        reply(greeting)
     except Exception as error:
         reply({"error": f"{type(error).__name__}: {error}", "log": traceback.format_exc()})
         os._exit(0)

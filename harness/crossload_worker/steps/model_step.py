@@ -15,7 +15,17 @@ from crossload_worker.base import choices, quoting, scope, usage, usercode
 from crossload_worker.base.journal import Journal
 from crossload_worker.base.recipes import RecipeError, import_recipe, require_function
 from crossload_worker.base.request import Convert, Read, Request, Resave, Write
-from crossload_worker.sdk import adapters, arrays, batches, formats, layers, noise, nudging, tables
+from crossload_worker.sdk import (
+    adapters,
+    arrays,
+    batches,
+    formats,
+    layers,
+    noise,
+    nudging,
+    suites,
+    tables,
+)
 from crossload_worker.sdk.signatures import Runner, cast_freely, short
 from crossload_worker.steps import (
     further_calls,
@@ -85,6 +95,8 @@ class ModelStep:
     def _import(self) -> ModuleType:
         code = self._request.code
         self._imported = self._during("import", import_recipe, self._request, self._journal)
+        if self._request.member:
+            self._imported = self._during("import", suites.import_member, *self._request.member)
         if self._own:
             recipe = [str(self._imported.__file__)] if code.recipe else []
             usercode.install([*code.listed, *recipe])
@@ -106,6 +118,10 @@ class ModelStep:
         self._call_seeded("inputs", self._store_inputs, None)
         model = self._built()
         outputs = self._infer(model)
+        if self._request.member:
+            choices.save(self._request.outbox)
+            if hasattr(self._recipe, "expected"):
+                outputs = arrays.flatten(self._call_seeded("infer", self._recipe.expected, model))
         for name in task.formats:
             folder = os.path.join(self._request.outbox, "models", name)
             os.makedirs(folder)
