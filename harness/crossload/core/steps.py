@@ -174,7 +174,7 @@ class Cell:
     def skip(self) -> str | None:
         """Why it is not run."""
         member = self.case.member
-        own = member and member.why_skipped(self.writer.name, self.saved_format)
+        own = member.why_skipped(self.writer.name, self.saved_format) if member else None
         return self.case.skip or own
 
     @property
