@@ -80,6 +80,7 @@ def test_each_tools_file_gives_the_versions_that_it_holds(new_project, file):
               - _libgcc_mutex=0.1=main
               - python=3.11.7=h955ad1f_0
               - numpy=1.26.4=py311h08b1b3b_0
+              - python-dateutil  # It brings six.
               - pip
               - pip: [six==1.15.0]
             prefix: /opt/conda/envs/app

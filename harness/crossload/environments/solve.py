@@ -67,7 +67,7 @@ def _solve(
             python = wheels.python_of_the_day(index, pins + soft_pins, python, day)
         day = max(day + _SETTLING, wheels.established(python))
 
-    from_conda = conda.solve(python, environment.conda, platform)
+    specs, from_conda = _solve_conda(python, environment.conda, named, platform)
     provided = {frameworks.project(p.name): p.version for p in from_conda if p.python}
     _refuse_overlap(named, provided)
     # The worker needs numpy.
@@ -93,7 +93,7 @@ def _solve(
     from_pypi, resolve_more = _first_that_resolves(resolve, limits, cutoff, environment.bounds)
     from_pypi = _apply_soft_pins(soft_pins, named, from_pypi, resolve_more)
     if environment.needs_gpu:
-        return cuda_builds.apply(index, python, environment.conda, from_conda, from_pypi)
+        return cuda_builds.apply(index, python, specs, from_conda, from_pypi)
     if cpu_builds.asks_for_cuda(named):
         return from_conda, from_pypi
     pinned = {pin(requirement)[0] for requirement in (*pins, *soft_pins)}
@@ -103,8 +103,26 @@ def _solve(
             from_pypi, resolve_more = _first_that_resolves(
                 partial(_holding, resolve, held), limits, None, ()
             )
-    swap = cpu_builds.Swap(index, python, environment.conda, named, resolve_more, say)
+    swap = cpu_builds.Swap(index, python, specs, named, resolve_more, say)
     return swap.apply(from_conda, from_pypi)
+
+
+def _solve_conda(
+    python: str, specs: Sequence[str], named: Sequence[Requirement], platform: Platform
+) -> tuple[Sequence[str], tuple[CondaPackage, ...]]:
+    """What conda brings along follows a pin for PyPI, as in an environment.yml's `pip` list."""
+    found = conda.solve(python, specs, platform)
+    brought = {frameworks.project(p.name): p for p in found if p.python}
+    more = [
+        f"{package.name} {wanted.specifier}"
+        for wanted in named
+        if (package := brought.get(frameworks.project(wanted.name)))
+        and not wanted.specifier.contains(package.version, prereleases=True)
+    ]
+    if more:
+        with suppress(EnvError):
+            return [*specs, *more], conda.solve(python, [*specs, *more], platform)
+    return specs, found
 
 
 def _holding(
