@@ -15,7 +15,13 @@ from crossload.environments import conda, cpu_builds, cuda_builds, pypi, wheels
 from crossload.environments.local_packages import clean_copy
 from crossload.environments.lock import CondaPackage, PypiPackage
 from crossload.environments.platforms import Platform
-from crossload.environments.requirements import Requirements, index_options, pin, read_requirements
+from crossload.environments.requirements import (
+    Requirements,
+    conda_pin,
+    index_options,
+    pin,
+    read_requirements,
+)
 from crossload.environments.versions import parse_version
 from crossload.util.errors import EnvError
 
@@ -112,11 +118,13 @@ def _solve_conda(
 ) -> tuple[Sequence[str], tuple[CondaPackage, ...]]:
     """What conda brings along follows a pin for PyPI, as in an environment.yml's `pip` list."""
     found = conda.solve(python, specs, platform)
+    asked = {frameworks.project(conda_pin(spec)[0]) for spec in specs}
     brought = {frameworks.project(p.name): p for p in found if p.python}
     more = [
         f"{package.name} {wanted.specifier}"
         for wanted in named
         if (package := brought.get(frameworks.project(wanted.name)))
+        and frameworks.project(package.name) not in asked
         and not wanted.specifier.contains(package.version, prereleases=True)
     ]
     if more:
