@@ -236,3 +236,40 @@ def test_a_pickled_classifier_gets_its_frameworks_own_format(large_project, name
     project.write("plain.py", f"{start}\n{script}\nnp.save('after.npy', y)")
     run_plainly(project, "plain.py", NEW_BOOSTERS.split())
     np.testing.assert_allclose(*(np.load(project.root / f"{n}.npy") for n in ("after", name)), 1e-5)
+
+
+CHURN = """\
+import joblib, numpy as np, pandas as pd
+from sklearn import compose, linear_model, pipeline, preprocessing
+random = np.random.RandomState(0)
+rows = pd.DataFrame({"plan": random.choice(["free", "pro"], 60), "visits": random.poisson(5, 60)})
+rows["spend"] = random.normal(size=60).round(2)
+left = np.where(rows.spend + (rows.plan == "pro") > 0.5, "stays", "leaves")
+plans = preprocessing.OneHotEncoder(), ["plan"]
+columns = compose.make_column_transformer(plans, remainder="passthrough")
+model = pipeline.make_pipeline(columns, linear_model.LogisticRegression()).fit(rows, left)
+joblib.dump(model, "churn.joblib")
+rows.to_csv("rows.csv", index=False)
+np.save("before.npy", model.predict_proba(rows))
+"""
+SERVE_CHURN = """\
+import numpy as np, onnxruntime, pandas as pd
+rows = pd.read_csv("rows.csv").astype({{"visits": "float32", "spend": "float32"}})
+feed = {{name: rows[[name]].to_numpy() for name in rows}}
+np.save("after.npy", onnxruntime.InferenceSession({path!r}).run(None, feed)[1])
+"""
+
+
+def test_a_pipeline_on_a_table_goes_to_onnx_and_into_no_boosters_format(large_project):
+    project = large_project()
+    old, new = (f"scikit-learn=={v} pandas==2.2.3 numpy==2.2.6" for v in ("1.6.1", "1.7.0"))
+    project.write("make.py", CHURN)
+    run_plainly(project, "make.py", old.split())
+    run = project("check", "churn.joblib", "--inputs", "rows.csv", "--from", old, "--to", new)
+    found = migrate(project, run.moved["id"], File("convert it to onnx", needs=("onnxruntime",)))
+    assert [tried["steps"][-1].split()[-1] for tried in found["tried"]] == ["pickle", "onnx"]
+    project.write("plain.py", SERVE_CHURN.format(path=found["path"]))
+    runtime = f"onnxruntime=={found['needs']['onnxruntime']}"
+    run_plainly(project, "plain.py", [*new.split(), runtime])
+    after, before = (np.load(project.root / f"{name}.npy") for name in ("after", "before"))
+    np.testing.assert_allclose(after, before, atol=1e-5)
