@@ -1,6 +1,6 @@
 """What the host knows of LightGBM's format."""
 
-from crossload.plugin import Adapter, Candidate, Format, Pickled, Plugin, Recogniser
+from crossload.plugin import Adapter, Candidate, Format, Pickled, Plugin, Recogniser, Suite
 
 
 def _sniff(candidate: Candidate) -> str | None:
@@ -16,5 +16,13 @@ PLUGIN = Plugin(
     recognisers=[Recogniser(_sniff)],
     pickled=[Pickled(module="lightgbm", distribution="lightgbm", priority=20)],
     adapters=[Adapter(name="lightgbm", worker="adapter", module="lightgbm")],
+    suites=[
+        Suite(
+            name="lightgbm",
+            worker="suite",
+            formats=["lightgbm", "pickle"],
+            unit="objectives, boosters and wrappers",
+        )
+    ],
     warning_prefixes=[r"\[LightGBM\] \[Warning\] "],
 )

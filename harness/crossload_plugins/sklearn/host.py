@@ -19,6 +19,7 @@ from crossload.plugin import (
     Plugin,
     Provenance,
     Recogniser,
+    Suite,
     TakesText,
     read_json_release,
 )
@@ -89,6 +90,7 @@ PLUGIN = Plugin(
     ],
     adapters=[Adapter(name="estimators", worker="estimators", module=None, priority=100)],
     layers=[Layers(worker="layers", module="sklearn", of="scikit-learn's pipelines")],
+    suites=[Suite(name="scikit-learn", worker="suite", formats=["pickle"], unit="estimators")],
     changes=[
         KnownChange(
             package="scikit-learn",

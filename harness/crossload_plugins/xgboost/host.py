@@ -16,6 +16,7 @@ from crossload.plugin import (
     Provenance,
     Recogniser,
     Rewrite,
+    Suite,
 )
 
 _OPENINGS = {
@@ -83,6 +84,14 @@ PLUGIN = Plugin(
         )
     ],
     adapters=[Adapter(name="xgboost", worker="adapter", module="xgboost")],
+    suites=[
+        Suite(
+            name="xgboost",
+            worker="suite",
+            formats=["xgboost-json", "xgboost-ubj", "pickle"],
+            unit="objectives, boosters and wrappers",
+        )
+    ],
     changes=[
         KnownChange(
             package="xgboost",
