@@ -18,6 +18,7 @@ from crossload.plugin import (
     Plugin,
     Provenance,
     Recogniser,
+    Suite,
     UnreadableError,
     display_path,
 )
@@ -110,6 +111,14 @@ PLUGIN = Plugin(
     prefix_endings=["-symbol.json"],
     adapters=[Adapter(name="mxnet", worker="adapter", module="mxnet")],
     layers=[Layers(worker="layers", module="mxnet", of="MXNet's symbols and blocks")],
+    suites=[
+        Suite(
+            name="mxnet",
+            worker="suite",
+            formats=["gluon-parameters", "gluon-export"],
+            unit="layers",
+        )
+    ],
     commands=[
         Command(
             name="import",

@@ -14,6 +14,7 @@ from crossload.plugin import (
     Plugin,
     Recogniser,
     Repair,
+    Suite,
 )
 from crossload_plugins.tensorflow import files
 from crossload_plugins.tensorflow.tf2onnx.arguments import add_arguments
@@ -117,6 +118,14 @@ PLUGIN = Plugin(
             adapters=["tensorflow"],
             options={"quantize": ["none", "float16", "dynamic", "int8"]},
         ),
+    ],
+    suites=[
+        Suite(
+            name="keras",
+            worker="suite",
+            formats=["keras", "keras-h5", "saved-model"],
+            unit="layers, activations and optimizers",
+        )
     ],
     commands=[
         Command(
