@@ -7,7 +7,7 @@ import pytest
 from support import ROOT
 
 MANUAL = sorted(ROOT.glob("docs/*.md"))
-FOLDERS = ("tests", "benchmarks", "examples/*", "harness/crossload_plugins/*/*")
+FOLDERS = ("tests", "benchmarks", "examples/*", "atlas", "harness/*/*", "harness/*/*/*")
 PAGES = [*MANUAL, *ROOT.glob("*.md"), *(p for f in FOLDERS for p in ROOT.glob(f"{f}/README.md"))]
 
 
