@@ -1,16 +1,14 @@
 """index.html in headless Chromium: from disk, and as Jenkins serves it."""
 
-import os
-import shutil
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from playwright.sync_api import sync_playwright
 
 from crossload.reports import files
 from reported import MARKUP, report_of
+from reported_suites import suite_report
 
 JENKINS = "sandbox; default-src 'none'; img-src 'self'; style-src 'self';"
 
@@ -22,15 +20,6 @@ class Jenkins(SimpleHTTPRequestHandler):
 
     def log_message(self, *_):
         pass
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = shutil.which("chromium") or shutil.which("google-chrome")
-    if not program:
-        pytest.skip("Chromium is not installed")
-    with sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=program, chromium_sandbox=os.getuid() != 0)
 
 
 @pytest.fixture(params=["disk", "jenkins"])
@@ -45,8 +34,8 @@ def open_report(request, browser, tmp_path):
     page.on("dialog", lambda dialog: complaints.append(dialog.message))
     page.on("request", lambda asked: fetched.append(asked.url))
 
-    def open_report(cases, readers):
-        files.write(report_of(tmp_path, cases, readers), folder)
+    def open_report(*size, make=report_of):
+        files.write(make(tmp_path, *size), folder)
         page.goto(f"{home}/index.html")
         return page
 
@@ -98,5 +87,16 @@ def test_five_thousand_cells(open_report):
 
 def test_a_phone_does_not_scroll_sideways(open_report):
     page = open_report(2, 20)
+    page.set_viewport_size({"width": 390, "height": 800})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+
+
+def test_a_suite_is_a_grid_of_counts_that_leads_to_its_causes(open_report):
+    page = open_report(400, make=suite_report)
+    assert "100 load-error" in page.locator("table.counts").inner_text()
+    page.get_by_role("link", name="100 members, 200 cells").click()
+    cause = page.locator("section:target")
+    cause.get_by_text("Alike in 100 members").click()
+    assert cause.get_by_text("all-Toy396").is_visible()
     page.set_viewport_size({"width": 390, "height": 800})
     assert page.evaluate("document.documentElement.scrollWidth") <= 390

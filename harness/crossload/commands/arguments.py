@@ -10,7 +10,7 @@ from crossload import __version__
 from crossload.catalogue.registry import format_options, plugins
 from crossload.core.findings import METRICS
 from crossload.util.errors import PluginError
-from crossload.util.flags import parse_count, parse_factor, parse_gpus, parse_tolerance
+from crossload.util.flags import parse_count, parse_day, parse_factor, parse_gpus, parse_tolerance
 
 _STAGES = {
     "run": "run every stage, doing only what is out of date",
@@ -95,6 +95,12 @@ def make_parser() -> argparse.ArgumentParser:
         "--update-expected", action="store_true", help="record the files that `expected:` names"
     )
 
+    accept = command("accept", "record the last run's failures under `known` in the matrix")
+    add = accept.add_argument
+    add("--reason", required=True, metavar="TEXT", help="why they are accepted")
+    add("--until", type=parse_day, metavar="DAY", help="their last day, as YYYY-MM-DD")
+    _add_matrix_options(accept)
+
     add = _with_cell(command("bisect", "find the release that broke a cell")).add_argument
     add("--side", choices=["reader", "writer"], default="reader", help="which one to change")
     add("--all", action="store_true", help="try every release, as a break can come and go")
@@ -103,6 +109,13 @@ def make_parser() -> argparse.ArgumentParser:
         command("migrate", "make a file that the cell's reader gets right")
     ).add_argument
     add("--output", "-o", type=Path, metavar="DIR", help="default: in ARTIFACTS/migrated")
+
+    add = command("atlas", "make a page of what breaks, from the results of any runs").add_argument
+    add(
+        "results", type=Path, nargs="+", metavar="RESULTS", help="results.json, or a folder of them"
+    )
+    add("--output", "-o", type=Path, default=Path("atlas"), metavar="DIR", help="default: atlas/")
+    add("--markdown", type=Path, metavar="FILE", help="list the silent changes here too")
 
     doctor = command("doctor", "say what this machine lacks, and how to get it")
     doctor.add_argument(

@@ -9,6 +9,7 @@ from crossload.core.results import Result
 from crossload.core.verdicts import Verdict
 from crossload.diagnosis.upgrade import Held, Upgrade
 from crossload.reports import findings, text
+from crossload.reports.causes import cause_of
 from crossload.util.printable import count_of, listing, printable
 
 SCHEMA = 1
@@ -165,7 +166,7 @@ def _causes(held: Held, is_public: bool) -> list[str]:
         elif result.verdict is Verdict.MISMATCH:
             found.setdefault(result.verdict, _why(result, is_public))
         else:
-            found.setdefault(text.cause(result), _why(result, is_public))
+            found.setdefault(cause_of(result), _why(result, is_public))
     return list(found.values())
 
 

@@ -14,8 +14,9 @@ import jinja2
 from crossload.comparison.compare import POWERS
 from crossload.core.results import Report, Result
 from crossload.core.verdicts import Verdict
-from crossload.reports import findings, text
-from crossload.reports.grids import grids
+from crossload.reports import findings, suites, text
+from crossload.reports.causes import by_cause, group
+from crossload.reports.grids import grids, suite_grids
 from crossload.util.printable import printable
 
 INDEX = "index.html"
@@ -36,7 +37,11 @@ class _Bar:
 
 def render(report: Report) -> Iterator[tuple[str, str]]:
     """Each file's name and text."""
-    ordered = sorted(report.results, key=lambda r: (not r.is_problem, r.verdict is Verdict.MATCH))
+    ordinary, runs = suites.split(report.results)
+    # Of a suite, one cell stands for all that have its cause.
+    alike = {results[0].cell: results for run in runs for results in run.causes}
+    shown = [*ordinary, *(results[0] for results in alike.values())]
+    ordered = sorted(shown, key=lambda r: (not r.is_problem, r.verdict is Verdict.MATCH))
     pages = [ordered[at : at + _CELLS_A_PAGE] for at in range(0, len(ordered) or 1, _CELLS_A_PAGE)]
     names = [INDEX, *(f"cells-{number}.html" for number in range(2, len(pages) + 1))]
     links = {
@@ -50,17 +55,18 @@ def render(report: Report) -> Iterator[tuple[str, str]]:
         return text.differences(known[0], known[1]) if known[0] and known[1] else None
 
     shared = {"report": report, "text": text, "links": links, "look": _look, "bars": _bars}
-    shared |= {"differences": differences, "causes": text.by_cause(report), "most": _MAX_CAUSES}
-    shared |= {"findings": findings}
-    template = _templates().get_template("page.html")
+    shared |= {"differences": differences, "causes": by_cause(ordinary), "most": _MAX_CAUSES}
+    shared |= {"findings": findings, "suites": suites, "runs": runs, "suite_grids": suite_grids}
+    shared |= {"alike": alike, "by_case": lambda rs: group(rs, lambda r: r.cell.case.name)}
+    template = templates().get_template("page.html")
     for name, page in zip(names, pages, strict=True):
-        overview = list(grids(report.results)) if name == INDEX else None
+        overview = list(grids(ordinary)) if name == INDEX else None
         yield name, template.render(shared, grids=overview, results=page)
     yield STYLE, files(__package__).joinpath("templates", STYLE).read_text("utf-8")
 
 
 @cache
-def _templates() -> jinja2.Environment:
+def templates() -> jinja2.Environment:
     return jinja2.Environment(
         loader=jinja2.PackageLoader(__package__),
         autoescape=True,

@@ -6,6 +6,8 @@ from dataclasses import asdict
 
 from crossload.core.results import CacheUse, Report, Result
 from crossload.core.steps import Cell
+from crossload.core.suites import Member
+from crossload.reports.suites import find_suites
 from crossload.util.printable import printable
 
 SCHEMA = 1
@@ -41,15 +43,22 @@ def render(report: Report) -> str:
         "merged": report.merged,
         "notes": list(map(printable, report.notes)),
         "unanswered": report.unanswered,
-        "cells": [_cell(result.cell) | _outcome(result) for result in report.results],
+        "rerun": list(map(printable, report.rerun)),
+        "suites": [
+            {"case": run.case, "suite": run.suite, **asdict(run.survey)}
+            for run in find_suites(report.results)
+        ],
         "obsolete_known": [{"cells": e.cells, "reason": e.reason} for e in report.obsolete],
     }
-    return json.dumps(content, indent=1, allow_nan=False) + "\n"
+    # A line for each cell: `indent` would make Python encode them, which is several times slower.
+    encode = json.JSONEncoder(allow_nan=False).encode
+    cells = ",\n  ".join(encode(_cell(r.cell) | _outcome(r)) for r in report.results)
+    head = json.dumps(content, indent=1).removesuffix("\n}")
+    return f'{head},\n "cells": [\n  {cells}\n ]\n}}\n'
 
 
 def _cell(cell: Cell) -> dict[str, object]:
     member = cell.case.member
-    traits = ("suite", "parent", "name", "subject")
     return {
         "id": cell.id,
         "case": cell.case.name,
@@ -57,7 +66,15 @@ def _cell(cell: Cell) -> dict[str, object]:
         "writer": cell.writer.name,
         "reader": cell.reader.name,
         "direction": cell.direction,
-        **({"member": {name: getattr(member, name) for name in traits}} if member else {}),
+        **({"member": _member(member, cell)} if member else {}),
+    }
+
+
+def _member(member: Member, cell: Cell) -> dict[str, object]:
+    return {
+        **{name: getattr(member, name) for name in ("suite", "parent", "name", "subject")},
+        "absent": cell.writer.name in member.absent,
+        "left_out": member.left_out.get((cell.writer.name, cell.saved_format)),
     }
 
 

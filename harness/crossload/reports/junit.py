@@ -44,6 +44,9 @@ def _test(report: Report, result: Result) -> TestCase:
     # Jenkins takes what is before the last dot as a package.
     parts = (part.replace(".", "_") for part in (cell.case.name, cell.format))
     test = TestCase(f"{cell.writer.name} -> {cell.reader.name}", ".".join(parts), result.seconds)
+    if result.verdict is Verdict.MATCH and not result.waiver:
+        test.stdout = _describe_match(result)
+        return test
     # This is never empty: junit-xml would write a failure with no text as a pass.
     message = f"{result.verdict}: {text.brief(result)}"
     if result.waiver:
@@ -53,13 +56,18 @@ def _test(report: Report, result: Result) -> TestCase:
         test.add_skipped_info(message)
     elif result.verdict.is_error:
         test.add_error_info(message, _details(report, result), result.verdict)
-    elif result.verdict.is_failure:
-        test.add_failure_info(message, _details(report, result), result.verdict)
     else:
-        saving = [text.saving(result.cache)] if result.cache else []
-        lines = [result.message, *text.scope(result), *saving, *text.remarks(result)]
-        test.stdout = printable("\n".join(lines).strip())
+        test.add_failure_info(message, _details(report, result), result.verdict)
     return test
+
+
+def _describe_match(result: Result) -> str:
+    # A suite's scopes and warnings would be most of the file. results.json has them.
+    if result.cell.case.member:
+        return printable(result.message)
+    saving = [text.saving(result.cache)] if result.cache else []
+    lines = [result.message, *text.scope(result), *saving, *text.remarks(result)]
+    return printable("\n".join(lines).strip())
 
 
 def _details(report: Report, result: Result) -> str:

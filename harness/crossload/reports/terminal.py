@@ -1,19 +1,22 @@
-"""A writer-by-reader grid for each case, then the failures grouped by cause."""
+"""A writer-by-reader grid for each case or suite, then the failures grouped by cause."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import TypeVar
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 from rich.console import Console
 from rich.text import Text
 
 from crossload.core.results import Report, Result
 from crossload.core.verdicts import Verdict
-from crossload.reports import text
-from crossload.reports.grids import Grid, grids
+from crossload.reports import suites, text
+from crossload.reports.causes import by_cause, group
+from crossload.reports.grids import Count, Grid, grids, rank, suite_grids
+from crossload.reports.suites import SuiteRun
 from crossload.util.printable import count_of, printable
 
-K = TypeVar("K", bound=Hashable)
+_MAX_CAUSES = 15
+_MAX_REASONS = 5
 _MAX_CELLS = 8
 _MAX_LINES = 14
 _MAX_SCOPES = 20
@@ -21,9 +24,12 @@ _MAX_SCOPES = 20
 
 def show(report: Report) -> None:
     console = _console()
-    for grid in grids(report.results):
+    ordinary, runs = suites.split(report.results)
+    for grid in grids(ordinary):
         console.print(_grid(grid), *_scopes(grid), sep="\n", end="\n\n")
-    for entry, results in _group(report.results, lambda result: result.waiver).items():
+    for run in runs:
+        console.print(*map(_suite_grid, suite_grids(run)), _survey(run), sep="\n\n", end="\n\n")
+    for entry, results in group(ordinary, lambda result: result.waiver).items():
         if entry:
             count = count_of(len(results), "cell")
             heading = Text.assemble(
@@ -37,7 +43,7 @@ def show(report: Report) -> None:
             Text("compile caches", "bold"), _indent("\n".join(lines)), sep="\n", end="\n\n"
         )
     caveats = defaultdict(list)
-    for result in report.results:
+    for result in ordinary:
         for caveat in _caveats(result):
             caveats[caveat].append(result)
     for caveat, results in caveats.items():
@@ -51,35 +57,83 @@ def show(report: Report) -> None:
 
 def show_problems(report: Report) -> None:
     console = _console()
-    for results in text.by_cause(report):
-        first = results[0]
-        lines = [text.shorten(line, 400) for line in text.gist(first.message)]
-        if len(lines) > _MAX_LINES:
-            lines[_MAX_LINES // 2 : -_MAX_LINES // 2] = ["[...]"]
-        lines[:0] = (text.shorten(line, 1000) for line in text.lead(first))
-        if first.verdict in (Verdict.CRASH, Verdict.TIMEOUT):  # Only the log can say why.
-            lines += [f"| {text.shorten(line, 200)}" for line in text.gist(first.log)[-_MAX_LINES:]]
-        lines += dict.fromkeys(remark for r in results[:_MAX_CELLS] for remark in text.remarks(r))
-        if len(results) > 1:
-            lines.append(f"likewise:\n{_indent(_ids(results[1:]))}")
-        lines.append(f"rerun: {text.rerun(report, first)}")
-        lines += [f"next: {command}"] if (command := text.next_step(report, first)) else []
-        console.print(Text.assemble((first.verdict, _style(first)), "  ", (first.cell.id, "bold")))
-        console.print(_indent("\n".join(lines)), end="\n\n")
+    ordinary, runs = suites.split(report.results)
+    for alike in by_cause(ordinary):
+        lines = [*dict.fromkeys(remark for r in alike[:_MAX_CELLS] for remark in text.remarks(r))]
+        lines += [f"likewise:\n{_indent(_ids(alike[1:]))}"] if alike[1:] else []
+        console.print(_problem(report, alike[0], lines), end="\n\n")
+    for run in runs:
+        shown, rest = run.first_causes(_MAX_CAUSES)
+        for alike in shown:
+            console.print(_problem(report, alike[0], list(_extent(alike))), end="\n\n")
+        for line in suites.describe_rest(rest):
+            console.print(Text(printable(line), "bold red"), end="\n\n")
     for entry in report.obsolete:
         heading = Text("obsolete waiver", "bold red")
         console.print(heading, _indent(text.obsolete(entry)), sep="\n", end="\n\n")
 
 
-def _grid(grid: Grid) -> Text:
-    """Laid out by hand: a table library would wrap or cut the verdicts in a CI log."""
-    title = grid.title
-    family = grid.family
-    readers = grid.readers
-    rows = [[Text("writer \\ reader", "dim"), *(Text(name, "bold") for name in readers)]]
-    rows += [[Text(name, "bold"), *map(_mark, results)] for name, results in grid.rows]
-    widths = [max(len(row[column]) for row in rows) for column in range(len(readers) + 1)]
-    lines = [Text.assemble((title, "bold"), (f"  ({family})" if family else "", "dim"))]
+def _problem(report: Report, result: Result, more: Sequence[str]) -> Text:
+    lines = [text.shorten(line, 400) for line in text.gist(result.message)]
+    if len(lines) > _MAX_LINES:
+        lines[_MAX_LINES // 2 : -_MAX_LINES // 2] = ["[...]"]
+    lines[:0] = (text.shorten(line, 1000) for line in text.lead(result))
+    if result.verdict in (Verdict.CRASH, Verdict.TIMEOUT):  # Only the log can say why.
+        lines += [f"| {text.shorten(line, 200)}" for line in text.gist(result.log)[-_MAX_LINES:]]
+    lines += [*more, f"rerun: {text.rerun(report, result)}"]
+    lines += [f"next: {command}"] if (command := text.next_step(report, result)) else []
+    heading = (result.verdict, _style(result)), "  ", (result.cell.id, "bold")
+    return Text.assemble(*heading, "\n", _indent("\n".join(lines)))
+
+
+def _extent(alike: Sequence[Result]) -> Iterator[str]:
+    yield from text.remarks(alike[0])
+    if alike[1:]:
+        yield f"alike in {suites.describe_extent(alike)}: {suites.name_members(alike)}"
+        yield from (f"  {line}" for line in suites.list_moves(alike))
+
+
+def _survey(run: SuiteRun) -> Text:
+    found = run.survey
+    width = max((len(own.writer) for own in found.coverage), default=0)
+    lines = [f"{own.writer:<{width}}  {found.describe(own)}" for own in found.coverage]
+    for title, omissions in zip(
+        suites.count_omissions(found), found.omissions.values(), strict=True
+    ):
+        lines.append(f"{title}; index.html names them")
+        for omission in omissions[:_MAX_REASONS]:
+            lines.append(f"{len(omission.members):>5}  {text.shorten(omission.reason, 200)}")
+    heading = (f"{run.case} covers", "bold"), ("  (where the control matched)", "dim")
+    return Text.assemble(*heading, "\n", _indent("\n".join(lines)))
+
+
+def _grid(grid: Grid[Result]) -> Text:
+    rows = [[Text(name, "bold"), *map(_mark, results)] for name, results in grid.rows]
+    return _lay_out(grid, rows)
+
+
+def _suite_grid(grid: Grid[list[Count]]) -> Text:
+    """A writer has a line for each mark, which keeps many readers within a screen's width."""
+    width = max(len(writer) for writer, _ in grid.rows)
+    rows = []
+    for writer, places in grid.rows:
+        columns = [{count.mark: count.members for count in counts or ()} for counts in places]
+        examples = {count.mark: count.example for counts in places for count in counts or ()}
+        for number, example in enumerate(sorted(examples.values(), key=rank)):
+            mark, style = text.mark(example), _style(example)
+            label = Text.assemble((("" if number else writer).ljust(width + 2), "bold"), mark)
+            counts = (Text(str(c[mark]), style) if mark in c else _mark(None) for c in columns)
+            rows.append([label, *counts])
+    return _lay_out(grid, rows)
+
+
+def _lay_out(grid: Grid[Any], body: Sequence[list[Text]]) -> Text:
+    """By hand: a table library would wrap or cut the verdicts in a CI log."""
+    rows = [[Text("writer \\ reader", "dim"), *(Text(name, "bold") for name in grid.readers)]]
+    rows += body
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    family = f"  ({grid.family})" if grid.family else ""
+    lines = [Text.assemble((grid.title, "bold"), (family, "dim"))]
     for row in rows:
         padded = (cell + " " * (width - len(cell)) for cell, width in zip(row, widths, strict=True))
         lines.append(Text("  ") + Text("  ").join(padded))
@@ -87,7 +141,7 @@ def _grid(grid: Grid) -> Text:
     return Text("\n").join(lines)
 
 
-def _scopes(grid: Grid) -> list[Text]:
+def _scopes(grid: Grid[Result]) -> list[Text]:
     """A control has a line only where it is all that ran."""
     ran = [
         (writer, reader, result)
@@ -137,13 +191,6 @@ def _ids(results: Sequence[Result]) -> str:
 
 def _indent(block: str) -> str:
     return "\n".join(f"  {line}".rstrip() for line in printable(block).splitlines())
-
-
-def _group(results: Iterable[Result], key: Callable[[Result], K]) -> dict[K, list[Result]]:
-    groups = defaultdict(list)
-    for result in results:
-        groups[key(result)].append(result)
-    return groups
 
 
 def _console() -> Console:

@@ -21,7 +21,6 @@ _OWN_FOLDERS = [
     "crossload_worker",
     *(p.worker_package.replace(".", "/") for p in plugins().values()),
 ]
-_VARYING = re.compile(r"(?<![\w.])/[^\s'\":,)]+|0x[0-9a-f]+|\d+(\.\d+)*(e[-+]?\d+)?")
 _FRAME = re.compile(r'^  File "(.+)", line (\d+),? in (.+)(?:\n    (\S.*))?', re.MULTILINE)
 _PREFIX = re.compile(r".*/(site-packages|in/code|lib/python3\.\d+)/")
 _MAX_FRAMES = 5
@@ -72,26 +71,6 @@ def summary(report: Report) -> str:
     line = f"{count_of(len(report.results), 'cell')}: {', '.join(parts)}"
     cached = sum(result.cached for result in report.results)
     return f"{line} ({cached} cached)" if cached else line
-
-
-def cause(result: Result) -> tuple[Verdict, str]:
-    """Give one key to failures that differ only in paths, times, addresses and sizes."""
-    if result.verdict is Verdict.ENV_ERROR:
-        return result.verdict, result.message
-    lines = gist(result.message) or [""]
-    if result.verdict is Verdict.MISMATCH:  # Other figures are another fault.
-        scope = f"{result.cell.case.name} {result.cell.format if result.cache else ''}"
-        return result.verdict, f"{scope} {lines[0]} {result.max_abs or 0:.2g}"
-    first, last = (_VARYING.sub("#", line) for line in (lines[0], lines[-1]))
-    return result.verdict, f"{first[:100]} {last[-100:]}"
-
-
-def by_cause(report: Report) -> list[list[Result]]:
-    """The problems."""
-    groups: dict[object, list[Result]] = {}
-    for result in (result for result in report.results if result.is_problem):
-        groups.setdefault((cause(result), result.lapsed, result.control), []).append(result)
-    return list(groups.values())
 
 
 def remarks(result: Result) -> list[str]:

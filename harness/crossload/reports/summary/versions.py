@@ -8,8 +8,11 @@ from crossload.core.results import Report, Result
 from crossload.core.steps import Direction
 from crossload.core.verdicts import Verdict
 from crossload.reports import findings, text
+from crossload.reports.causes import by_cause
 from crossload.reports.costs import describe_costs
 from crossload.reports.scopes import is_unaffected, list_tested
+from crossload.reports.suites import SuiteRun
+from crossload.reports.summary import suites
 from crossload.reports.summary.page import Page, code, table
 
 _MAX_CAUSES = 15
@@ -29,16 +32,21 @@ class _Column(StrEnum):
 _SAFE = (_Column.UPGRADE, _Column.ROLLBACK, _Column.ACROSS)
 
 
-def render(report: Report) -> str:
+def render(report: Report, ordinary: Sequence[Result], runs: Sequence[SuiteRun]) -> str:
     page = Page(text.summary(report))
-    page.add(list(_problems(report)), "lines")
-    page.add(_table(report), "models")
-    page.add(list(_scopes(report)), "scopes")
+    page.add(list(_problems(report, ordinary)), "lines")
+    for run in runs:
+        page.add(list(suites.list_problems(run)), "lines")
+    for run in runs:
+        suites.add_counts(page, run)
+    if ordinary or not runs:
+        page.add(_table(ordinary), "models")
+    page.add(list(_scopes(ordinary)), "scopes")
     return str(page)
 
 
-def _problems(report: Report) -> Iterator[str]:
-    causes, notices = text.by_cause(report), text.notices(report)
+def _problems(report: Report, results: Sequence[Result]) -> Iterator[str]:
+    causes, notices = by_cause(results), text.notices(report)
     for first, *others in causes[:_MAX_CAUSES]:
         more = f" and {len(others)} more" if others else ""
         changes = [*findings.list_changes(first), *findings.list_rows(first.effect, False)]
@@ -53,12 +61,12 @@ def _problems(report: Report) -> Iterator[str]:
         yield f"- **note**: {code(text.shorten(notice, 600))}"
 
 
-def _table(report: Report) -> list[str]:
+def _table(results: Sequence[Result]) -> list[str]:
     models: dict[str, list[Result]] = {}
-    for result in report.results:
+    for result in results:
         models.setdefault(result.cell.artifact_id, []).append(result)
     ordered = sorted(models.items(), key=lambda item: not any(r.is_problem for r in item[1]))
-    rows = {name: _columns(results) for name, results in ordered}
+    rows = {name: _columns(own) for name, own in ordered}
     used = [column for column in _Column if any(column in row for row in rows.values())]
     return table(
         ["model", *used],
@@ -69,9 +77,9 @@ def _table(report: Report) -> list[str]:
     )
 
 
-def _scopes(report: Report) -> Iterator[str]:
-    moves = [result for result in report.results if not result.cell.is_control]
-    for result in moves or report.results:
+def _scopes(results: Sequence[Result]) -> Iterator[str]:
+    moves = [result for result in results if not result.cell.is_control]
+    for result in moves or results:
         if result.scope:
             left_out = (f"left out: {what}" for what in result.scope.left_out)
             said = "; ".join([*text.scope(result), *describe_costs(result), *left_out])
