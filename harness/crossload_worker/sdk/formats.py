@@ -5,7 +5,7 @@ import os
 import tempfile
 from functools import partial
 from types import ModuleType
-from typing import Any, Optional
+from typing import Any, Callable, Optional
 
 from crossload_worker.base import plugins, records, scope
 from crossload_worker.base.recipes import require_function
@@ -23,7 +23,7 @@ def hooks_of(name: str) -> FormatHooks:
     entry = plugins.FORMATS[name]
     hooks = load_hooks(entry.module, FormatHooks)
     needed = ["restore" if entry.weights else "load"]
-    if entry.saves:
+    if entry.saves and not hooks.trace:
         needed.append("save")
     for hook in needed:
         if getattr(hooks, hook) is None:
@@ -31,9 +31,15 @@ def hooks_of(name: str) -> FormatHooks:
     return hooks
 
 
-def save(name: str, recipe: ModuleType, model: Any, folder: str) -> None:
+def save(
+    name: str, recipe: ModuleType, model: Any, folder: str, inputs: Callable[[], Any] = dict
+) -> None:
     if name == CUSTOM or _replaces(recipe, "save"):
         require_function(recipe, "save", "or its case must list built-in `formats:`")(model, folder)
+        return
+    trace = hooks_of(name).trace
+    if trace:
+        trace(model, inputs(), path_of(name, folder, None))
     else:
         save_built_in(name, model, folder)
 

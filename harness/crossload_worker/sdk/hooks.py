@@ -68,6 +68,8 @@ class FormatHooks(NamedTuple):
     # and gives JSON for the second, with `usage` in words. It gives None for any other model.
     save_wrapper: Optional[Callable[[Any, str], Optional[Dict[str, Any]]]] = None
     load_wrapper: Optional[Callable[[str, Options], Any]] = None
+    # In place of `save`, for a format that records a call: `trace(model, inputs, path)`.
+    trace: Optional[Callable[[Any, Dict[str, Any], str], None]] = None
 
 
 class RewriteHooks(NamedTuple):

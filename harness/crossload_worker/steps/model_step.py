@@ -126,7 +126,8 @@ class ModelStep:
             folder = os.path.join(self._request.outbox, "models", name)
             os.makedirs(folder)
             try:
-                self._during("save " + name, formats.save, name, self._recipe, model, folder)
+                arguments = name, self._recipe, model, folder, self._decoder.load
+                self._during("save " + name, formats.save, *arguments)
             except Exception as error:
                 self._journal.failed(error)
         self._finish(model, outputs)

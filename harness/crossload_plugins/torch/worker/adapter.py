@@ -90,7 +90,9 @@ def _guesses(model: Any, random: Any) -> Iterator[Any]:
 def scramble(model: Any, noise: Noise) -> None:
     # These share the model's storage. Buffers that are not meant to be saved are left out.
     for weight in model.state_dict().values():
-        if isinstance(weight, torch.Tensor) and not weight.is_quantized:
+        # A lazy module has no values until it is loaded.
+        is_lazy = type(weight).__name__.startswith("Uninitialized")
+        if isinstance(weight, torch.Tensor) and not is_lazy and not weight.is_quantized:
             weight.copy_(torch.from_numpy(noise(_array(weight))))
 
 

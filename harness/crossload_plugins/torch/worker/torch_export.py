@@ -13,6 +13,11 @@ from crossload_worker.sdk.hooks import (
 from crossload_worker.sdk.signatures import Input, Runner, dimensions
 
 
+def trace(model: Any, inputs: Dict[str, Any], path: str) -> None:
+    example = tuple(map(torch.from_numpy, inputs.values()))
+    torch.export.save(torch.export.export(model.eval(), example), path)
+
+
 def load(path: str, options: Options) -> Any:
     return torch.export.load(path)
 
@@ -40,4 +45,4 @@ def runner(program: Any, options: Options) -> Runner:
     return Runner(call, signature)
 
 
-HOOKS = FormatHooks(load=load, runner=runner, needs_suffix=True)
+HOOKS = FormatHooks(load=load, trace=trace, runner=runner, needs_suffix=True)
