@@ -18,6 +18,7 @@ from crossload.plugin import (
     Plugin,
     Provenance,
     Recogniser,
+    Suite,
     read_json_release,
     search_pickle,
 )
@@ -107,7 +108,6 @@ _FORMATS = [
         name="torch-export",
         worker="torch_export",
         file="model.pt2",
-        saves=False,
         provenance=_read_export,
         migrate=Migrate.NEVER,
     ),
@@ -152,6 +152,14 @@ PLUGIN = Plugin(
             symptom="Weights only load failed",
             setting="torch.load(..., weights_only=False), or TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD=1",
             variables={"TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD": "1"},
+        )
+    ],
+    suites=[
+        Suite(
+            name="torch",
+            worker="suite",
+            formats=["torch-state-dict", "torch-module", "torchscript", "torch-export", "custom"],
+            unit="classes",
         )
     ],
     zip_members=["_stable_baselines3_version"],

@@ -12,6 +12,7 @@ from crossload.plugin import (
     Plugin,
     Recogniser,
     Rewrite,
+    Suite,
     TakesText,
 )
 from crossload_plugins.transformers import folders
@@ -107,6 +108,15 @@ PLUGIN = Plugin(
     ],
     changes=_CHANGES,
     rewrites=_REWRITES,
+    suites=[
+        Suite(
+            name="transformers",
+            worker="suite",
+            formats=["huggingface"],
+            unit="architectures",
+            needs=["torch"],
+        )
+    ],
     hubs={"hf": f"{__package__}.hub:fetch"},
     image_processor=imitate_processor,
     # A model must load from its own files, in the local runtime too.
