@@ -28,6 +28,7 @@ from crossload.environments.versions import parse_version
 from crossload.planning.cache_scenarios import Scenarios
 from crossload.planning.conversions import Converted, plan_routes
 from crossload.util.errors import UsageError
+from crossload.util.globs import matches_any
 from crossload.util.yaml_nodes import nearest
 
 _EMPTY_FOLDER = "@empty-folder"
@@ -48,11 +49,11 @@ def plan(matrix: Matrix) -> list[Cell]:
                 "writers.\nAdd `rollback: true`, or name a reader exactly."
             )
         cells += own
-    ids = [cell.id for cell in cells]
+    ids = dict.fromkeys(cell.id for cell in cells).keys()
     complete = all(case.is_listed for case in matrix.cases)
     for known in matrix.known:
         for pattern in known.cells:
-            if complete and not any(fnmatchcase(cell_id, pattern) for cell_id in ids):
+            if complete and not matches_any(pattern, ids):
                 hint = nearest(pattern, ids)
                 raise UsageError(f"{known.location}: `{pattern}` matches no cell. {hint}")
     return cells
