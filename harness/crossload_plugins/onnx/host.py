@@ -16,6 +16,7 @@ from crossload.plugin import (
     Plugin,
     Recogniser,
     Rewrite,
+    Suite,
     UnreadableError,
     display_path,
 )
@@ -73,6 +74,7 @@ PLUGIN = Plugin(
             what="lower its IR version",
         )
     ],
+    suites=[Suite(name="onnx", worker="suite", formats=["onnx"], unit="operators", needs=["onnx"])],
     variables={"ORT_DISABLE_TELEMETRY": "1"},
     warning_prefixes=[r".*\[W:onnxruntime.*?\] "],
 )
