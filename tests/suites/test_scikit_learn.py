@@ -75,7 +75,7 @@ def test_every_estimator_is_listed_with_its_settings(new_project):
     assert names > {"IterativeImputer", "Pipeline-text-linear", "MLPRegressor-activation-tanh"}
 
 
-@pytest.mark.parametrize(("old", "new"), pairwise(RELEASES))
+@pytest.mark.parametrize(("old", "new"), list(pairwise(RELEASES)))
 def test_it_misses_no_break_that_a_plain_loop_finds(large_project, old, new):
     project = with_suite(large_project(), releases(old, new))
     cells = moved(project("run")).values()

@@ -18,11 +18,12 @@ _NO_ANSWER = re.compile(
     r"|sparsify|densify|restrict|(correct|reweight)_covariance|path|cost_complexity_pruning_path"
 )
 _ROWS = ("X", "X_test")
-# A wrapper may pass these on without listing them.
-_FOR_NEW_ROWS = {
+# They are called first, so that an error is of the call that matters most. A wrapper may pass
+# them on without listing them.
+_FOR_NEW_ROWS = (
     *("predict", "predict_proba", "predict_log_proba", "decision_function"),
     *("transform", "score_samples", "kneighbors"),
-}
+)
 _STAGES = 4
 
 # Each output with the names of its method's arguments, or with None if it is an attribute.
@@ -38,11 +39,11 @@ def find(model: Any, given: Dict[str, Any]) -> Calls:
         if arrays.flatten(_answer(model, name, arguments, given)):
             found[name] = arguments
 
-    for name in sorted(_FOR_NEW_ROWS.union(dir(model))):
+    for name in dict.fromkeys([*_FOR_NEW_ROWS, *dir(model)]):
         if not (_NO_ANSWER.fullmatch(name) or name.endswith("_")):
             with suppress(Exception):
                 keep_if_it_works(name, _arguments(name, getattr(model, name)))
-    if not _FOR_NEW_ROWS & found.keys():
+    if found.keys().isdisjoint(_FOR_NEW_ROWS):
         for name, value in sorted(vars(model).items()):
             if re.fullmatch(r"[^_].*_", name) and hasattr(value, "shape"):
                 with suppress(Exception):
