@@ -104,7 +104,7 @@ class _Document:
 
 
 class _Dumper(yaml.SafeDumper):
-    """Writes as people do: a list is indented under its key, and a date is spelled out each time."""
+    """Indents a list under its key, and spells out a date each time, as people do."""
 
     def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
         super().increase_indent(flow, False)
