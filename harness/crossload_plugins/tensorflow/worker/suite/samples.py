@@ -80,7 +80,8 @@ def candidates(name: str, cls: type, setting: Arguments) -> List[List[Sample]]:
         return [[_numbers(128)], [_numbers(128, 1)]]
     for pattern, samples in _BY_NAME:
         if re.search(pattern, name):
-            if setting.get("output_mode") == "one_hot":  # It is for one value a row.
+            # The first is for one value a row. With the second, Keras 2 adapts to no repeats.
+            if setting.get("output_mode") in ("one_hot", "tf_idf"):
                 return [[_first_column(sample) for sample in samples]]
             return [samples]
     return _ANY
