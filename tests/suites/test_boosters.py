@@ -46,6 +46,10 @@ def suite(new_project):
     return suite
 
 
+def run_members(project, names):
+    return project("run", *(f"--case=all-{name}" for name in names))
+
+
 def verdicts(run, format_name):
     cells = (cell for cell in run.cells.values() if cell["reader"] == "new")
     return {c["member"]["name"]: c["verdict"] for c in cells if c["format"] == format_name}
@@ -73,17 +77,16 @@ def test_a_model_of_xgboost_3_1_loses_its_intercept_in_2_1(suite):
 
 
 def test_xgboost_lists_its_own_objectives_and_an_upgrade_raises_no_alarm(suite):
-    sides = "xgboost-cpu==2.1.4", "xgboost-cpu==3.1.1"
-    listed = subjects(suite("xgboost", *sides))
-    assert listed > {"reg:quantileerror", "survival:aft", "rank:map", "dart", "XGBRanker"}
-    run = suite("xgboost", *sides, include=["survival-aft", "gbtree-categories", "dart"])("run")
+    project = suite("xgboost", "xgboost-cpu==2.1.4", "xgboost-cpu==3.1.1")
+    assert subjects(project) > {"reg:quantileerror", "rank:map", "gblinear", "XGBRanker"}
+    run = run_members(project, ["survival-aft", "gbtree-categories", "dart"])
     assert list(run.verdicts.values()) == ["match"] * 18
 
 
 def test_lightgbm_gives_the_same_answers_after_a_major_upgrade(suite):
-    objectives, sides = ["binary", "tweedie"], ("lightgbm==3.3.5", "lightgbm==4.6.0")
-    assert subjects(suite("lightgbm", *sides)) > {"lambdarank", "gbdt", "dart", "goss", "rf"}
-    project = suite("lightgbm", *sides, include=objectives, formats="lightgbm")
-    found = verdicts(project("run"), "lightgbm")
+    project = suite("lightgbm", "lightgbm==3.3.5", "lightgbm==4.6.0", formats="lightgbm")
+    assert subjects(project) > {"lambdarank", "gbdt", "dart", "goss", "rf"}
+    objectives = ["binary", "tweedie"]
+    found = verdicts(run_members(project, objectives), "lightgbm")
     assert found == judge_plainly(project, "lightgbm", objectives)
     assert found == dict.fromkeys(objectives, "match")

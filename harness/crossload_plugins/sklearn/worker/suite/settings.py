@@ -70,6 +70,7 @@ def of(estimator: str) -> Dict[str, Plan]:
 
 
 def _is_binary_already(estimator: str) -> bool:
+    """Its default member has two classes, or two for each of several labels."""
     return "Threshold" in estimator or CLASSES[estimator].__module__ == "sklearn.multioutput"
 
 
