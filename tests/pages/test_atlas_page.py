@@ -72,6 +72,7 @@ def test_a_class_is_found_and_reproduced_by_keyboard(page):
 def test_a_square_filters_the_list_and_the_address_keeps_the_state(page):
     page.get_by_label("Framework").select_option("toys")
     page.get_by_label("Outcome").select_option("error")
+    page.get_by_label("Outcome").focus()
     press(page, "Tab", "Tab", "Tab", "ArrowDown", "ArrowRight", "Enter")
     square = page.locator(":focus")
     assert square.get_attribute("aria-label").startswith(

@@ -79,13 +79,13 @@ def by_members_cause(results: Sequence[Result]) -> list[list[Result]]:
     """
     members = {member for result in results if (member := result.cell.case.member)}
     anonymizer = Anonymizer(name for one in members for name in (one.name, one.subject))
-    onsets: dict[str, str] = {}
+    onsets: dict[Hashable, str] = {}
 
     def cause(result: Result) -> Hashable:
         case = result.cell.case
         assert case.member
         if result.verdict is Verdict.MISMATCH and result.differences:
-            onset = onsets.setdefault(case.name, result.cell.reader.name)
+            onset = onsets.setdefault((case, result.cell.direction), result.cell.reader.name)
             return onset, frozenset(_VARYING.sub("#", name) for name in result.differences)
         if result.verdict is Verdict.ENV_ERROR:
             return result.message

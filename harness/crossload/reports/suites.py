@@ -6,6 +6,7 @@ from functools import cached_property
 
 from crossload.catalogue.suites import SUITES
 from crossload.core.results import Result
+from crossload.core.steps import Cell
 from crossload.core.verdicts import Verdict
 from crossload.reports.causes import by_members_cause, group
 from crossload.reports.records import Record
@@ -13,6 +14,7 @@ from crossload.reports.survey import Survey, count_members, survey
 from crossload.util.printable import count_of, listing
 
 _MAX_SUBJECTS = 25
+_MAX_MOVES = 6
 
 
 @dataclass(frozen=True)
@@ -77,9 +79,14 @@ def _name_subject(subject: str, results: Sequence[Result]) -> str:
 def list_moves(alike: Iterable[Result]) -> Iterator[str]:
     """Where a cause shows, in a line for each format."""
     for name, results in group(alike, lambda result: result.cell.format).items():
-        writers = dict.fromkeys(result.cell.writer.name for result in results)
-        readers = dict.fromkeys(result.cell.reader.name for result in results)
-        yield f"{name} from {listing(list(writers))} in {listing(list(readers))}"
+        moves = dict.fromkeys(_describe_move(result.cell) for result in results)
+        yield f"{name}: {listing(list(moves), _MAX_MOVES)}"
+
+
+def _describe_move(cell: Cell) -> str:
+    family = cell.reader.family
+    prefix = f"{family}-" if family and family == cell.writer.family else ""
+    return " -> ".join(side.name.removeprefix(prefix) for side in (cell.writer, cell.reader))
 
 
 def describe_rest(rest: Sequence[Sequence[Result]]) -> Iterator[str]:

@@ -69,5 +69,5 @@ def _row(framework: Framework, change: Change) -> list[str]:
         code(change.subject),
         code(f"{framework.label(change.before)} -> {framework.label(change.after)}"),
         listing(list(map(code, outputs)), _MAX_OUTPUTS),
-        f"{error:.2g}" if error else "not a matter of size",
+        f"{error:.2g}" if error else "-",
     ]

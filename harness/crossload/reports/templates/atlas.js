@@ -137,12 +137,13 @@ function buildSquare(framework, square) {
   const [writer, reader] = [square.writer, square.reader].map((at) => framework.releases[at]);
   const button = element("button", { type: "button", tabIndex: -1 });
   framework.squares.push({ ...square, button });
-  button.onclick = () =>
-    change(
-      button.ariaPressed === "true"
-        ? { writer: "", reader: "" }
-        : { framework: framework.name, writer, reader },
-    );
+  button.onclick = () => {
+    const isPressed = button.ariaPressed === "true";
+    change(isPressed ? { writer: "", reader: "" } : { framework: framework.name, writer, reader });
+    // The other frameworks are gone, so this one has moved to the top.
+    scrollTo(0, 0);
+    button.scrollIntoView({ block: "nearest" });
+  };
   // A grid is one stop for the Tab key.
   button.onfocus = () => {
     for (const other of framework.squares) other.button.tabIndex = other.button === button ? 0 : -1;
