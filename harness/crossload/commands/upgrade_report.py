@@ -101,10 +101,12 @@ class UpgradeReport:
         found = self.found
         total = len(found.matched) + len(found.unchecked)
         matching = f"{len(found.matched)} of {count_of(total, 'model')} match"
+        if total == 1 and found.matched:
+            matching = "The model matches"
         if not found.is_verified:
             return f"Not verified: {matching}, and the others could not be checked."
         if not self._changes:
-            return f"Nothing can be upgraded. {matching} as they are."
+            return f"Nothing can be upgraded. {matching} with no change."
         return f"{matching} with {count_of(len(self._changes), 'package')} changed."
 
     def _at(self, held: Held) -> str:
