@@ -104,6 +104,7 @@ def test_one_cause_is_one_entry_and_a_new_break_still_fails(matrix, run):
     "form",
     [
         "Fail: Load model from /tmp/my café/{n}/model.onnx failed:/src/model.cc:14{n} IR {cause}",
+        "Fail: /src/model.cc:9 ort::Model::Model(Proto&&, const Options{n}&) {cause}",
         "TypeError: <Layer object at 0x7f{n}a0> {cause}",
         "OSError: {cause} in tmpab{n}cd_ef, after 1.{n} s",
         "Error(s) in loading state_dict:\n\tKey {cause}\nsee run {n}",

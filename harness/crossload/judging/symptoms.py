@@ -10,6 +10,7 @@ _MAY_CHANGE = re.compile(
     r"""
       \S*[/\\\ufffd]\S* | \S*\*\*\*\S*  # a path, or a word that the report does not give as it was
     | \b0x[0-9a-f]+ | \b(?=[a-f]*\d)[0-9a-f-]{8,}\b | \btmp\w{6,}  # an address or a made-up name
+    | \b\w+(?:::~?\w+)+\([^()]*\)  # the C++ function that raised
     | \d+(?:\.\d+)+\S* | \d{5,} | (?<=line\ )\d+  # a version, a measurement or a place in code
     """,
     re.VERBOSE | re.IGNORECASE,
