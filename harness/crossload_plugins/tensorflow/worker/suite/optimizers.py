@@ -82,6 +82,9 @@ def _variants(name: str) -> Dict[str, Arguments]:
 def _construct(cls: Any, setting: Arguments) -> Any:
     if "inner_optimizer" in parameters(cls):
         return cls(keras.optimizers.Adam(_RATE), **setting)
+    if "optimizer_map" in parameters(cls):
+        by_path = {".*bias": keras.optimizers.RMSprop(_RATE)}
+        return cls(keras.optimizers.OptimizerMap(keras.optimizers.Adam(_RATE), by_path), **setting)
     return cls(learning_rate=_RATE, **setting)
 
 
