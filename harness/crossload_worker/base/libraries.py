@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import Any, Dict, List, Sequence
 
 _UNKNOWN = "unknown"
+_LIBRARY = re.compile(rb"/.*\.so(\.[\d.]+)?$")
 preloaded: List[str] = []
 
 
@@ -20,8 +21,8 @@ def preload(names: Sequence[str]) -> None:
 
 def loaded() -> List[str]:
     with suppress(OSError), open("/proc/self/maps", "rb") as maps:
-        paths = (os.fsdecode(line.rstrip(b"\n").split(None, 5)[-1]) for line in maps)
-        return sorted({path for path in paths if re.match(r"/.*\.so(\.[\d.]+)?$", path)})
+        paths = {line.split(None, 5)[-1] for line in maps.read().splitlines()}
+        return sorted(os.fsdecode(path) for path in paths if _LIBRARY.match(path))
     return []
 
 

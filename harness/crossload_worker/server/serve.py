@@ -5,6 +5,8 @@ goes away. The server imports and forks; it must compute nothing, or its childre
 thread pools with no threads, and hang. Each step runs in a child of the server.
 """
 
+import gc
+import importlib
 import json
 import os
 import select
@@ -63,6 +65,10 @@ def _serve(settings: Dict[str, Any], requests: int, replies: int) -> NoReturn:
             # One that does not import fails its own steps, and no others.
             with usage.ahead(), suppress(Exception):
                 suites.hooks_of(suite)
+        with usage.ahead():
+            importlib.invalidate_caches()  # Each step calls it, and the first call imports much.
+        if hasattr(gc, "freeze"):
+            gc.freeze()  # Or a step's first collection would copy most of this process's memory.
         reply(greeting)
     except Exception as error:
         reply({"error": f"{type(error).__name__}: {error}", "log": traceback.format_exc()})
