@@ -75,9 +75,7 @@ def test_a_square_filters_the_list_and_the_address_keeps_the_state(page):
     page.get_by_label("Outcome").focus()
     press(page, "Tab", "Tab", "Tab", "ArrowDown", "ArrowRight", "Enter")
     square = page.locator(":focus")
-    assert square.get_attribute("aria-label").startswith(
-        "numpy-1.9 to numpy-1.10. silent change"
-    )
+    assert square.get_attribute("aria-label").startswith("numpy-1.9 to numpy-1.10. silent change")
     expect(square).to_have_attribute("aria-pressed", "true")
     expect(names(page)).to_have_count(30)
     names(page).nth(20).click()
