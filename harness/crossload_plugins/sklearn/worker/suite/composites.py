@@ -29,6 +29,11 @@ def _columns() -> Dict[str, Any]:
     return {"transformers": [("numbers", numbers, [0, 1, 2]), ("categories", categories, [3, 4])]}
 
 
+def _masks() -> Dict[str, Any]:
+    """The remainder is recorded in another way when columns are not picked by number."""
+    return {"transformers": [("scale", StandardScaler(), [True, False, True, False, False])]}
+
+
 def _table(model: Any) -> Dict[str, Any]:
     return _steps(ColumnTransformer(**_columns()), model)
 
@@ -78,6 +83,7 @@ _PLANS = [
         ),
     ),
     ("mixed", Plan("ColumnTransformer", _columns, "mixed")),
+    ("masks", Plan("ColumnTransformer", _masks)),
     ("pipeline", Plan("GridSearchCV", _search)),
     ("kernel-sum", Plan("GaussianProcessRegressor", _sum_of_kernels)),
     ("categories", _plan("HistGradientBoostingClassifier", "mixed", **_BOOSTED)),
