@@ -7,7 +7,10 @@ warning at import still points to the importer.
 import builtins
 import importlib
 import sys
-from typing import Any, Callable
+from contextlib import contextmanager
+from typing import Any, Callable, Iterator
+
+_PLAIN = builtins.__import__, importlib.import_module
 
 
 def install(report: Callable[[Any, str], None]) -> None:
@@ -27,3 +30,14 @@ def install(report: Callable[[Any, str], None]) -> None:
 
     builtins.__import__ = import_statement
     importlib.import_module = import_module
+
+
+@contextmanager
+def paused() -> Iterator[None]:
+    """For a tracer that follows each Python frame, and would take the hook for the model's code."""
+    hooks = builtins.__import__, importlib.import_module
+    builtins.__import__, importlib.import_module = _PLAIN
+    try:
+        yield
+    finally:
+        builtins.__import__, importlib.import_module = hooks

@@ -5,7 +5,7 @@ from typing import Any, Dict
 import torch
 
 from crossload_plugins.torch.worker.adapter import tensor
-from crossload_worker.base import scope, settings
+from crossload_worker.base import importlib_bootstrap_hook, scope, settings
 from crossload_worker.sdk.hooks import (
     FormatHooks,
     Options,
@@ -15,7 +15,9 @@ from crossload_worker.sdk.signatures import Input, Runner, dimensions
 
 def trace(model: Any, inputs: Dict[str, Any], path: str) -> None:
     example = tuple(map(torch.from_numpy, inputs.values()))
-    torch.export.save(torch.export.export(model.eval(), example), path)
+    with importlib_bootstrap_hook.paused():
+        program = torch.export.export(model.eval(), example)
+    torch.export.save(program, path)
 
 
 def load(path: str, options: Options) -> Any:
