@@ -18,7 +18,7 @@ _TOKEN = r"\w*token_(id|index)|pad_index"
 # The most that a setting may be, by a pattern for its name. The first to match counts.
 Limits = Mapping[str, int]
 _LENGTHS: Limits = {
-    r"first_k_dense_replace|n_group|topk_group": 1,
+    r"first_k_dense_replace|attn_layer_offset|n_group|topk_group": 1,
     r"num_(kv_shared|nextn_predict)_layers": 0,
     _LAYERS: 2,
     r"(\w+_)?depths|num_blocks|layers_per_block": 1,
@@ -57,7 +57,7 @@ def shrink(config: Any, limits: Limits) -> Any:
 def _arguments(config: Any, limits: Limits, given: Dict[str, Any]) -> Dict[str, Any]:
     settings = {name: value for name, value in vars(config).items() if not name.startswith("_")}
     parameters = _parameters(type(config))
-    depths = [value for name, value in settings.items() if re.fullmatch(_LAYERS, name)]
+    depths = [settings.get(name) for name in parameters if re.fullmatch(_LAYERS, name)]
     for name, value in settings.items():
         if isinstance(value, PretrainedConfig):
             # With what its parent had set in it.
