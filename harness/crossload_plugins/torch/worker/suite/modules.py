@@ -76,7 +76,8 @@ class Forward:
             optimizer = torch.optim.Adam(module.parameters(), lr=0.05)
             for _ in range(_STEPS):
                 outputs = feeding.floats(module(*given))
-                sum((out - torch.randn_like(out)).square().mean() for out in outputs).backward()
+                losses = [(out - torch.randn_like(out)).square().mean() for out in outputs]
+                torch.stack(losses).sum().backward()
                 optimizer.step()
                 optimizer.zero_grad()
         return module.eval()
