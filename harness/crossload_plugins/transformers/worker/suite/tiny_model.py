@@ -110,6 +110,9 @@ def _telling_outputs(result: Any) -> List[str]:
 
 
 def _can_generate(model: Any, inputs: Inputs) -> bool:
+    # Before 5, some of these could by accident. Nobody generates with one.
+    if type(model).__name__.endswith("ForMaskedLM"):
+        return False
     try:
         return model.can_generate() and not _generate(model, inputs)["logits"].isnan().any()
     except Exception:
