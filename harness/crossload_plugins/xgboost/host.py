@@ -104,7 +104,7 @@ PLUGIN = Plugin(
         Rewrite(
             worker="plain_base_score",
             formats=["xgboost-json"],
-            symptom="values differ",
+            symptom="out of tolerance",
             what="write its base_score as one number, as releases before 3.1 do",
         )
     ],
