@@ -8,14 +8,21 @@ import traceback
 from collections.abc import Sequence
 from pathlib import Path
 
-from crossload.commands.arguments import make_parser
-from crossload.util.errors import CrossloadError, Exit
+from crossload.util.errors import CrossloadError, Exit, UsageError
 from crossload.util.folders import cache_folder
 from crossload.util.streams import guard_streams
 from crossload.util.verbose import log_to_stderr
 
+_ON_WINDOWS = """\
+crossload does not run on Windows itself: its workers fork, which Windows cannot do.
+Run `wsl --install`, then install and run crossload inside WSL 2."""
+
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    if sys.platform in ("win32", "cygwin"):
+        return _report(UsageError(_ON_WINDOWS))
+    from crossload.commands.arguments import make_parser  # It imports every plugin.
+
     shows_traceback = False
     with guard_streams():
         try:

@@ -178,7 +178,9 @@ def test_a_release_matches_itself(new_project, free_disk, name, version):
     matches_itself(new_project(own_locks=True), free_disk, name, version)
 
 
-@pytest.mark.parametrize("name", [name for name, f in FRAMEWORKS.items() if "libgomp" in f.conda])
+@pytest.mark.parametrize(
+    "name", [name for name, f in FRAMEWORKS.items() if any("preload" in row for row in f.system)]
+)
 def test_system_libraries_come_from_the_lock(new_project, free_disk, daemon, name):
     """The host has them too, so only an image can show it."""
     matches_itself(

@@ -141,5 +141,5 @@ def test_the_lock_of_a_hub_case_with_lines_of_text_does_not_depend_on_the_select
     file = project.write(
         "matrix.yaml", f"environments: {{e: {{packages: numpy}}}}\ncases: {{a: {case}}}"
     )
-    matrix = resolve(config.load(file), Progress(), wanted=lambda case: False)
+    matrix = resolve(config.load(file), Progress(), lambda case: False, "linux-64")
     assert matrix.environments[0].companions == ()

@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from importlib.resources import files
@@ -16,6 +16,8 @@ from crossload.catalogue.registry import plugins
 from crossload.util.errors import PluginError
 
 DEFAULT_PYTHON = "3.11"
+# Where PyPI's default wheels have always brought CUDA.
+CUDA_PLATFORM = "linux-64"
 _GPU_SUFFIX = re.compile(r"-(gpu|cu\d+(mkl)?)$")
 _CUDA_LIBRARY = re.compile(r"nvidia-(cu\w+|nccl|nvjitlink|nvtx|nvshmem)(-.+)?|cuda-.+|triton")
 
@@ -28,16 +30,13 @@ class Release:
     variables: Mapping[str, str]
     # Python packages that it imports, and does not declare.
     undeclared: tuple[str, ...]
+    # The system libraries that it needs from conda-forge, and the compiler. `conda` has them too.
+    libraries: tuple[str, ...]
 
     @property
     def limits(self) -> list[str]:
         """The pins without which it does not run."""
         return [pin for pin in (*self.packages, *self.conda) if "<" in pin]
-
-    @property
-    def libraries(self) -> list[str]:
-        """The system libraries that it needs, and the compiler."""
-        return [pin for pin in self.conda if pin.startswith(("lib", "gxx"))]
 
 
 @dataclass(frozen=True)
@@ -46,6 +45,7 @@ class CudaBuild:
 
     packages: tuple[str, ...]
     conda: tuple[str, ...]
+    oldest_gpu: str | None
 
 
 @dataclass(frozen=True)
@@ -65,9 +65,10 @@ class Framework:
     releases: Sequence[Mapping[str, Any]]
     aliases: Sequence[str] = ()
     modules: Sequence[str] = ()
-    platforms: Sequence[str] = ()
+    platforms: Sequence[str] | Mapping[str, str] = ()
     packages: Sequence[str] = ()
     conda: Sequence[str] = ()
+    system: Sequence[Mapping[str, str]] = ()
     undeclared: Sequence[str] = ()
     cpu: str | None = None
     seen: str | None = None
@@ -82,10 +83,24 @@ class Framework:
             if version.base_version in SpecifierSet(row["versions"]):
                 names = {"version": version.public, "base": version.base_version}
                 packages = tuple(pin.format(**names) for pin in row["packages"])
-                return CudaBuild(packages, tuple(row.get("conda", ())))
+                return CudaBuild(packages, tuple(row.get("conda", ())), row.get("oldest_gpu"))
         return None
 
-    def release(self, version: str) -> Release:
+    def lack(self, version: str, platform: str) -> str | None:
+        """Say why that release cannot be had there, if it cannot."""
+        if self.platforms and platform not in self.platforms:
+            return f"the catalogue has no build of {self.name} for {platform}"
+        built = self.platforms[platform] if isinstance(self.platforms, Mapping) else ""
+        if Version(version).base_version not in SpecifierSet(built):
+            return f"the catalogue has no build of {self.name} {version} for {platform}"
+        return None
+
+    def prefers_wheels(self, platform: str) -> bool:
+        """conda-forge's build is only a way to do without CUDA, and it skips some releases."""
+        return bool(self.conda_build) and platform != CUDA_PLATFORM
+
+    def release(self, version: str, platform: str = "") -> Release:
+        """With no platform, it lacks the system libraries that depend on one."""
         final = Version(version).base_version
         row = next(row for row in self.releases if final in SpecifierSet(row["versions"]))
 
@@ -93,8 +108,21 @@ class Framework:
             return tuple(pin.format(version=version) for pin in (*common, *row.get(key, ())))
 
         packages, conda = pins(self.packages, "packages"), pins(self.conda, "conda")
-        undeclared = pins(self.undeclared, "undeclared")
-        return Release(row["python"], packages, conda, row.get("variables", {}), undeclared)
+        if platform and self.prefers_wheels(platform):
+            packages, conda = (f"{self.name}=={version}",), ()
+        system = tuple(
+            need["conda"]
+            for need in self.system
+            if platform.startswith(need["on"]) and final in SpecifierSet(need.get("versions", ""))
+        )
+        return Release(
+            python=row["python"],
+            packages=packages,
+            conda=(*system, *conda),
+            variables=row.get("variables", {}),
+            undeclared=pins(self.undeclared, "undeclared"),
+            libraries=(*system, *(pin for pin in conda if pin.startswith(("lib", "gxx")))),
+        )
 
 
 def read_catalogue(package: str) -> tuple[dict[str, Framework], dict[str, Sequence[str]]]:
@@ -151,6 +179,19 @@ def framework(name: str) -> Framework:
         releases=[{"versions": "", "python": DEFAULT_PYTHON}],
         packages=[name + "=={version}"],
     )
+
+
+def gpu_compilers(distributions: Iterable[str]) -> list[str]:
+    """What the GPU builds among these need from conda-forge, to compile their kernels."""
+    entries = (framework(supplies(name)) for name in distributions)
+    return [spec for entry in entries if entry.cuda for spec in entry.compiler]
+
+
+def list_preloaded(conda: Sequence[str], platform: str) -> list[str]:
+    """The files of these conda packages that a worker loads before it imports anything."""
+    needs = (need for entry in FRAMEWORKS.values() for need in entry.system if "preload" in need)
+    found = (n["preload"] for n in needs if platform.startswith(n["on"]) and n["conda"] in conda)
+    return list(dict.fromkeys(found))
 
 
 def has_seen(name: str, version: Version | None) -> bool:

@@ -82,11 +82,9 @@ def _bases(key: Node, settings: dict[str, Node], resolver: Resolver) -> list[Env
                 f"so it takes no `{name}`."
             )
         return [replace(own, interpreter=existing.get("interpreter"), image=existing.get("image"))]
-    return (
-        _family(own, settings, resolver)
-        if "versions" in settings
-        else [add_requirements_of_frameworks(own)]
-    )
+    if "versions" in settings:
+        return _family(own, settings, resolver)
+    return [add_requirements_of_frameworks(own, resolver.locks.platform.name)]
 
 
 def _environment(name: str, settings: dict[str, Node], resolver: Resolver) -> Environment:
@@ -151,10 +149,13 @@ def with_companions(environment: Environment, names: Iterable[str]) -> Environme
     return replace(environment, companions=(*environment.companions, *added))
 
 
-def add_requirements_of_frameworks(own: Environment) -> Environment:
+def add_requirements_of_frameworks(own: Environment, platform: str) -> Environment:
     """With the system libraries, variables and undeclared packages that its frameworks need."""
     pins = dict(pin(Requirement(line)) for line in own.companions) | dict(own.declared)
-    releases = [frameworks.framework(name).release(str(v or _NEWEST)) for name, v in pins.items()]
+    releases = [
+        frameworks.framework(name).release(str(version or _NEWEST), platform)
+        for name, version in pins.items()
+    ]
     libraries = [name for r in releases for name in r.libraries if name not in own.declared]
     variables = {name: value for release in releases for name, value in release.variables.items()}
     completed = replace(
@@ -169,12 +170,9 @@ def _family(own: Environment, settings: dict[str, Node], resolver: Resolver) -> 
     """One environment for each version: the catalogue's pins, unless the user has their own."""
     framework = frameworks.framework(own.name)
     platform = resolver.locks.platform.name
-    unavailable = None
-    if framework.platforms and platform not in framework.platforms:
-        unavailable = f"the catalogue has no build of {framework.name} for {platform}"
     members = []
     for version in _versions(own.name, settings["versions"], resolver):
-        release = framework.release(version)
+        release = framework.release(version, platform)
         overridden = own.declared.keys() - {framework.name}
         packages = [p for p in release.packages if pin(Requirement(p))[0] not in overridden]
         conda = [spec for spec in release.conda if conda_pin(spec)[0] not in overridden]
@@ -189,7 +187,7 @@ def _family(own: Environment, settings: dict[str, Node], resolver: Resolver) -> 
                 conda=(*conda, *own.conda),
                 declared=pins | dict(own.declared) | pins,
                 variables=release.variables,
-                unavailable=unavailable,
+                unavailable=framework.lack(version, platform),
             )
         )
     return members

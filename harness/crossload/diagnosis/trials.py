@@ -9,6 +9,7 @@ from packaging.version import Version
 from crossload.catalogue import frameworks
 from crossload.config.environments import add_requirements_of_frameworks
 from crossload.core.matrix import Environment, PublishedArtifact
+from crossload.environments import platforms
 from crossload.environments.lock import Lock
 from crossload.environments.requirements import conda_pin, index_options, pin, read_requirements
 from crossload.environments.versions import parse_version
@@ -100,7 +101,8 @@ def trial(
         index_options=base.indexes_with(other),
     )
     told = [base.lock.digest, other.lock.digest, made.packages, python, own.name]
-    return add_requirements_of_frameworks(replace(made, name=f"{made.name}_{hash_value(told)[:6]}"))
+    made = replace(made, name=f"{made.name}_{hash_value(told)[:6]}")
+    return add_requirements_of_frameworks(made, base.lock.platform)
 
 
 def as_published(record: PublishedArtifact, reader: Environment) -> Environment | None:
@@ -121,7 +123,7 @@ def as_published(record: PublishedArtifact, reader: Environment) -> Environment 
         declared={record.package: version},
         preferred={n: v for n, v in record.versions.items() if n != PYTHON and parse_version(v)},
     )
-    return add_requirements_of_frameworks(made)
+    return add_requirements_of_frameworks(made, platforms.current().name)
 
 
 def _public(*versions: Version) -> list[str]:

@@ -135,7 +135,7 @@ class UpgradeSpace:
             overrides=own.overrides,
             is_whole=own.is_whole,
         )
-        return add_requirements_of_frameworks(made)
+        return add_requirements_of_frameworks(made, self.base.lock.platform)
 
     @cached_property
     def _stanza(self) -> tuple[Path | None, Wanted]:
@@ -168,7 +168,7 @@ class UpgradeSpace:
         markers = platforms.marker_variables(lock.platform, str(lock.versions[PYTHON]))
         # What the catalogue adds for one release is no wish of the user's.
         release = own.family and frameworks.framework(own.family).release(
-            str(own.declared[frameworks.project(own.family)])
+            str(own.declared[frameworks.project(own.family)]), lock.platform
         )
         given = [Requirement(p) for p in own.packages if not release or p not in release.packages]
         constraining = [*self._listed.constraints]

@@ -69,7 +69,7 @@ class Swap:
         specs = list(self.conda_specs)
         for name in frameworks.CONDA_BUILDS:
             version = _default_build(name, swapped)
-            if version is None or not self.index.platform.name.startswith("linux"):
+            if version is None or not self._brings_cuda(swapped):
                 continue
             try:
                 from_conda, swapped = self._take_from_conda(name, version, swapped, specs)
@@ -83,6 +83,11 @@ class Swap:
         if swapped != from_pypi:
             swapped = tuple(p for p in swapped if not frameworks.is_cuda_library(p.name))
         return from_conda, swapped
+
+    def _brings_cuda(self, packages: Sequence[PypiPackage]) -> bool:
+        """An old wheel has it inside. Those for Arm have none, or else ask for it."""
+        is_asked_for = any(frameworks.is_cuda_library(package.name) for package in packages)
+        return is_asked_for or self.index.platform.name == frameworks.CUDA_PLATFORM
 
     def _cpu_distribution(self, package: PypiPackage) -> PypiPackage:
         name = frameworks.framework(package.name).cpu

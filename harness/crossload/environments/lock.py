@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -35,6 +35,8 @@ class PypiPackage:
     sha256: list[str]
     # A local wheel or project, relative to the matrix's folder.
     path: str | None = None
+    # The index has no wheel of it for this platform and Python. Known only while locking.
+    is_source: bool = field(default=False, compare=False)
 
 
 @dataclass(frozen=True)
@@ -82,7 +84,7 @@ class Lock:
         head = {"schema": SCHEMA, "platform": self.platform, "request": self.request}
         entries = [f' "{key}": {json.dumps(value)}' for key, value in head.items()]
         for key, packages in (("conda", self.conda), ("pypi", self.pypi)):
-            lines = ",".join(f"\n  {json.dumps(asdict(package))}" for package in packages)
+            lines = ",".join(f"\n  {json.dumps(_as_stored(package))}" for package in packages)
             entries.append(f' "{key}": [{lines}\n ]')
         write_text_atomically(path, "{\n" + ",\n".join(entries) + "\n}\n")
 
@@ -114,6 +116,10 @@ class InspectedEnvironment(Lock):
     @cached_property
     def versions(self) -> dict[str, str | None]:
         return {n: v for name, v in self.packages.items() for n in (project(name), supplies(name))}
+
+
+def _as_stored(package: CondaPackage | PypiPackage) -> dict[str, Any]:
+    return {one.name: getattr(package, one.name) for one in fields(package) if one.compare}
 
 
 def read_lock_file(path: Path) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 import json
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from crossload.environments import platforms, pypi
 from crossload.environments.local_packages import hash_links, hash_local, local_releases
 from crossload.environments.lock import SCHEMA, Lock, damaged, read_lock_file
 from crossload.environments.pins import missed_pins
-from crossload.environments.requirements import index_options, read_requirements
+from crossload.environments.requirements import conda_pin, index_options, read_requirements
 from crossload.environments.versions import parse_version
 from crossload.util import network
 from crossload.util.errors import EnvError, UsageError
@@ -89,6 +89,8 @@ class LockStore:
         lock = Lock(self.platform.name, request, *solution)
         if missed := list(missed_pins(environment, lock)):
             raise EnvError(f"it was not resolved as asked: {'; '.join(missed[:5])}.")
+        for warning in _warn_of_source_builds(environment, lock):
+            say(warning)
         if self.shared and not any(package.path for package in lock.pypi):
             lock.save(recent)
         lock.save(path)
@@ -103,6 +105,9 @@ class LockStore:
         # 0.1.0 left the content of --find-links folders out of the request.
         requests = (self.request(environment), self.request(environment, with_links=False))
         if lock.request not in [_on_top_of(base, r) for r in requests[: 2 if self.frozen else 1]]:
+            return False
+        # Nor had its CUDA locks a compiler. They still pass --locked, and are otherwise made anew.
+        if environment.needs_gpu and not self.frozen and _lacks_compiler(lock):
             return False
         at_hand = local_releases(index_options(environment), self.root)
         for package in lock.pypi:
@@ -194,6 +199,21 @@ class LockStore:
                 **{name: value for name, value in optional.items() if value},
             }
         )
+
+
+def _lacks_compiler(lock: Lock) -> bool:
+    needed = frameworks.gpu_compilers(package.name for package in lock.pypi)
+    return not {conda_pin(spec)[0] for spec in needed} <= {package.name for package in lock.conda}
+
+
+def _warn_of_source_builds(environment: Environment, lock: Lock) -> Iterator[str]:
+    for package in lock.pypi:
+        if package.is_source and frameworks.project(package.name) in environment.declared:
+            yield (
+                f"{package.name} {package.version} has no wheel for {lock.platform} and Python "
+                f"{lock.versions['python']}, so it will be built from source. That can take long, "
+                "and need a compiler."
+            )
 
 
 def _on_top_of(base: Lock | None, request: str) -> str:

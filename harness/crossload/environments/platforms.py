@@ -14,15 +14,23 @@ class Platform:
     triple: str
     # What a lock may assume of the machine. Fixed, so that it does not depend on who made it.
     system: Mapping[str, str]
+    # The minor release of conda-forge's oldest Python there that a worker runs on.
+    oldest_python: int = 6
+
+    @property
+    def uv_variables(self) -> dict[str, str]:
+        """uv's name for macOS has no release in it, and by itself stands for 13."""
+        return {"MACOSX_DEPLOYMENT_TARGET": self.system["__osx"]} if "__osx" in self.system else {}
 
 
 _LINUX = {"__unix": "0", "__linux": "4.18", "__glibc": "2.28"}
-_MACOS = {"__unix": "0", "__osx": "13.0"}
+# Current torch and ONNX Runtime have no wheel for an earlier one.
+_MACOS = {"__unix": "0", "__osx": "14.0"}
 _PLATFORMS = {
     ("Linux", "x86_64"): Platform("linux-64", "x86_64-manylinux_2_28", _LINUX),
     ("Linux", "aarch64"): Platform("linux-aarch64", "aarch64-manylinux_2_28", _LINUX),
     ("Darwin", "x86_64"): Platform("osx-64", "x86_64-apple-darwin", _MACOS),
-    ("Darwin", "arm64"): Platform("osx-arm64", "aarch64-apple-darwin", _MACOS),
+    ("Darwin", "arm64"): Platform("osx-arm64", "aarch64-apple-darwin", _MACOS, oldest_python=8),
 }
 
 

@@ -1,6 +1,7 @@
 """Resolves and installs PyPI packages, with uv."""
 
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -21,7 +22,7 @@ from crossload.catalogue.frameworks import FRAMEWORKS
 from crossload.environments.local_packages import METADATA, clean_copy, hash_local
 from crossload.environments.lock import PypiPackage
 from crossload.environments.platforms import Platform
-from crossload.util import network, uv_config
+from crossload.util import network
 from crossload.util.credentials import redact
 from crossload.util.errors import EnvError
 from crossload.util.folders import cache_folder
@@ -62,6 +63,10 @@ class Index:
     originals: Mapping[Path, Path] = field(default_factory=dict)
     # More of uv's flags, for `resolve`.
     flags: Sequence[str] = ()
+
+    @property
+    def pythons(self) -> list[str]:
+        return PYTHONS[PYTHONS.index(f"3.{self.platform.oldest_python}") :]
 
     def resolve(
         self,
@@ -113,7 +118,7 @@ class Index:
 
     def newest(self, requirement: str) -> Version | None:
         """The newest release that meets `requirement`, for whichever Python it has a wheel."""
-        found = (self.wheels([Requirement(requirement)], python) for python in PYTHONS)
+        found = (self.wheels([Requirement(requirement)], python) for python in self.pythons)
         versions = [Version(str(releases[0].package.version)) for releases in found if releases]
         return max((version for version in versions if not version.is_prerelease), default=None)
 
@@ -141,7 +146,8 @@ class Index:
                 output = Path(folder, "pylock.toml")
                 output.write_text(_as_pylock(self.preferred), encoding="utf-8")
                 command += ["--output-file", str(output)]
-            locked = run_uv(command, self.root, "\n".join(lines), self.options)
+            text = "\n".join(lines)
+            locked = run_uv(command, self.root, text, self.options, self.platform.uv_variables)
         entries = list(tomllib.loads(locked).get("packages", []))
         for source in filter(None, (e.get("directory") or e.get("archive") for e in entries)):
             if "path" in source and "--output-file" in command:  # It is relative to that file.
@@ -195,7 +201,8 @@ def _package(entry: Mapping[str, Any], root: Path) -> PypiPackage:
     if source is None:
         files = [*entry.get("wheels", []), *([entry["sdist"]] if "sdist" in entry else [])]
         hashes = {file.get("hashes", {}).get("sha256") for file in files}
-        return PypiPackage(entry["name"], entry["version"], sorted(filter(None, hashes)))
+        sha256 = sorted(filter(None, hashes))
+        return PypiPackage(entry["name"], entry["version"], sha256, is_source="wheels" not in entry)
     if "path" not in source:
         raise EnvError(
             f"{entry['name']} comes from a URL, and a lock holds none. "
@@ -207,7 +214,11 @@ def _package(entry: Mapping[str, Any], root: Path) -> PypiPackage:
 
 
 def run_uv(
-    arguments: Sequence[str], root: Path, requirements: str = "", options: Sequence[str] = ()
+    arguments: Sequence[str],
+    root: Path,
+    requirements: str = "",
+    options: Sequence[str] = (),
+    variables: Mapping[str, str] | None = None,
 ) -> str:
     """`options` are those among the requirements that say where to download from."""
     with _FINDING:
@@ -221,7 +232,7 @@ def run_uv(
     network.refuse_misplaced_logins(options, root)
     # Given a file of settings, uv reads no other.
     with tempfile.NamedTemporaryFile(suffix=".toml") as settings:
-        settings.write(tomli_w.dumps(uv_config.read_index_settings(root)).encode())
+        settings.write(tomli_w.dumps(network.uv_settings(options, root)).encode())
         settings.flush()
         log.debug("uv %s\n%s", shlex.join(arguments), requirements)
         done = subprocess.run(
@@ -229,7 +240,7 @@ def run_uv(
             input="\n".join(lines),
             capture_output=True,
             cwd=root,
-            env=network.uv_variables(options),
+            env={**network.uv_variables(options), **(variables or {})},
             encoding="utf-8",
             errors="replace",
         )
@@ -238,5 +249,7 @@ def run_uv(
         said = [line for line in printed if not line.startswith(("warning:", "Using "))]
         unmet = "No solution found" in done.stderr or "Failed to build" in done.stderr
         message = redact("uv failed: " + "\n".join(said[-30:]).strip())
+        # crossload has no such flag.
+        message = re.sub(r"--index-strategy\s+", "UV_INDEX_STRATEGY=", message)
         raise (UnsatisfiableError if unmet else EnvError)(message)
     return done.stdout

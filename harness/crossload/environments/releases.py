@@ -16,7 +16,9 @@ from crossload.util import network
 def on_conda(entry: frameworks.Framework, platform: Platform) -> list[Version]:
     """List a framework's releases, if the catalogue takes it from conda-forge."""
     spec = next((pin for pin in entry.conda if "{version}" in pin), None)
-    return of_conda_package(spec.format(version="*"), platform) if spec else []
+    if spec is None or entry.prefers_wheels(platform.name):
+        return []
+    return of_conda_package(spec.format(version="*"), platform)
 
 
 def of_conda_package(spec: str, platform: Platform) -> list[Version]:

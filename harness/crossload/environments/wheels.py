@@ -5,14 +5,15 @@ from datetime import date
 
 from packaging.requirements import Requirement
 
-from crossload.environments.pypi import PYTHONS, Index
+from crossload.environments.pypi import Index
 
 
 def choose_python(index: Index, pins: Sequence[Requirement], preferred: str) -> str:
     """The Python nearest to `preferred` for which every pin that has wheels at all has one."""
-    candidates = sorted(PYTHONS, key=lambda python: abs(_minor(python) - _minor(preferred)))
+    nearest = sorted(index.pythons, key=lambda python: abs(_minor(python) - _minor(preferred)))
+    candidates = nearest
     while candidates and (lacking := _first_lacking(index, pins, candidates[0])):
-        if fitting := [python for python in PYTHONS if index.wheels([lacking], python) is not None]:
+        if fitting := [python for python in nearest if index.wheels([lacking], python) is not None]:
             candidates = [python for python in candidates if python in fitting]
         pins = [other for other in pins if other is not lacking]
     return candidates[0] if candidates else preferred
@@ -20,8 +21,8 @@ def choose_python(index: Index, pins: Sequence[Requirement], preferred: str) -> 
 
 def python_of_the_day(index: Index, pins: Sequence[Requirement], python: str, day: date) -> str:
     """A wheel for any Python says nothing of its dependencies, which had none for later ones."""
-    older = [p for p in PYTHONS if _minor(p) <= _minor(python) and established(p) <= day]
-    choice = older[-1] if older else PYTHONS[0]
+    older = [p for p in index.pythons if _minor(p) <= _minor(python) and established(p) <= day]
+    choice = older[-1] if older else index.pythons[0]
     return choice if choice == python or index.wheels(pins, choice) is not None else python
 
 

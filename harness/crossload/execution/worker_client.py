@@ -2,15 +2,16 @@
 
 import json
 import os
+import platform
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from packaging.requirements import Requirement
 
-from crossload.catalogue.frameworks import MODULES
+from crossload.catalogue.frameworks import MODULES, list_preloaded
 from crossload.catalogue.registry import plugins
 from crossload.core.matrix import Environment
 from crossload.environments.install import LockedEnvironment
@@ -18,6 +19,7 @@ from crossload.environments.requirements import pin
 from crossload.environments.versions import discrepancies
 from crossload.execution.worker_source import PACKAGE, worker_files
 from crossload.runtimes.base import Access, Mounts, Process, Runtime
+from crossload.runtimes.cuda_paths import kernel_cache
 from crossload.util.errors import EnvError
 from crossload.util.folders import empty
 from crossload.util.verbose import log
@@ -39,6 +41,8 @@ _NO_REPLY = (
 _THREADS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 # Some machines set these because old OpenBLAS builds misjudge their processor.
 _FROM_HOST = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
+# macOS aborts a forked child that first uses an Objective-C class, or asks the system for proxies.
+_FORK_ON_MACOS = {"OBJC_DISABLE_INITIALIZE_FORK_SAFETY": "YES", "no_proxy": "*"}
 # cuBLAS and cuDNN obey this whatever a framework asks. A step with `tf32` unsets it.
 _ON_GPU = {"NVIDIA_TF32_OVERRIDE": "0"}
 
@@ -65,6 +69,8 @@ def own_variables(environment: Environment) -> dict[str, str]:
 def all_variables(environment: Environment) -> dict[str, str]:
     own = own_variables(environment)
     added: dict[str, str] = {}
+    if platform.system() == "Darwin":
+        added |= _FORK_ON_MACOS | {"VECLIB_MAXIMUM_THREADS": own["OMP_NUM_THREADS"]}
     for plugin in plugins().values():
         added |= dict.fromkeys(plugin.thread_variables, own["OMP_NUM_THREADS"])
         added |= plugin.variables
@@ -136,7 +142,7 @@ class Worker:
         asked = [*environment.declared, *(pin(Requirement(r))[0] for r in environment.companions)]
         frameworks = [name for name in asked if name in self.locked.lock.versions]
         preload = [module for name in frameworks for module in MODULES.get(name, ())]
-        libraries = ["libgomp.so.1"] if "libgomp" in environment.conda else []
+        libraries = list_preloaded(environment.conda, self.locked.lock.platform)
         settings = json.dumps(
             {
                 "preload": [*preload, "numpy"],
@@ -151,8 +157,11 @@ class Worker:
             paths["PYTHONPATH"] += ":" + environment.variables["PYTHONPATH"]
         arguments = ["-u", "-m", PACKAGE, settings]
         log.debug("starting a worker in %s: %s", self._runtime.location(self.locked), settings)
+        access = self.access
+        if access.gpu:
+            access = replace(access, kernels=kernel_cache(self._runtime.name, self.locked.lock))
         self._process = self._runtime.start(
-            self.locked, self.mounts, arguments, all_variables(environment) | paths, self.access
+            self.locked, self.mounts, arguments, all_variables(environment) | paths, access
         )
         try:
             self._greet(self._reply(_IMPORT_SECONDS))
@@ -167,17 +176,18 @@ class Worker:
         """Run one step. When this returns, none of the step's processes is left."""
         process = self._process
         assert process
+        limit = timeout + _GRACE_SECONDS
         try:
-            process.deliver()
+            process.deliver(limit)
             try:
                 process.send(json.dumps(request).encode() + b"\n")
-                exit_info = parse_exit_info(self._reply(timeout + _GRACE_SECONDS))
+                exit_info = parse_exit_info(self._reply(limit))
             except ConnectionError as error:
                 raise EnvError(f"its worker was lost: {error}") from error
             except _NO_REPLY as error:
-                process.collect()
+                process.collect(limit)
                 return ExitInfo(None, self.stop(), timed_out=isinstance(error, TimeoutError))
-            process.collect()
+            process.collect(limit)
         except EnvError:
             self.stop()
             raise

@@ -73,7 +73,7 @@ def load_project(
         return selection.may_select(case) and (with_downloads or not _has_download(case))
 
     with Progress() as progress:
-        matrix = resolve(matrix, progress, is_wanted)
+        matrix = resolve(matrix, progress, is_wanted, platform.name)
     planned = plan(matrix)
     is_known = planned or not any(map(selection.may_select, matrix.cases))
     if any(case.suite and selection.may_select(case) for case in matrix.cases):

@@ -40,7 +40,9 @@ List under `code` a file with the model's class, or with this:
         return YourModel(its, arguments)"""
 
 
-def resolve(matrix: Matrix, progress: Progress, wanted: Callable[[Case], bool]) -> Matrix:
+def resolve(
+    matrix: Matrix, progress: Progress, wanted: Callable[[Case], bool], platform: str
+) -> Matrix:
     """Of a case that is not `wanted`, no model is fetched, and no fault in a file is raised.
 
     What the environments are given does not depend on that.
@@ -70,7 +72,10 @@ def resolve(matrix: Matrix, progress: Progress, wanted: Callable[[Case], bool]) 
         environment = _with_suites(environment, cases)
         if environment.exists:
             return with_companions(environment, _frameworks_of(environment, cases))
-        return _with_compiler(environment) if environment.lock_name in compiling else environment
+        # On macOS the compiler is Xcode's.
+        if environment.lock_name in compiling and platform.startswith("linux"):
+            return _with_compiler(environment)
+        return environment
 
     def complete_all(environments: tuple[Environment, ...]) -> tuple[Environment, ...]:
         return tuple(map(complete, environments))

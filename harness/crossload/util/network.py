@@ -2,10 +2,12 @@
 
 import configparser
 import os
+import platform
 import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from crossload.util import uv_config
@@ -40,6 +42,24 @@ def uv_variables(options: Sequence[str] = ()) -> dict[str, str]:
         settings["UV_INDEX"] = " ".join([*others, *settings.get("UV_INDEX", "").split()])
         # One that the project keeps for a single package may have other releases of the rest.
         settings.setdefault("UV_INDEX_STRATEGY", "unsafe-first-match")
+    return settings
+
+
+def uv_settings(options: Sequence[str], folder: Path) -> dict[str, Any]:
+    """The file of settings for uv. Its variables win over these.
+
+    uv stops at the first index that has a package's name, and pip takes the best release of any.
+    An extra index that was set up for pip gets the rule in between: the next index is asked only if
+    no release fits, so a higher version on PyPI never displaces a private package. Indexes that
+    were set up for uv keep uv's rule, which their owners may rely on.
+    """
+    settings = uv_config.read_index_settings(folder)
+    in_requirements = any(option.startswith("--extra-index-url") for option in options)
+    for_pip = in_requirements or _pip_settings().get("extra-index-url")
+    listed = (i for i in settings.get("index", []) if not (i.get("default") or i.get("explicit")))
+    variables = map(os.environ.get, ("UV_INDEX", "UV_EXTRA_INDEX_URL"))
+    if for_pip and not any([*listed, *variables, settings.get("extra-index-url")]):
+        settings.setdefault("index-strategy", "unsafe-first-match")
     return settings
 
 
@@ -94,21 +114,27 @@ def conda_channel() -> str:
 
 
 def _pip_settings() -> dict[str, str]:
-    """pip's files, from the weakest to the strongest, and then its variables."""
-    import platformdirs  # A host that only runs its own interpreters need not have it.
-
-    chosen = os.environ.get("PIP_CONFIG_FILE")
-    paths = [
-        platformdirs.site_config_path("pip") / "pip.conf",
-        Path("/etc/pip.conf"),
-        Path.home() / ".pip" / "pip.conf",
-        platformdirs.user_config_path("pip") / "pip.conf",
-        Path(sys.prefix, "pip.conf"),
-        *([Path(chosen)] if chosen else []),
-    ]
+    """What pip's files say, and then its variables."""
     parser = configparser.RawConfigParser(strict=False)
-    parser.read([] if chosen == os.devnull else paths, encoding="utf-8-sig")
+    parser.read(_pip_files(), encoding="utf-8-sig")
     sections = filter(parser.has_section, ("global", "install"))
     pairs = [pair for section in sections for pair in parser.items(section)]
     pairs += [(name[4:], value) for name, value in os.environ.items() if name.startswith("PIP_")]
     return {name.lower().replace("_", "-"): value for name, value in pairs}
+
+
+def _pip_files() -> list[Path]:
+    """From the weakest to the strongest."""
+    import platformdirs  # A host that only runs its own interpreters need not have it.
+
+    chosen = os.environ.get("PIP_CONFIG_FILE")
+    if chosen == os.devnull:
+        return []
+    shared = platformdirs.site_config_dir("pip", multipath=True).split(os.pathsep)
+    system = map(Path, [*shared, "/etc"])
+    own = platformdirs.user_config_path("pip")
+    if platform.system() == "Darwin" and not own.is_dir():
+        own = Path.home() / ".config" / "pip"
+    user = [] if chosen and os.path.exists(chosen) else [Path.home() / ".pip", own]
+    files = [folder / "pip.conf" for folder in (*system, *user, Path(sys.prefix))]
+    return [*files, Path(chosen)] if chosen else files

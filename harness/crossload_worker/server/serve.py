@@ -1,8 +1,8 @@
 """Imports the framework once, then forks for each step that the host asks for.
 
-There are three processes. The guard only waits, and kills everything when the host or the server
-goes away. The server imports and forks; it must compute nothing, or its children would inherit
-thread pools with no threads, and hang. Each step runs in a child of the server.
+There are three processes. The guard passes the host's requests on, and kills everything when the
+host or the server goes away. The server imports and forks; it must compute nothing, or its children
+would inherit thread pools with no threads, and hang. Each step runs in a child of the server.
 """
 
 import gc
@@ -14,7 +14,7 @@ import sys
 import time
 import traceback
 from contextlib import suppress
-from typing import Any, Dict, NoReturn, Set
+from typing import Any, Dict, NoReturn, Optional, Set
 
 from crossload_worker.base.request import parse_request
 from crossload_worker.server import processes, volume_cleaner
@@ -24,30 +24,66 @@ LOG_BYTES = 64 * 1024
 
 def main(settings: Dict[str, Any]) -> None:
     # The protocol moves to private descriptors, so that nothing a framework prints can enter it.
-    requests, replies = os.dup(0), os.dup(1)
+    from_host, replies = os.dup(0), os.dup(1)
+    requests, to_server = os.pipe()
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     processes.adopt_orphans()
     exits = processes.Exits()
+    running = processes.RunningStep()
     server = os.fork()
     if server == 0:
+        os.setpgid(0, 0)
         exits.close()
-        _serve(settings, requests, replies)
+        os.close(from_host)
+        os.close(to_server)
+        _serve(settings, requests, replies, running)
+    os.close(requests)
     os.close(replies)
-    status = None
-    while status is None and not exits.wait(hang_up=requests):
-        status = processes.status_of(server)
-    processes.kill_descendants(server)
+    status = _relay(from_host, to_server, server, exits)
+    _end(server, is_alive=status is None)
+    if running.pid:
+        processes.kill_tree(running.pid)
+    processes.kill_children()
     if status:
         os.write(2, f"The worker ended with status {status}.\n".encode())
     os._exit(0)
 
 
-def _serve(settings: Dict[str, Any], requests: int, replies: int) -> NoReturn:
+def _relay(from_host: int, to_server: int, server: int, exits: processes.Exits) -> Optional[int]:
+    """Give the server's exit status, or None if the host goes first.
+
+    Only by reading can that be seen everywhere: macOS's poll() loses a hang-up that follows data.
+    """
+    status = None
+    while status is None:
+        if exits.wait([from_host]):
+            data = os.read(from_host, 1 << 16)
+            if not data:
+                return None
+            with suppress(BrokenPipeError):
+                _write(to_server, data)
+        status = processes.status_of(server)
+    return status
+
+
+def _write(descriptor: int, data: bytes) -> None:
+    while data:
+        data = data[os.write(descriptor, data) :]
+
+
+def _end(child: int, is_alive: bool) -> None:
+    if is_alive:
+        processes.kill_tree(child)
+        os.waitpid(child, 0)
+    processes.kill_group(child)
+
+
+def _serve(
+    settings: Dict[str, Any], requests: int, replies: int, running: processes.RunningStep
+) -> NoReturn:
     def reply(message: Dict[str, Any]) -> None:
-        data = json.dumps(message).encode() + b"\n"
-        while data:
-            data = data[os.write(replies, data) :]
+        _write(replies, json.dumps(message).encode() + b"\n")
 
     processes.adopt_orphans()
     # conda-forge's PyTorch looks there for headers when it compiles a model.
@@ -59,7 +95,7 @@ def _serve(settings: Dict[str, Any], requests: int, replies: int) -> NoReturn:
 
         usage.watch()
 
-        libraries.preload(settings["libraries"])
+        libraries.preload([os.path.join(sys.prefix, "lib", name) for name in settings["libraries"]])
         greeting = inventory.take(settings["preload"])
         for suite in settings["suites"]:
             # One that does not import fails its own steps, and no others.
@@ -88,10 +124,11 @@ def _serve(settings: Dict[str, Any], requests: int, replies: int) -> NoReturn:
             os.dup2(log_end, 2)
             for descriptor in (requests, replies, log, log_end):
                 os.close(descriptor)
-            processes.become_step()
+            processes.become_step(running)
             dispatch.run(request)
         os.close(log_end)
         ending = _supervise(child, log, exits, request.timeout)
+        running.pid = 0
         ending["out_of_memory"] = processes.memory_kills() > kills
         os.close(log)
         for path in _shared_files(settings) - shared:
@@ -119,7 +156,8 @@ def _supervise(child: int, log: int, exits: processes.Exits, timeout: float) -> 
             tail = (tail + data)[-LOG_BYTES:]
             reading = [log] if data else []
         status = processes.status_of(child)
-    processes.kill_descendants(child)
+    _end(child, is_alive=status is None)
+    processes.kill_children()
     if select.select([log], [], [], 0)[0]:
         tail = (tail + os.read(log, 16 * LOG_BYTES))[-LOG_BYTES:]
     return {"status": status, "log": tail.decode("utf-8", "replace")}
