@@ -4,7 +4,7 @@ import json
 import os
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from packaging.version import InvalidVersion, Version
@@ -102,9 +102,12 @@ class LockStore:
         return path.stat().st_mtime > self._started - (_DAY if is_pinned else 0)
 
     def _fits(self, lock: Lock, environment: Environment, base: Lock | None) -> bool:
-        # 0.1.0 left the content of --find-links folders out of the request.
-        requests = (self.request(environment), self.request(environment, with_links=False))
-        if lock.request not in [_on_top_of(base, r) for r in requests[: 2 if self.frozen else 1]]:
+        requests = [self.request(environment)]
+        if self.frozen:
+            # 0.1.0 left the content of --find-links folders out of the request.
+            first = _with_condas_build(environment, self.platform.name)
+            requests.append(self.request(first, with_links=False))
+        if lock.request not in [_on_top_of(base, request) for request in requests]:
             return False
         # Nor had its CUDA locks a compiler. They still pass --locked, and are otherwise made anew.
         if environment.needs_gpu and not self.frozen and _lacks_compiler(lock):
@@ -199,6 +202,18 @@ class LockStore:
                 **{name: value for name, value in optional.items() if value},
             }
         )
+
+
+def _with_condas_build(environment: Environment, platform: str) -> Environment:
+    """Give a family as 0.1.0 asked for it, which took conda-forge's build on every platform."""
+    entry = frameworks.framework(environment.family or "")
+    version = environment.declared.get(entry.name)
+    if not (version and entry.prefers_wheels(platform)):
+        return environment
+    overridden = environment.declared.keys() - {entry.name}
+    specs = (s for s in entry.release(str(version)).conda if conda_pin(s)[0] not in overridden)
+    packages = tuple(line for line in environment.packages if line != f"{entry.name}=={version}")
+    return replace(environment, packages=packages, conda=(*specs, *environment.conda))
 
 
 def _lacks_compiler(lock: Lock) -> bool:

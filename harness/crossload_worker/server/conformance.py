@@ -22,7 +22,7 @@ class _Frameworks:
         return ModuleSpec(name, loader, is_package=True) if is_wanted else None
 
     def create_module(self, spec: ModuleSpec) -> Any:
-        return MagicMock(__path__=[], __spec__=spec)
+        return MagicMock(__path__=[], __spec__=spec, __version__="1.0.0")
 
     def exec_module(self, module: Any) -> None:
         pass

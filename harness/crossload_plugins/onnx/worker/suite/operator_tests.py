@@ -13,7 +13,7 @@ from typing import Any, Callable, Dict, Iterator, List, NamedTuple, Tuple
 import onnx
 from onnx.backend.test.case import node as generators
 
-_GENERATORS = Path(generators.__file__).parent
+_GENERATORS = Path(*onnx.__path__, "backend", "test", "case", "node")
 _FILES = _GENERATORS.parents[1] / "data" / "node"
 # A test that runs the function body of an operator, in place of the operator.
 _EXPANDED = re.compile(r"_expanded(_ver\d+)?$")
