@@ -1,5 +1,6 @@
 """One visit to a worker: fill its folders, run the step, and read what happened."""
 
+import re
 import shutil
 import signal
 import time
@@ -19,10 +20,12 @@ from crossload.execution.snapshot import Snapshot
 from crossload.execution.worker_client import ExitInfo, Worker
 from crossload.util.credentials import redact
 from crossload.util.errors import EnvError
+from crossload.util.printable import printable
 
 _LOG_CHARACTERS = 16_000
 _FULL_BYTES = 1 << 20
 _LOADING = ("start", "import", "load")
+_NO_JOURNAL = re.compile(r"^the step's journal cannot be written: .*", re.MULTILINE)
 # A lost worker may be a lost daemon, SIGKILL a lack of memory, and SIGBUS a full disk.
 _MACHINES_FAULT = (None, -signal.SIGKILL, -signal.SIGBUS)
 
@@ -100,6 +103,9 @@ def _faults(steps: Sequence[Step], journal: Journal, exit_info: ExitInfo) -> dic
     writing = steps[0].action is Action.WRITE
     if journal.unfit:
         return _unfit(steps, journal.unfit)
+    no_journal = None if journal.done else _NO_JOURNAL.search(exit_info.log)
+    if no_journal and journal.phase == "start":  # None of the user's code has run.
+        return _unfit(steps, printable(no_journal[0]))
     found = {}
     for phase, raised in journal.errors.items():
         if writing:
@@ -118,6 +124,7 @@ def _faults(steps: Sequence[Step], journal: Journal, exit_info: ExitInfo) -> dic
         verdict = Verdict.TIMEOUT if exit_info.timed_out else Verdict.CRASH
         verdict = Verdict.WRITE_ERROR if writing else verdict
         message = f"{_death(exit_info, steps[0].case.timeout)} during {journal.phase}"
+        message += f": {printable(no_journal[0])}" if no_journal else ""
         message = f"{_name(steps[0])}: {message}" if steps[0].action is Action.CONVERT else message
         transient = not exit_info.timed_out and exit_info.status in _MACHINES_FAULT
         found[journal.phase] = Fault(verdict, message, transient)

@@ -57,7 +57,10 @@ def choose(name: str, say: Callable[[str], None], registry: str | None = None) -
             raise EnvError("images can be built only on Linux.")
         from crossload.runtimes.docker import DockerRuntime
 
-        return DockerRuntime(say, registry)
+        runtime = DockerRuntime(say, registry)
+        if name == "auto":
+            runtime.prove()
+        return runtime
     except EnvError as error:
         if name == "docker":
             raise EnvError(f"Cannot run in Docker: {error}") from error

@@ -35,6 +35,8 @@ class Access:
     gpu: Gpu | None = None
     # An interface besides loopback, on a network that leads nowhere.
     network: bool = False
+    # With a GPU, the host's folder that keeps compiled kernels from one step and run to the next.
+    kernels: Path | None = None
 
 
 class Process(Protocol):
@@ -45,10 +47,10 @@ class Process(Protocol):
     def receive(self, timeout: float) -> bytes:
         """Some standard output, or nothing at its end. Raises TimeoutError."""
 
-    def deliver(self) -> None:
+    def deliver(self, timeout: float) -> None:
         """Copy a step's files to the worker, unless it shares the host's folders."""
 
-    def collect(self) -> None:
+    def collect(self, timeout: float) -> None:
         """Copy the worker's outbox back, unless it shares the host's folders."""
 
     def stop(self) -> str:
@@ -58,10 +60,10 @@ class Process(Protocol):
 class SharesFolders:
     """A process whose folders are the host's own."""
 
-    def deliver(self) -> None:
+    def deliver(self, timeout: float) -> None:
         pass
 
-    def collect(self) -> None:
+    def collect(self, timeout: float) -> None:
         pass
 
 

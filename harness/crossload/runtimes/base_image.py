@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import docker
-from docker.errors import APIError, ImageNotFound
+from docker.errors import DockerException, ImageNotFound
 
 from crossload.util.credentials import redact
 from crossload.util.errors import EnvError
@@ -27,21 +27,23 @@ def find_base(client: docker.DockerClient, say: Callable[[str], None]) -> str:
                 return present
         try:
             return str(client.images.pull(chosen or DEFAULT).id)
-        except APIError as error:
+        except DockerException as error:  # The registry's refusal, or a credential program's.
+            why = getattr(error, "explanation", None) or error
             if chosen:
                 raise EnvError(
                     f"CROSSLOAD_BASE_IMAGE is {chosen}, which is not present and cannot be "
-                    f"pulled: {error.explanation}"
+                    f"pulled: {why}"
                 ) from error
         if not all(map(shutil.which, ("apt-get", "dpkg-deb", "tar"))):
             raise EnvError(
                 f"{DEFAULT} cannot be pulled, and this host has no apt to make a base image with. "
+                f"The pull said: {why}\n"
                 "Set CROSSLOAD_BASE_IMAGE to an image with glibc 2.28 or later."
             )
         say(f"{DEFAULT} cannot be pulled: making {HOME_MADE} from this host's apt mirror")
         with scratch(cache_folder() / "builds") as work:
-            repository, tag = HOME_MADE.split(":")
-            client.api.import_image_from_file(str(_bootstrap(work)), repository, tag)
+            # Podman ignores a tag that is given apart from the name.
+            client.api.import_image_from_file(str(_bootstrap(work)), HOME_MADE)
         return str(client.images.get(HOME_MADE).id)
 
 

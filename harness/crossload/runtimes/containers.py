@@ -10,7 +10,6 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, Literal
 
-import docker
 from docker.errors import APIError
 from docker.models.containers import Container
 from docker.types import DeviceRequest, LogConfig, Mount
@@ -23,25 +22,35 @@ from crossload.runtimes.attached import (
     translate_errors,
 )
 from crossload.runtimes.base import Access, Mounts
+from crossload.runtimes.client import connect
+from crossload.runtimes.confinement import confinement_for
+from crossload.runtimes.cuda_paths import with_kernel_cache
 from crossload.runtimes.volumes import SIDECAR_COMMAND, SIDECAR_MOUNTS, VolumeProcess, VolumeSidecar
 
 LABEL = "crossload.worker"
 INSIDE = Mounts(Path("/worker"), Path("/in"), Path("/out"), Path("/tmp"))
+SHELL = "/bin/sh"
+_KERNELS = Path("/kernels")
 _MAX_PROCESSES = 4096
-# Long enough for the daemon to unpack a layer of several gigabytes.
-_API_TIMEOUT = 1800
 # What is this old and still unused was left by a run that was killed.
 _ABANDONED_SECONDS = 600
 # What Docker Engine, Docker Desktop and Podman say of a folder that they cannot see.
-_UNSEEN = re.compile(r"bind source path does not exist|[Mm]ounts denied|statfs ")
+_UNSEEN = re.compile(r'bind source path does not exist|for type "bind"|[Mm]ounts denied|statfs ')
+# Not its `ID`, which Podman makes up for each answer.
+_IDENTIFYING = ("Name", "ServerVersion", "KernelVersion", "DockerRootDir", "SecurityOptions")
 
 
 class Daemon:
     def __init__(self) -> None:
         with translate_errors("the daemon does not answer"):
-            self.client = docker.from_env(timeout=20, max_pool_size=64)
-            self._memory = int(self.client.info()["MemTotal"])
-            self.client.api.timeout = _API_TIMEOUT
+            self.client = connect()
+            self.info: Mapping[str, Any] = self.client.info()
+        self._confinement = confinement_for(self.info)
+
+    @property
+    def fingerprint(self) -> list[object]:
+        """Changes when what a container can do may have."""
+        return [self.client.api.base_url, os.getuid(), *map(self.info.get, _IDENTIFYING)]
 
     def run(
         self,
@@ -52,9 +61,28 @@ class Daemon:
         mounts: Mounts,
         access: Access,
     ) -> ContainerProcess:
-        memory = environment.memory or self._memory * 3 // 4
+        cleaner = [command[0], "-I", *SIDECAR_COMMAND]
+        return self._run(image, command, cleaner, variables, environment.memory, mounts, access)
+
+    def run_shell(self, image: str, script: str, mounts: Mounts) -> ContainerProcess:
+        """As a worker is run, in an image with no Python. Its folders are filled only once."""
+        return self._run(image, [SHELL, "-c", script], [SHELL], {}, None, mounts, Access())
+
+    def _run(
+        self,
+        image: str,
+        command: Sequence[str],
+        sidecar_command: Sequence[str],
+        variables: Mapping[str, str],
+        memory_limit: int | None,
+        mounts: Mounts,
+        access: Access,
+    ) -> ContainerProcess:
+        memory = memory_limit or int(self.info["MemTotal"]) * 3 // 4
         gpu = access.gpu
         devices = [DeviceRequest(device_ids=[gpu.id], capabilities=[["gpu"]])] if gpu else []
+        if access.kernels:
+            variables = with_kernel_cache(variables, _KERNELS)
         with translate_errors("Docker could not start a container"), ExitStack() as cleanup:
             network = self._own_network(cleanup) if access.network else "none"
 
@@ -68,7 +96,8 @@ class Daemon:
                     mounts=[
                         Mount(str(at), str(source), kind, at in (INSIDE.worker, INSIDE.inbox))
                         for at, source in zip(INSIDE.every, sources, strict=True)
-                    ],
+                    ]
+                    + _kernel_mounts(access, kind),
                     network_mode=network,
                     device_requests=devices,
                     read_only=True,
@@ -79,25 +108,25 @@ class Daemon:
 
             try:
                 # The folders' names are random, so a daemon that has them has these very ones.
-                return ContainerProcess(worker("bind", mounts.every), cleanup)
+                if self._confinement.can_share_folders:
+                    return ContainerProcess(worker("bind", mounts.every), cleanup)
             except APIError as error:
                 if not _UNSEEN.search(str(error)):
                     raise
             volumes = [self._volume(cleanup) for _ in mounts.every]
-            sidecar = self._sidecar(image, command[0], volumes, mounts)
+            sidecar = self._sidecar(image, sidecar_command, volumes, mounts)
             cleanup.callback(sidecar.stop)
             return VolumeProcess(worker("volume", volumes), cleanup, sidecar)
 
     def _sidecar(
-        self, image: str, python: str, volumes: Sequence[str], mounts: Mounts
+        self, image: str, command: Sequence[str], volumes: Sequence[str], mounts: Mounts
     ) -> VolumeSidecar:
         places = [
             Mount(str(at), name) for at, name in zip(SIDECAR_MOUNTS.every, volumes, strict=True)
         ]
         with ExitStack() as cleanup:
-            command = [python, "-I", *SIDECAR_COMMAND]
             made = self._create(image, command, cleanup, mounts=places, network_mode="none")
-            return VolumeSidecar(made, cleanup, mounts)
+            return VolumeSidecar(made, cleanup, mounts, self._confinement)
 
     def _create(
         self, image: str, command: Sequence[str], cleanup: ExitStack, **settings: Any
@@ -109,9 +138,9 @@ class Daemon:
             use_config_proxy=False,
             labels={LABEL: _owner()},
             healthcheck={"test": ["NONE"]},
-            user=f"{os.getuid()}:{os.getgid()}",
+            user=f"{self._confinement.uid}:{self._confinement.gid}",
             cap_drop=["ALL"],
-            security_opt=["no-new-privileges"],
+            security_opt=list(self._confinement.security_options),
             pids_limit=_MAX_PROCESSES,
             log_config=LogConfig(type="none"),
             # If the host is killed, the container's input ends, it exits, and this removes it.
@@ -154,6 +183,15 @@ class Daemon:
         for one in (*made, *self.client.networks.list(filters=ours)):
             if _is_abandoned(one.attrs["Labels"][LABEL]):
                 _quietly(one.remove)
+
+
+def _kernel_mounts(access: Access, kind: Literal["bind", "volume"]) -> list[Mount]:
+    """Where the host's folders cannot be mounted, kernels last as long as the worker."""
+    if not access.kernels:
+        return []
+    if kind == "bind":
+        return [Mount(str(_KERNELS), str(access.kernels), kind)]
+    return [Mount(str(_KERNELS), None, "tmpfs", tmpfs_mode=0o1777)]
 
 
 def _owner() -> str:

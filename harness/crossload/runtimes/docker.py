@@ -9,6 +9,7 @@ from crossload.runtimes.attached import translate_errors
 from crossload.runtimes.base import Access, Mounts, Process
 from crossload.runtimes.base_image import find_base, image_id
 from crossload.runtimes.containers import INSIDE, Daemon
+from crossload.runtimes.cuda_paths import with_cuda
 from crossload.runtimes.image import (
     build_image,
     find_image,
@@ -17,6 +18,7 @@ from crossload.runtimes.image import (
     remove_image,
 )
 from crossload.runtimes.layers import PREFIX
+from crossload.runtimes.proof import prove_once
 from crossload.util.errors import EnvError
 from crossload.util.progress import Progress
 
@@ -31,6 +33,10 @@ class DockerRuntime:
         self._daemon.remove_abandoned()
         with translate_errors("no base image can be had"):
             self._base = find_base(self._daemon.client, say)
+
+    def prove(self) -> None:
+        """Raises EnvError if no step could run here."""
+        prove_once(self._daemon, self._base)
 
     def identity(self) -> str:
         return f"docker {self._base}"
@@ -72,13 +78,12 @@ class DockerRuntime:
         variables: Mapping[str, str],
         access: Access,
     ) -> Process:
-        paths = {"PATH": f"{PREFIX}/bin:/usr/bin:/bin"}
-        paths |= {"LD_LIBRARY_PATH": f"{PREFIX}/lib"} if access.gpu else {}
+        variables = {"PATH": f"{PREFIX}/bin:/usr/bin:/bin", **variables}
+        if access.gpu:
+            variables = with_cuda(variables, PREFIX, locked.lock)
         image = str(self._image(locked))
         command = [f"{PREFIX}/bin/python", "-s", *arguments]
-        return self._daemon.run(
-            image, command, {**paths, **variables}, locked.environment, mounts, access
-        )
+        return self._daemon.run(image, command, variables, locked.environment, mounts, access)
 
     def _image(self, locked: LockedEnvironment) -> str | None:
         with translate_errors("Docker could not look for the image"):

@@ -57,7 +57,7 @@ def remove_image(client: docker.DockerClient, locked: LockedEnvironment, base: s
     if image_id(client, shared := first_layer(locked, base)):
         last = client.images.get(shared).attrs["RootFS"]["Layers"][-1]
         if not any(
-            last in i.attrs["RootFS"]["Layers"] for i in client.images.list("crossload/env")
+            last in i.attrs["RootFS"]["Layers"] for i in client.images.list("crossload/env:*")
         ):
             client.api.remove_image(shared)
 
@@ -93,9 +93,10 @@ def push_image(
 def own_images(client: docker.DockerClient) -> Iterator[tuple[str, int]]:
     """Each one's name and the size of its own layer, in the order that they can be removed."""
     for kind in ("env", "conda"):
-        for image in client.api.images(filters={"reference": f"crossload/{kind}"}):
+        for image in client.api.images(filters={"reference": f"crossload/{kind}:*"}):
             size = client.api.history(image["Id"])[0]["Size"]  # type: ignore[no-untyped-call]
-            own = rf"crossload/{kind}:(.+-)?[0-9a-f]{{16}}"
+            # Podman gives each name a registry.
+            own = rf"(docker\.io/|localhost/)?crossload/{kind}:(.+-)?[0-9a-f]{{16}}"
             yield from ((tag, size) for tag in image["RepoTags"] or [] if re.fullmatch(own, tag))
 
 

@@ -4,7 +4,6 @@ The worker has two of them read-only, so the daemon fills them through a second 
 sidecar. It runs no step.
 """
 
-import os
 import shutil
 import tarfile
 import tempfile
@@ -14,8 +13,9 @@ from pathlib import Path
 
 from docker.models.containers import Container
 
-from crossload.runtimes.attached import ContainerProcess, translate_errors
+from crossload.runtimes.attached import ContainerProcess, api_of, translate_errors
 from crossload.runtimes.base import Mounts
+from crossload.runtimes.confinement import Confinement
 from crossload.util.errors import EnvError
 
 _ROOT = Path("/folders")
@@ -25,30 +25,36 @@ SIDECAR_COMMAND = [
     f"{SIDECAR_MOUNTS.worker}/crossload_worker/server/volume_cleaner.py",
     *map(str, SIDECAR_MOUNTS.of_a_step),
 ]
-_EMPTYING_SECONDS = 600
+_FIRST_FILLING_SECONDS = 60
 
 
 class VolumeSidecar(ContainerProcess):
-    def __init__(self, container: Container, cleanup: ExitStack, mounts: Mounts) -> None:
-        self._container = container
+    def __init__(
+        self, container: Container, cleanup: ExitStack, mounts: Mounts, owner: Confinement
+    ) -> None:
+        self._api = api_of(container)
+        self._id = str(container.id)
         self._mounts = mounts
-        self._put(zip(mounts.every, SIDECAR_MOUNTS.every, strict=True))
+        self._owner = owner
+        self._put(zip(mounts.every, SIDECAR_MOUNTS.every, strict=True), _FIRST_FILLING_SECONDS)
         super().__init__(container, cleanup)
 
-    def deliver(self) -> None:
+    def deliver(self, timeout: float) -> None:
         try:
             self.send(b"\n")
-            self.receive(_EMPTYING_SECONDS)
+            self.receive(timeout)
         except OSError as error:
-            raise EnvError(f"its volumes could not be emptied: {error}") from error
+            why = "it hung" if isinstance(error, TimeoutError) else error
+            raise EnvError(f"its volumes could not be emptied: {why}") from error
         with translate_errors("Docker could not take the step's files"):
-            self._put(zip(self._mounts.of_a_step, SIDECAR_MOUNTS.of_a_step, strict=True))
+            self._put(zip(self._mounts.of_a_step, SIDECAR_MOUNTS.of_a_step, strict=True), timeout)
 
-    def collect(self) -> None:
+    def collect(self, timeout: float) -> None:
         outbox = self._mounts.outbox
         with tempfile.TemporaryFile(dir=outbox.parent) as file:
             with translate_errors("Docker could not give the step's files"):
-                file.writelines(self._container.get_archive(f"{SIDECAR_MOUNTS.outbox}/.")[0])
+                theirs = f"{SIDECAR_MOUNTS.outbox}/."
+                file.writelines(self._api.get_files(self._id, theirs, timeout))
             file.seek(0)
             try:
                 with tarfile.open(fileobj=file) as archive:
@@ -57,13 +63,18 @@ class VolumeSidecar(ContainerProcess):
             except tarfile.TarError as error:
                 raise EnvError(f"the step's files did not arrive whole: {error}") from error
 
-    def _put(self, places: Iterable[tuple[Path, Path]]) -> None:
+    def _put(self, places: Iterable[tuple[Path, Path]], timeout: float) -> None:
         with tempfile.TemporaryFile(dir=self._mounts.inbox.parent) as file:
             with tarfile.open(fileobj=file, mode="w") as archive:
                 for ours, theirs in places:
-                    archive.add(ours, theirs.name, filter=_ours)
+                    archive.add(ours, theirs.name, filter=self._owned)
             file.seek(0)
-            self._container.put_archive(str(_ROOT), file)
+            self._api.put_files(self._id, str(_ROOT), file, timeout)
+
+    def _owned(self, member: tarfile.TarInfo) -> tarfile.TarInfo:
+        member.uid, member.gid = self._owner.uid, self._owner.gid
+        member.uname = member.gname = ""
+        return member
 
 
 class VolumeProcess(ContainerProcess):
@@ -71,16 +82,11 @@ class VolumeProcess(ContainerProcess):
         super().__init__(container, cleanup)
         self._sidecar = sidecar
 
-    def deliver(self) -> None:
-        self._sidecar.deliver()
+    def deliver(self, timeout: float) -> None:
+        self._sidecar.deliver(timeout)
 
-    def collect(self) -> None:
-        self._sidecar.collect()
-
-
-def _ours(member: tarfile.TarInfo) -> tarfile.TarInfo:
-    member.uid, member.gid = os.getuid(), os.getgid()
-    return member
+    def collect(self, timeout: float) -> None:
+        self._sidecar.collect(timeout)
 
 
 def _extract(archive: tarfile.TarFile, member: tarfile.TarInfo, target: Path) -> None:

@@ -21,6 +21,7 @@ def run(request: Request) -> NoReturn:
     status = 1
     try:
         journal = Journal(os.path.join(request.outbox, "journal"))
+        journal.enter("start")
         faulthandler.enable(2)
         try:
             os.chdir(request.cwd)
@@ -30,6 +31,9 @@ def run(request: Request) -> NoReturn:
         journal.note_scope(request)
         journal.note("done")
         status = 0
+    except OSError as error:
+        # The task's own errors went to the journal, so this is the journal's. The host reads it.
+        os.write(2, f"\nthe step's journal cannot be written: {error}\n".encode("utf-8", "replace"))
     except SystemExit as stop:
         status = stop.code if isinstance(stop.code, int) else int(stop.code is not None)
     finally:
