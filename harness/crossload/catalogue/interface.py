@@ -292,6 +292,8 @@ class Plugin:
     gpu_variables: Mapping[str, str] = field(default_factory=dict)
     thread_variables: Sequence[str] = ()
     onednn_variables: Sequence[str] = ()
+    # By variable, a flag that names the folder of a locked nvcc as {}. The user's flags follow it.
+    nvcc_flags: Mapping[str, str] = field(default_factory=dict)
     # Patterns: what starts a warning of its native code, and an error that means missing code.
     warning_prefixes: Sequence[str] = ()
     missing_code: Sequence[str] = ()

@@ -19,6 +19,7 @@ from crossload.util.folders import cache_folder, display_path, downloads_folder,
 # The cache folder may be one that holds other things too, so each of its parts goes by its name.
 _PACKAGES = ("uv", "conda", "repodata")
 _ENVIRONMENT = re.compile(r"[0-9a-f]{16}")
+_KERNELS = re.compile(r"(local|docker)-[0-9a-f]{16}")
 _COPY = re.compile(r"[0-9a-f]{40,64}")
 _DOWNLOAD = re.compile(r"(sha1|sha256|s3)-[0-9a-f]{32,}")
 
@@ -60,6 +61,7 @@ def main(arguments: Namespace) -> Exit:
         ),
         "images": (not patterns, list(_images(tidy=not patterns and not dry_run))),
         "packages": (not patterns, folders([cache / "downloads" / name for name in _PACKAGES])),
+        "GPU kernels": (not patterns, folders(_list_matching(cache / "kernels", _KERNELS))),
         "files from commits": (not patterns, folders(_list_matching(cache / "refs", _COPY))),
         "downloaded models": (arguments.downloads, folders(_list_matching(sources, _DOWNLOAD))),
         "superseded outcomes": (not patterns, folders(superseded)),

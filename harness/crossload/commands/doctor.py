@@ -1,12 +1,13 @@
-"""`crossload doctor`: says what this machine lacks, and how to get it. It builds nothing."""
+"""`crossload doctor`: says what this machine lacks, and how to get it. It builds no environment."""
 
-import os
 import shutil
 import sys
 import tempfile
 from argparse import Namespace
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache, partial
 from importlib.util import find_spec
 
 from packaging.requirements import Requirement
@@ -16,10 +17,13 @@ from crossload.catalogue import frameworks
 from crossload.catalogue.registry import plugins
 from crossload.commands.options import project_options, run_options
 from crossload.environments import conda, platforms, pypi
+from crossload.environments.lock import Lock
 from crossload.project.options import ProjectOptions, RunOptions
-from crossload.project.project import load_project
+from crossload.project.project import Project, load_project
 from crossload.reports import text
+from crossload.runtimes import cuda_support
 from crossload.runtimes.gpus import Gpus
+from crossload.runtimes.local import try_own_network
 from crossload.util.errors import CrossloadError, EnvError, Exit
 from crossload.util.folders import cache_folder, display_path
 from crossload.util.printable import printable
@@ -60,8 +64,8 @@ def _checks(project: ProjectOptions, options: RunOptions) -> Iterator[_Check]:
     yield _Check(
         "Docker",
         _docker,
-        "Start the daemon, and join the `docker` group or set DOCKER_HOST. Until then, "
-        "environments run locally, with no sandbox.",
+        "Start the daemon, and join the `docker` group, or set DOCKER_HOST to one that can run "
+        "containers. Until then, environments run locally, with no sandbox.",
         needed=options.runtime == "docker",
     )
     yield _Check(
@@ -70,19 +74,34 @@ def _checks(project: ProjectOptions, options: RunOptions) -> Iterator[_Check]:
         "CUDA cells need NVIDIA's driver, and in Docker its Container Toolkit.",
         needed=options.gpus.required,
     )
-    yield _Check("git", lambda: _programs("git"), "Install it, for `ref:`.", needed=False)
+    yield _Check("git", lambda: _program("git"), "Install it, for `ref:`.", needed=False)
     yield _Check(
         "network namespaces",
-        lambda: _programs("unshare", "ip"),
-        "Install util-linux and iproute2, to run `parameter-server` outside Docker.",
+        _own_network,
+        "Only `parameter-server` needs one, outside Docker. Install util-linux and iproute2. From "
+        "Ubuntu 24.04, also set the sysctl kernel.apparmor_restrict_unprivileged_userns to 0.",
         needed=False,
     )
     yield _Check("Dask", _dask, "Install crossload[dask], for --scheduler.", needed=False)
     yield _Check("plugins", lambda: ", ".join(plugins()), "Mend or uninstall it.")
     if project.file.exists():
-        yield _Check(
-            display_path(project.file), lambda: _matrix(project), "Mend it, and ask again."
+        load = cache(lambda: load_project(project, with_downloads=False))
+        yield _Check(display_path(project.file), lambda: _matrix(load()), "Mend it, and ask again.")
+        if options.gpus.found:
+            with suppress(CrossloadError, OSError):  # The check above has said why.
+                yield from _cuda_checks(load(), options.gpus)
+
+
+def _cuda_checks(project: Project, gpus: Gpus) -> Iterator[_Check]:
+    own = (e for e in project.matrix.environments if not e.exists and not e.unavailable)
+    for name, environment in {e.lock_name: e for e in own if e.needs_gpu}.items():
+        lock = project.locks.current(environment)
+        fix = (
+            "Update the driver, choose other cards with --gpus, or pin another release."
         )
+        if not lock:
+            fix = "Run `crossload lock`, which builds nothing, and ask again."
+        yield _Check(name, partial(_cuda, lock, gpus), fix, needed=bool(lock))
 
 
 def _cache() -> str:
@@ -113,13 +132,17 @@ def _docker() -> str:
     if sys.platform != "linux":
         raise EnvError("images can be built only on Linux")
     from crossload.runtimes.attached import translate_errors
+    from crossload.runtimes.base_image import find_base
     from crossload.runtimes.containers import Daemon
+    from crossload.runtimes.proof import prove
 
-    client = Daemon().client
-    with translate_errors("the daemon does not answer"):
-        found = client.info()
+    daemon = Daemon()
+    with translate_errors("no base image can be had"):
+        base = find_base(daemon.client, lambda said: print(said, file=sys.stderr))
+    prove(daemon, base)
+    found = daemon.info
     toolkit = ", with NVIDIA's runtime" if "nvidia" in found.get("Runtimes", {}) else ""
-    return f"{found['ServerVersion']}{toolkit}"
+    return f"{found['ServerVersion']}{toolkit}; a container wrote a file"
 
 
 def _gpu(gpus: Gpus) -> str:
@@ -128,11 +151,32 @@ def _gpu(gpus: Gpus) -> str:
     return ", ".join(f"{gpu.name} with driver {gpu.driver}" for gpu in gpus.found)
 
 
-def _programs(*names: str) -> str:
-    path = f"{os.environ.get('PATH', '')}:/usr/sbin:/sbin"
-    if lacking := [name for name in names if not shutil.which(name, path=path)]:
-        raise EnvError(f"{' and '.join(lacking)} cannot be found")
-    return ", ".join(str(shutil.which(name, path=path)) for name in names)
+def _cuda(lock: Lock | None, gpus: Gpus) -> str:
+    """A step may be given any of the GPUs, so each must do."""
+    if not lock:
+        raise EnvError("it has no current lock to hold the GPU against")
+    cards = {gpu: gpus.capabilities.get(gpu.id) for gpu in gpus.found}
+    if found := [why for card in cards.items() for why in cuda_support.obstacles(lock, *card)]:
+        raise EnvError("; ".join(dict.fromkeys(found)))
+    cuda = cuda_support.locked_cuda(lock)
+    notes = [f"CUDA {cuda}" if cuda else "its lock does not say which CUDA it has"]
+    for gpu, capability in cards.items():
+        if not capability:
+            notes.append(f"nvidia-smi gives no compute capability for {gpu.name}")
+        elif cuda_support.predates(lock, capability):
+            notes.append(f"{gpu.name} is newer, and runs only the kernels that ship as PTX")
+    return "; ".join(dict.fromkeys(notes))
+
+
+def _own_network() -> str:
+    try_own_network()
+    return "this user can make one"
+
+
+def _program(name: str) -> str:
+    if not (path := shutil.which(name)):
+        raise EnvError(f"{name} cannot be found")
+    return path
 
 
 def _dask() -> str:
@@ -141,8 +185,7 @@ def _dask() -> str:
     return "it is installed"
 
 
-def _matrix(options: ProjectOptions) -> str:
-    project = load_project(options, with_downloads=False)
+def _matrix(project: Project) -> str:
     if project.bucket:
         next(iter(project.bucket.keys("")), None)
     own = {

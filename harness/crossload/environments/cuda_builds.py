@@ -35,8 +35,10 @@ def apply(
         offered = ", ".join(name for name, entry in frameworks.FRAMEWORKS.items() if entry.cuda)
         raise EnvError(f"it has no package with a CUDA variant. These have one: {offered}.")
     builds = {p.name: build for p in from_pypi if (build := _build(p))}
-    if libraries := [spec for build in builds.values() for spec in build.conda]:
-        from_conda = conda.solve(python, [*conda_specs, *libraries], index.platform)
+    libraries = [spec for build in builds.values() for spec in build.conda]
+    # A GPU build of the user's own choice needs its compiler too.
+    if more := [*libraries, *frameworks.gpu_compilers(p.name for p in from_pypi)]:
+        from_conda = conda.solve(python, [*conda_specs, *more], index.platform)
     if not builds:
         return from_conda, from_pypi
     kept = [p for p in from_pypi if p.name not in builds]

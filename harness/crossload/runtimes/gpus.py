@@ -7,11 +7,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from packaging.version import Version
+
 from crossload.core.matrix import Environment
 from crossload.core.steps import Fault
 from crossload.core.verdicts import Verdict
+from crossload.environments.versions import parse_version
 
-_QUERY = ["nvidia-smi", "--query-gpu=index,uuid,name,driver_version", "--format=csv,noheader"]
 _UNKNOWN = "unknown"
 
 
@@ -53,6 +55,11 @@ class Gpus:
         return Fault(Verdict.SKIPPED, f"no GPU: {self.why_none}")
 
     @cached_property
+    def capabilities(self) -> dict[str, Version | None]:
+        """Compute capabilities by id. They are asked apart, as an old driver fails the query."""
+        return {uuid: parse_version(number) for uuid, number in _query("uuid", "compute_cap")[0]}
+
+    @cached_property
     def _search(self) -> tuple[list[Gpu], str]:
         """The GPUs, and what to say if there is none."""
         listed, why = _listed()
@@ -69,16 +76,23 @@ class Gpus:
 
 def _listed() -> tuple[dict[str, Gpu], str]:
     """By index."""
+    rows, why = _query("index", "uuid", "name", "driver_version")
+    return {row[0]: Gpu(*row[1:]) for row in rows}, why
+
+
+def _query(*fields: str) -> tuple[list[list[str]], str]:
+    """A row for each GPU, and what to say if there is none."""
+    command = ["nvidia-smi", f"--query-gpu={','.join(fields)}", "--format=csv,noheader"]
     try:
-        done = subprocess.run(_QUERY, capture_output=True, text=True, errors="replace", timeout=60)
+        done = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=60)
     except FileNotFoundError:
-        return {}, "nvidia-smi is not installed"
+        return [], "nvidia-smi is not installed"
     except (OSError, subprocess.TimeoutExpired) as error:
-        return {}, f"nvidia-smi did not run ({error})"
+        return [], f"nvidia-smi did not run ({error})"
     if done.returncode:
-        return {}, f"nvidia-smi failed ({' '.join((done.stdout + done.stderr).split())[:200]})"
+        return [], f"nvidia-smi failed ({' '.join((done.stdout + done.stderr).split())[:200]})"
     rows = csv.reader(done.stdout.splitlines(), skipinitialspace=True)
-    return {row[0]: Gpu(*row[1:]) for row in rows if len(row) == 4}, "nvidia-smi lists none"
+    return [row for row in rows if len(row) == len(fields)], "nvidia-smi lists none"
 
 
 def _named(name: str, listed: dict[str, Gpu]) -> Gpu:

@@ -16,6 +16,7 @@ from pathlib import Path
 from crossload.environments.install import LockedEnvironment, install_conda, install_pypi
 from crossload.runtimes.base import Access, Mounts, SharesFolders
 from crossload.runtimes.bytecode import share_bytecode
+from crossload.runtimes.cuda_paths import with_cuda, with_kernel_cache
 from crossload.util.errors import EnvError
 from crossload.util.folders import cache_folder, empty, remove
 from crossload.util.locking import file_lock
@@ -86,14 +87,14 @@ class LocalRuntime:
         access: Access,
     ) -> "LocalProcess":
         prefix = _prefix(locked)
-        paths = {"PATH": f"{prefix}/bin:/usr/bin:/bin"}
+        variables = {"PATH": f"{prefix}/bin:/usr/bin:/bin", **variables}
         if access.gpu:
             # Some hosts keep the driver's own libraries outside the usual places.
-            libraries = [f"{prefix}/lib", os.environ.get("LD_LIBRARY_PATH")]
-            paths["LD_LIBRARY_PATH"] = ":".join(filter(None, libraries))
+            driver = os.environ.get("LD_LIBRARY_PATH", "")
+            variables = with_cuda(variables, str(prefix), locked.lock, driver)
         try:
             command = [f"{prefix}/bin/python", "-s", *arguments]
-            return LocalProcess(command, {**paths, **variables}, mounts, access)
+            return LocalProcess(command, variables, mounts, access)
         except OSError as error:
             raise EnvError(
                 f"its Python does not start: {error.strerror}.\n"
@@ -107,6 +108,8 @@ class LocalProcess(SharesFolders):
     ) -> None:
         if access.gpu:
             variables = {**variables, "CUDA_VISIBLE_DEVICES": access.gpu.id}
+        if access.kernels:
+            variables = with_kernel_cache(variables, access.kernels)
         if access.network:
             command = _in_own_network(command)
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115
@@ -146,6 +149,18 @@ class LocalProcess(SharesFolders):
         with self._errors as errors:
             errors.seek(max(0, errors.seek(0, os.SEEK_END) - 8192))
             return errors.read().decode(errors="replace")
+
+
+def try_own_network() -> None:
+    """Raises EnvError where this user cannot give a worker a network of its own."""
+    command = _in_own_network(["/bin/sh", "-c", ":"])
+    try:
+        done = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=60)
+    except subprocess.TimeoutExpired as error:
+        raise EnvError("`unshare` did not end within a minute") from error
+    if done.returncode:
+        said = " ".join(done.stderr.split()) or f"status {done.returncode}"
+        raise EnvError(f"one could not be made ({said})")
 
 
 def _in_own_network(command: Sequence[str]) -> list[str]:

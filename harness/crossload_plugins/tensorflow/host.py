@@ -154,6 +154,8 @@ PLUGIN = Plugin(
     variables={"TF_CPP_MIN_LOG_LEVEL": "1"},
     # Otherwise it takes all of the memory.
     gpu_variables={"TF_FORCE_GPU_ALLOW_GROWTH": "true"},
+    # XLA takes ptxas and libdevice from there.
+    nvcc_flags={"XLA_FLAGS": '--xla_gpu_cuda_data_dir="{}"'},
     thread_variables=["TF_NUM_INTRAOP_THREADS", "TF_NUM_INTEROP_THREADS"],
     onednn_variables=["TF_ENABLE_ONEDNN_OPTS"],
     missing_code=["Could not locate class", "Unknown layer"],
