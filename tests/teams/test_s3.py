@@ -1,6 +1,7 @@
 """The store and s3:// sources, against MinIO."""
 
 import json
+import os
 import shutil
 import subprocess
 
@@ -134,6 +135,41 @@ def test_jobs_that_publish_at_once_leave_one_whole_artifact(checkout, s3):
     assert sorted(text.count("1 of them are new") for text in said) == [0, 0, 0, 1]
     assert len(s3.keys(checkout.bucket, "team/models/artifacts/")) == 1
     assert checkout({"a": ""}, stored="*")("run").verdicts == {"a/custom/old/new": "match"}
+
+
+def test_a_bucket_with_object_lock_takes_small_files_and_large_ones(checkout, s3):
+    s3.client.delete_bucket(Bucket=checkout.bucket)
+    s3.client.create_bucket(Bucket=checkout.bucket, ObjectLockEnabledForBucket=True)
+    rule = {"DefaultRetention": {"Mode": "GOVERNANCE", "Days": 1}}
+    s3.client.put_object_lock_configuration(
+        Bucket=checkout.bucket,
+        ObjectLockConfiguration={"ObjectLockEnabled": "Enabled", "Rule": rule},
+    )
+    in_parts = LARGE.replace("300 << 20", "9 << 20")
+    assert checkout({"a": in_parts})("write", "--publish").status == 0
+    for key in s3.keys(checkout.bucket):
+        assert s3.client.head_object(Bucket=checkout.bucket, Key=key)["ObjectLockMode"]
+    assert checkout({"a": ""}, stored="*")("run").verdicts == {"a/custom/old/new": "match"}
+
+
+def test_a_public_store_is_read_with_no_credentials(checkout, s3, tmp_path):
+    assert checkout({"a": ""})("write", "--publish").status == 0
+    reader = checkout({"a": ""}, stored="*")
+    reader.variables |= dict.fromkeys(name for name in os.environ if name.startswith("AWS_"))
+    reader.variables |= s3.variables | dict.fromkeys(["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"])
+    files = ["AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE", "BOTO_CONFIG"]
+    reader.variables |= dict.fromkeys(files, str(tmp_path / "absent"))
+    run = reader("run")
+    assert (run.status, "Set AWS_PROFILE" in run.stderr) == (3, True)
+    allowed = {
+        "Effect": "Allow",
+        "Principal": "*",
+        "Action": ["s3:ListBucket", "s3:GetObject"],
+        "Resource": [f"arn:aws:s3:::{checkout.bucket}{below}" for below in ("", "/*")],
+    }
+    policy = json.dumps({"Version": "2012-10-17", "Statement": [allowed]})
+    s3.client.put_bucket_policy(Bucket=checkout.bucket, Policy=policy)
+    assert reader("run").verdicts == {"a/custom/old/new": "match"}
 
 
 def test_wrong_credentials_are_named_and_not_shown(checkout):

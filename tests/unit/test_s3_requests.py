@@ -33,7 +33,7 @@ class Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(b"" if self.command == "HEAD" else body)
 
-    do_GET = do_HEAD = do_PUT = answer  # noqa: N815
+    do_GET = do_HEAD = do_PUT = answer
 
     def judge(self, content):
         signature = self.headers.get("Authorization", "")
@@ -44,7 +44,9 @@ class Handler(BaseHTTPRequestHandler):
             "pays": "x-amz-request-payer" in signature,
             "locked": self.headers["Content-MD5"] == md5 or self.headers["x-amz-checksum-crc32"],
         }
-        return (200, "") if allowed[self.path.split("/")[1].split("?")[0]] else (403, "AccessDenied")
+        return (
+            (200, "") if allowed[self.path.split("/")[1].split("?")[0]] else (403, "AccessDenied")
+        )
 
     def log_message(self, *_):
         pass
