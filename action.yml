@@ -30,7 +30,7 @@ runs:
   using: composite
   steps:
     - id: python
-      uses: actions/setup-python@v5
+      uses: actions/setup-python@v6
       with:
         python-version: "3.12"
         update-environment: false
@@ -92,7 +92,7 @@ runs:
         else
           echo "### crossload: no answer. The log says why."
         fi >> "$GITHUB_STEP_SUMMARY"
-    - uses: actions/upload-artifact@v4
+    - uses: actions/upload-artifact@v6
       if: ${{ !cancelled() && steps.crossload.outputs.reports != '' && inputs.artifact-name != '' }}
       with:
         name: ${{ inputs.artifact-name }}

@@ -18,7 +18,7 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 120
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           fetch-depth: 0
           lfs: true
@@ -40,7 +40,7 @@ jobs:
             xargs -r "$RUNNER_TEMP/crossload-venv/bin/uv" lock
           mkdir "$RUNNER_TEMP/proposal"
           cp uv.lock "$FOUND/summary.md" "$RUNNER_TEMP/proposal"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         with:
           name: proposal
           path: ${{ runner.temp }}/proposal
@@ -53,8 +53,8 @@ jobs:
       contents: write
       pull-requests: write
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/download-artifact@v4
+      - uses: actions/checkout@v6
+      - uses: actions/download-artifact@v7
         with:
           name: proposal
           path: ${{ runner.temp }}/proposal

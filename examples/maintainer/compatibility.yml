@@ -14,10 +14,10 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 180
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           persist-credentials: false
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.12"
       # Fill in: your own build, or the download of a nightly. It must leave one wheel in dist/.
@@ -31,7 +31,7 @@ jobs:
         run: |
           crossload accept --reason "Say why this break is meant."
           git diff matrix.yaml > accept.patch
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         if: ${{ !cancelled() }}
         with:
           name: compatibility
