@@ -224,8 +224,8 @@ NEW_BOOSTERS = "xgboost-cpu==3.0.5 lightgbm==4.6.0 scikit-learn==1.5.2 numpy==1.
 def test_a_pickled_classifier_gets_its_frameworks_own_format(large_project, name, usage, script):
     project = large_project()
     project.write("make.py", BOOSTERS)
-    run_plainly(project, "make.py", OLD_BOOSTERS.split())
-    specs = "--from", OLD_BOOSTERS, "--to", NEW_BOOSTERS
+    run_plainly(project, "make.py", NEW_BOOSTERS.split())
+    specs = "--from", NEW_BOOSTERS, "--to", OLD_BOOSTERS
     cell = project("check", f"{name}.joblib", "--inputs", "rows.npy", *specs).moved["id"]
     found = migrate(project, cell, File("save it as"))
     assert (len(found["tried"]), usage in found["usage"]) == (1, True)
@@ -234,7 +234,7 @@ def test_a_pickled_classifier_gets_its_frameworks_own_format(large_project, name
         f"import lightgbm, numpy as np, xgboost\npath, x = {found['path']!r}, np.load('rows.npy')"
     )
     project.write("plain.py", f"{start}\n{script}\nnp.save('after.npy', y)")
-    run_plainly(project, "plain.py", NEW_BOOSTERS.split())
+    run_plainly(project, "plain.py", OLD_BOOSTERS.split())
     np.testing.assert_allclose(*(np.load(project.root / f"{n}.npy") for n in ("after", name)), 1e-5)
 
 
