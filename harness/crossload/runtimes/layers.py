@@ -4,7 +4,7 @@ import json
 import tarfile
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 import docker
 
@@ -20,6 +20,9 @@ def add_layer(client: docker.DockerClient, parent: str, folder: Path, name: str)
     # One tar file goes through the daemon far faster than the files in it would.
     layer = folder.with_suffix(".tar")
     with tarfile.TarFile(layer, "w", format=tarfile.GNU_FORMAT, copybufsize=1 << 20) as archive:
+        # Left to rootless Docker, the folder above is one that nobody can enter.
+        above = PurePosixPath(PREFIX).parent.name
+        archive.add(folder, above, recursive=False, filter=_for_any_user)
         archive.add(folder, PREFIX.lstrip("/"), filter=_for_any_user)
     remove(folder)
     events = (_load if _takes_one_layer(client) else _build)(client, parent, layer, name)
