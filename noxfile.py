@@ -44,6 +44,8 @@ SUITES = {
     "services": "Reported breaks as their teams saved them, and pretrained models by hub id.",
     "rounding": "Pretrained models across a real upgrade, and with changes planted in them.",
     "upgrades": "init and upgrade on a repository of twelve models, from each kind of lock.",
+    "suites": "A slice of each framework's suite, against plain scripts.",
+    "daemons": "Real cells through dockerd over TLS, Podman and rootless Docker.",
     "routes": "Each route of conversion, tf2onnx's lists, and a pretrained ResNet-18.",
     "caches": "Each compile-cache scenario in MindSpore and torch.compile.",
     "breaks": "Publicly reported breaks and public models, against their known verdicts.",
@@ -99,6 +101,17 @@ for name, summary in SUITES.items():
 def converters(session: nox.Session) -> None:
     """The second matrix: TVM, Paddle, Caffe2 and TensorFlow 1."""
     crossload.nox.call(session, "run", "-f", "examples/converters/matrix.yaml")
+
+
+@nox.session(default=False, venv_backend="none")
+def atlas(session: nox.Session) -> None:
+    """Runs the suites of atlas/matrix.yaml, and makes atlas/site and docs/silent-changes.md."""
+    program = [sys.executable, "-m", "crossload"]
+    variables = {"PYTHONPATH": "harness"}
+    run = ["run", "-f", "atlas/matrix.yaml", "--locked", *session.posargs]
+    session.run(*program, *run, env=variables, success_codes=[0, 1])  # It looks for breaks.
+    outputs = ["-o", "atlas/site", "--markdown", "docs/silent-changes.md"]
+    session.run(*program, "atlas", "atlas/artifacts/reports", *outputs, env=variables)
 
 
 @nox.session(default=False, venv_backend="none")

@@ -25,5 +25,6 @@ def test_every_link_leads_somewhere(page):
 
 
 def test_the_manual_is_under_15_000_words():
-    tokens = (token for page in MANUAL for token in page.read_text().split())
+    written = (page for page in MANUAL if page.name != "silent-changes.md")  # The atlas makes it.
+    tokens = (token for page in written for token in page.read_text().split())
     assert sum(any(map(str.isalnum, token)) for token in tokens) < 15_000

@@ -96,9 +96,7 @@ def _cuda_checks(project: Project, gpus: Gpus) -> Iterator[_Check]:
     own = (e for e in project.matrix.environments if not e.exists and not e.unavailable)
     for name, environment in {e.lock_name: e for e in own if e.needs_gpu}.items():
         lock = project.locks.current(environment)
-        fix = (
-            "Update the driver, choose other cards with --gpus, or pin another release."
-        )
+        fix = "Update the driver, choose other cards with --gpus, or pin another release."
         if not lock:
             fix = "Run `crossload lock`, which builds nothing, and ask again."
         yield _Check(name, partial(_cuda, lock, gpus), fix, needed=bool(lock))
