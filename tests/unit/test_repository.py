@@ -48,7 +48,8 @@ def test_the_default_matrix_covers_four_frameworks_at_default_tolerances():
     assert len(plan(matrix)) >= 150
     used = {name for case in matrix.cases for name in case.formats}
     prefixes = ("gluon", "mxnet", "keras", "saved-model", "torch", "onnx")
-    assert used >= {name for name, f in FORMATS.items() if f.saves and name.startswith(prefixes)}
+    saved = {name for name, f in FORMATS.items() if f.saves and name.startswith(prefixes)}
+    assert used >= saved - {"torch-export"}  # Its oldest torch has no export.
     tolerances = [case.tolerance for case in matrix.cases]
     assert all((t.rtol, t.atol, t.outputs) == (None, None, {}) for t in tolerances)
     assert all(entry.message for entry in matrix.known)
