@@ -226,3 +226,21 @@ def test_for_another_ci_the_job_is_printed(repository, file):
     repository.write(file, "")
     repository.init()
     assert (file in repository.said, (repository.root / ".github").exists()) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "python"),
+    [
+        (".python-version", "\ufeff3.10.4\r\n", "3.10"),
+        ("runtime.txt", "python-3.9.18\n", "3.9"),
+        ("Dockerfile", "# FROM python:3.8\nFROM python:3.12-slim\n", "3.12"),
+        (".venv/pyvenv.cfg", "home = /usr/bin\nversion = 3.13.1\n", "3.13"),
+        ("README.md", "Python 3.8\n", None),
+    ],
+)
+def test_a_requirements_file_gets_the_projects_python(repository, name, text, python):
+    repository.save("a.pkl")
+    repository.write(name, text)
+    environments = repository.init()["environments"]
+    assert [one.get("python") for one in environments.values()] == [python, python]
+    assert ("Nothing says which Python" in repository.said) == (python is None)

@@ -26,6 +26,16 @@ _EXPORTS = {
 }
 
 
+# Where a project says which Python it runs on, as a requirements file seldom does.
+_PYTHONS = {
+    ".python-version": r"3\.\d+",
+    "runtime.txt": r"(?<=python-)3\.\d+",
+    "Dockerfile": r"(?<=python:)3\.\d+",
+    ".venv/pyvenv.cfg": r"(?<= = )3\.\d+",
+    "venv/pyvenv.cfg": r"(?<= = )3\.\d+",
+}
+
+
 def list_locks(tree: Tree, models: Collection[Path]) -> list[Path]:
     """What a model's own folder holds is the model's record, and no lock of the team's."""
     return [
@@ -68,6 +78,26 @@ def choose_lock(
         )
 
     return max(locks, key=rank, default=None)
+
+
+def names_its_python(lock: Path) -> bool:
+    if is_project_lock(lock) or is_conda_file(lock):
+        return True
+    try:
+        return bool(read_requirements(lock).python)
+    except UsageError:
+        return False
+
+
+def find_python(tree: Tree, lock: Path) -> tuple[str, Path] | None:
+    """The nearest file at or above the lock that names one, with that Python."""
+    for folder in (folder for folder in lock.parents if folder.is_relative_to(tree.root)):
+        for name, pattern in _PYTHONS.items():
+            file = folder / name
+            text = file.read_text("utf-8-sig", "replace") if file.is_file() else ""
+            if found := re.search(pattern, re.sub("#.*", "", text)):
+                return found[0], file
+    return None
 
 
 def is_pinned(lock: Path) -> bool:

@@ -156,7 +156,6 @@ def _from_lock(
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     tree, name = survey.tree, survey.tree.name(lock)
     packages = list(dict.fromkeys(p for one in members for p in one.recorded.packages))
-    optional = locks.find_optional(lock, packages)
     ref = tree.default_ref if tree.is_committed(lock) else None
     if ref:
         survey.notes.append(f"The lock is {name}: as {ref} has it, against the working tree's.")
@@ -170,7 +169,22 @@ def _from_lock(
     frameworks = dict.fromkeys(p for one in members for p in list(one.recorded.packages)[:1])
     if missing := locks.list_missing(lock, frameworks):
         survey.notes.append(f"{name} does not name {listing(missing)}, which a model needs.")
-    return {"requirements": lock, "ref": ref, **optional}, {"requirements": lock, **optional}
+    shared = {**locks.find_optional(lock, packages), "python": _choose_python(survey, lock)}
+    return {"requirements": lock, "ref": ref, **shared}, {"requirements": lock, **shared}
+
+
+def _choose_python(survey: Survey, lock: Path) -> str | None:
+    """Which releases can be had depends on it, so a guess is said."""
+    name = survey.tree.name
+    if locks.names_its_python(lock):
+        return None
+    if found := locks.find_python(survey.tree, lock):
+        survey.notes.append(f"Python is {found[0]}, as {name(found[1])} has it.")
+        return found[0]
+    survey.notes.append(
+        f"Nothing says which Python {name(lock)} is for. Give yours as `python` on both sides."
+    )
+    return None
 
 
 def _from_records(survey: Survey, members: list[Placed]) -> tuple[dict[str, Any], dict[str, Any]]:
