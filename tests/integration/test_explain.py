@@ -73,7 +73,8 @@ def test_it_gives_the_last_frames_of_an_error(new_project, line):
     assert frames[-1].startswith("case_a.py:")
 
 
-def test_where_no_route_works_migrate_says_what_it_tried(new_project):
+@pytest.mark.thorough
+def test_where_no_release_can_save_it_again_migrate_says_so_and_exports_it(new_project):
     project = new_project(own_locks=True)
     project.write("trees.py", altered.TREES)
     project.write(
@@ -84,12 +85,12 @@ def test_where_no_route_works_migrate_says_what_it_tried(new_project):
         """,
     )
     run = project("migrate", "a/pickle/scikit-learn-1.2.2/scikit-learn-1.3.0")
-    assert run.status == 1
+    assert run.status == 0
     assert (
         "tried: in scikit-learn-1.2.2, load the pickle model, and save it as joblib" in run.stdout
     )
     assert "scikit-learn 1.3.0 is the first to fail" in run.stdout
-    assert not (project.root / "artifacts" / "migrated").exists()
+    assert len(list(project.root.glob("artifacts/migrated/a/*/model.onnx"))) == 1
 
 
 def test_migrate_saves_a_booster_again_and_leaves_the_original(new_project):
