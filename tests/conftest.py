@@ -94,7 +94,8 @@ def new_project(tmp_path_factory):
         return project
 
     yield new_project
-    if not KEPT_CACHE:
+    # It takes minutes, and CI's machine is thrown away.
+    if not KEPT_CACHE and not os.environ.get("CI"):
         remove(cache)
 
 

@@ -98,6 +98,11 @@ def pins_of(text):
     return dict(re.findall(r"(?m)^([\w.-]+)==(\S+)", text))
 
 
+def own(versions):
+    """crossload adds setuptools to a requirements file of old releases, for pkg_resources."""
+    return {name: version for name, version in versions.items() if name != "setuptools"}
+
+
 def as_lines(versions, operator="=="):
     return [f"{name}{operator}{version}" for name, version in versions.items()]
 
@@ -146,7 +151,7 @@ def confirm(plain, baseline):
         return seen[key]
 
     def confirm(found):
-        safe, held = found["safe"], {entry["package"]: entry for entry in found["held"]}
+        safe, held = own(found["safe"]), {entry["package"]: entry for entry in found["held"]}
         assert not broken_at(safe)
         caps = {package: safe[package] for package in held}
         assert safe == plain.resolve([*safe, *as_lines(caps, "<=")])
@@ -218,7 +223,7 @@ def test_two_commands_give_the_newest_safe_set(repository, plain, baseline, conf
     run = project("upgrade", "--json")
     assert run.status == 0, run
     found = json.loads(run.stdout)
-    assert (found["baseline"], len(found["matched"]), found["weak"]) == (baseline, 12, [])
+    assert (own(found["baseline"]), len(found["matched"]), found["weak"]) == (baseline, 12, [])
     assert len(re.findall(r"build .*: done", run.stderr)) <= found["environments"] <= 12
     held = {entry["package"]: entry for entry in found["held"]}
     assert (held["scikit-learn"]["first_bad"], held["pandas"]["first_bad"]) == ("1.7.0", "3.0.0")
@@ -229,7 +234,7 @@ def test_two_commands_give_the_newest_safe_set(repository, plain, baseline, conf
     tools = {"uv": [uv.find_uv_bin()], "poetry": POETRY}
     functions = [f'{name}() {{ {shlex.join(words)} "$@"; }}' for name, words in tools.items()]
     plain("sh", "-c", "; ".join([*functions, found["apply"]]), cwd=project.root)
-    assert read_versions().items() >= found["safe"].items()
+    assert read_versions().items() >= own(found["safe"]).items()
     confirm(found)
 
 
