@@ -136,6 +136,7 @@ def test_all_shows_a_break_that_comes_and_goes(between):
     assert "crossload-test-frame 1.3 is the first to give this mismatch" in run.stdout
 
 
+@pytest.mark.thorough
 def test_it_looks_for_this_kind_of_failure(between):
     _, found, boundary = bisect(between("2.0.1", "3.1"))
     assert boundary == ("frame", "2.3", "3.0")
@@ -171,6 +172,7 @@ def test_the_writers_side(between):
     assert bisect(between("2.0", "1.4", code), "--side", "writer")[2] == ("frame", "1.5", "1.6")
 
 
+@pytest.mark.thorough
 def test_a_variable_is_not_blamed_on_a_release(between):
     code = "def infer(model, inputs): return sound_infer(model, inputs)['y'] * (1 + NEW)"
     run, found, boundary = bisect(between("1.4", "1.6", code, more="variables: {ROLE: new}"))

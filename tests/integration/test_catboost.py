@@ -18,6 +18,7 @@ def test_a_classifier_gives_the_scripts_answers(saved, name, found):
     assert saved.recorded(name)[0] == OLD[0]
 
 
+@pytest.mark.thorough
 def test_a_regressor_with_its_own_rows_and_with_none(saved):
     assert saved.matches("plain.cbm") == {"a": "catboost"}
     saved.matches_with_no_inputs("plain.cbm")

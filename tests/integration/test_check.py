@@ -51,11 +51,13 @@ def test_strings_nulls_categories_dates_and_a_class_from_main(saved, table):
     saved.matches("tenure.joblib", inputs=table, code="train.py")
 
 
+@pytest.mark.thorough
 def test_other_estimators(saved):
     assert saved.matches("plain-*") == {"plain-ridge": "pickle", "plain-machine": "joblib"}
     saved.matches_with_no_inputs("plain-*")
 
 
+@pytest.mark.thorough
 def test_a_text_pipeline_loses_its_idf_weights_without_an_error(saved):
     files = "--inputs=reviews.csv", "--expected=expected/text.npz"
     run = saved.project("check", "models/text.joblib", *files, "--to", OLD, "--to", NEW)
@@ -177,6 +179,7 @@ def test_what_init_writes_runs(new_project):
     assert (run.status, list(run.verdicts.values())) == (0, ["match"] * 3)
 
 
+@pytest.mark.thorough
 def test_a_pipeline_to_onnx_from_a_table_and_against_golden_outputs(saved, monkeypatch):
     converter = {"packages": [OLD, "skl2onnx==1.14.1", "onnx==1.14.1"]}
     environments = {"skl2onnx": converter, "onnxruntime": {"versions": "1.20.1"}}

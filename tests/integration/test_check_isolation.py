@@ -24,6 +24,7 @@ def project(new_project):
     return project
 
 
+@pytest.mark.thorough
 def test_two_checks_of_models_with_one_name_never_share_a_verdict(project):
     for folder, name in (("good", "Rule"), ("bad", "Broken")):
         project.write(f"{folder}/model.pkl", "").write_bytes(pickled("rule", name))

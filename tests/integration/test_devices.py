@@ -19,6 +19,7 @@ def without_gpu(new_project, runtime, tmp_path):
     return project
 
 
+@pytest.mark.thorough_in_docker
 def test_with_no_gpu_cuda_cells_are_skipped_and_nothing_is_built_for_them(without_gpu, daemon):
     cells = ["--cell", f"onnx-classifier/onnx/{ORT}/{ORT}*"]
     run = without_gpu("run", *DEFAULT, *cells)
@@ -64,6 +65,7 @@ def test_a_model_that_stays_on_the_cpu_never_matches_in_a_cuda_cell(new_project)
 @pytest.mark.parametrize(
     ("gpus", "flags", "most"), [(1, [], 1), (2, [], 2), (1, ["--cells-per-gpu", 2], 2)]
 )
+@pytest.mark.thorough
 def test_a_gpu_is_given_to_one_cell_at_a_time(new_project, tmp_path, gpus, flags, most):
     # Each load stays until the others have had time to join it, and says whom it met.
     load = f"""

@@ -25,6 +25,7 @@ def test_a_load_that_is_wrong_everywhere_is_held_to_the_model_in_memory(new_proj
     altered.is_found(new_project(own_locks=True), "scikit-learn", everywhere=True)
 
 
+@pytest.mark.thorough
 def test_a_mismatch_that_capturing_hides_is_said_to_be_so(new_project):
     project = altered.project_for(new_project(own_locks=True), "scikit-learn")
     recipe = project.root / "net.py"
