@@ -12,10 +12,11 @@ from crossload import cli, config
 from crossload.comparison.compare import compare
 from crossload.comparison.describe import describe, differences, measure
 from crossload.config.known_editor import LayoutError, edit_known
-from crossload.core.matrix import Tolerance, Waiver
+from crossload.core.matrix import Tolerance
 from crossload.core.results import Report, Result
 from crossload.core.tensors import open_folder
 from crossload.core.verdicts import Verdict
+from crossload.core.waivers import Waiver
 from crossload.judging.waivers import find_obsolete, waive
 from crossload.project.jobs import hash_plan
 from crossload.project.options import ProjectOptions

@@ -7,9 +7,9 @@ import pytest
 
 from crossload.core.costs import Costs, Samples
 from crossload.core.findings import Effect
-from crossload.core.matrix import Waiver
 from crossload.core.scope import Scope
 from crossload.core.verdicts import Verdict
+from crossload.core.waivers import Waiver
 from crossload.reports import markdown
 from reported import MARKUP, report_of
 

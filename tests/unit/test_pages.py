@@ -4,8 +4,8 @@ import re
 from dataclasses import replace
 from html.parser import HTMLParser
 
-from crossload.core.matrix import Waiver
 from crossload.core.verdicts import Verdict
+from crossload.core.waivers import Waiver
 from crossload.reports import files, html, markdown
 from reported import MARKUP, report_of
 

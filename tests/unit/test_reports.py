@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crossload import config
-from crossload.core.matrix import Waiver
 from crossload.core.results import Report, Result
 from crossload.core.verdicts import Verdict
+from crossload.core.waivers import Waiver
 from crossload.planning.plan import plan
 from crossload.reports import json as json_report
 from crossload.reports import junit, terminal

@@ -6,8 +6,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from crossload.core.matrix import Waiver
 from crossload.core.verdicts import Verdict
+from crossload.core.waivers import Waiver
 from crossload.reports import html, junit, markdown, terminal
 from crossload.reports import json as json_report
 from crossload.reports.causes import Anonymizer

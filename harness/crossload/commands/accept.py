@@ -9,9 +9,9 @@ from pathlib import Path
 
 from crossload.commands.options import project_options, run_options
 from crossload.config.known_editor import LayoutError, Removals, edit_known
-from crossload.core.matrix import Waiver
 from crossload.core.results import Result
 from crossload.core.verdicts import Verdict
+from crossload.core.waivers import Waiver
 from crossload.judging.symptoms import find_symptoms
 from crossload.judging.waivers import find_obsolete
 from crossload.project.last_run import LastRun

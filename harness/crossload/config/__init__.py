@@ -7,8 +7,9 @@ from pathlib import Path
 from crossload.config.cases import read_cases
 from crossload.config.environments import read_environments
 from crossload.config.listed import Resolver
-from crossload.core.matrix import Matrix, Waiver
+from crossload.core.matrix import Matrix
 from crossload.core.verdicts import Verdict
+from crossload.core.waivers import Waiver
 from crossload.environments.locks import LockStore
 from crossload.util.yaml_nodes import Node, parse
 

@@ -11,11 +11,12 @@ from functools import partial
 from pathlib import Path
 
 from crossload import __version__
-from crossload.core.matrix import Environment, Waiver
+from crossload.core.matrix import Environment
 from crossload.core.sources import RAW
 from crossload.core.steps import Bundle, Evidence, Fault, Outcome, Outcomes, Step, UserFiles
 from crossload.core.tasks import Action, CacheRun
 from crossload.core.verdicts import Verdict
+from crossload.core.waivers import Waiver
 from crossload.environments.install import LockedEnvironment
 from crossload.execution.attempt import Attempt
 from crossload.execution.collect import unusable

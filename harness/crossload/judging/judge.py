@@ -8,12 +8,13 @@ from crossload.comparison import noise, reference
 from crossload.comparison.compare import Comparison, compare
 from crossload.comparison.describe import describe, differences, leniency, measure
 from crossload.core.findings import Coverage
-from crossload.core.matrix import PublishedWriter, Tolerance, Waiver
+from crossload.core.matrix import PublishedWriter, Tolerance
 from crossload.core.results import Result
 from crossload.core.sources import Generated
 from crossload.core.steps import Bundle, CacheRule, Cell, Fault, FolderRef, Outcomes
 from crossload.core.tensors import UNNAMED, Tensor, open_folder, without_resumed, without_spares
 from crossload.core.verdicts import Verdict
+from crossload.core.waivers import Waiver
 from crossload.judging import cache_checks
 from crossload.judging.effects import add_effects
 from crossload.judging.pairing import Pair, find_misspelled, pair_outputs

@@ -4,10 +4,11 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from crossload.core.matrix import Matrix, Waiver
+from crossload.core.matrix import Matrix
 from crossload.core.results import Result
 from crossload.core.steps import Cell
 from crossload.core.verdicts import Verdict
+from crossload.core.waivers import Waiver
 from crossload.util.globs import matches_any
 
 

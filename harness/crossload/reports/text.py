@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from crossload.catalogue.registry import plugins
-from crossload.core.matrix import Waiver
 from crossload.core.results import CacheUse, Report, Result
 from crossload.core.verdicts import Verdict
+from crossload.core.waivers import Waiver
 from crossload.reports import findings
 from crossload.reports.costs import describe_costs
 from crossload.reports.scopes import describe_scope
