@@ -18,7 +18,7 @@ from crossload.util.folders import cache_folder, display_path, downloads_folder,
 
 # The cache folder may be one that holds other things too, so each of its parts goes by its name.
 _PACKAGES = ("uv", "conda", "repodata")
-_REMEMBERED = ("images/1", "hashes", "inputs")
+_REMEMBERED = ("images/1", "hashes", "inputs", "results")
 _RECORD = re.compile(r"[0-9a-f]{32,64}(\.json)?|\.[0-9a-f]{32}\.partial")
 _ENVIRONMENT = re.compile(r"[0-9a-f]{16}")
 _KERNELS = re.compile(r"(local|docker)-[0-9a-f]{16}")
@@ -98,7 +98,7 @@ def _list_matching(parent: Path, pattern: re.Pattern[str]) -> Iterator[Path]:
 
 
 def _list_remembered(cache: Path) -> Iterator[Path]:
-    """The Pythons that build images, the lists of images' files, and hashes of files."""
+    """The Pythons that build images, the lists of images' files, hashes of files, and results."""
     yield from _list_matching(cache / "pythons", _ENVIRONMENT)
     for folder in (cache / name for name in _REMEMBERED if (cache / name).is_dir()):
         if all(_RECORD.fullmatch(name) for name in os.listdir(folder)):

@@ -145,7 +145,7 @@ def _case(
         formats=(),
         writers=select(settings["writers"], environments) if "writers" in settings else (),
         readers=select(settings["readers"], environments),
-        named_readers=frozenset(item.text() for item in each("readers")),
+        named_readers=tuple(item.text() for item in each("readers")),
         rollback=settings["rollback"].boolean() if "rollback" in settings else False,
         tolerance=read_tolerance(tolerance, shared) if tolerance else Tolerance(),
         timeout=timeout,

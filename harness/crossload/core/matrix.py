@@ -286,7 +286,7 @@ class Case:
     writers: tuple[Environment, ...]
     readers: tuple[Environment, ...]
     # Readers that were named exactly, and so are planned in either direction.
-    named_readers: frozenset[str]
+    named_readers: tuple[str, ...]
     rollback: bool
     tolerance: Tolerance
     timeout: float

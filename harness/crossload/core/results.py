@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from crossload.core.costs import Costs
 from crossload.core.findings import Cause, Coverage, Effect, Metric
@@ -116,7 +117,7 @@ class Report:
     # Why the run does not answer what it was asked, whatever its cells say.
     unanswered: str | None = None
 
-    @property
+    @cached_property
     def status(self) -> Exit:
         problems = [result.verdict for result in self.results if result.is_problem]
         if self.obsolete or any(verdict.is_failure for verdict in problems):

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import cached_property
 
 from crossload.core.matrix import (
     Case,
@@ -220,7 +221,7 @@ class Cell:
     def artifact_id(self) -> str:
         return f"{self.case.name}/{self.format}/{self.writer.name}"
 
-    @property
+    @cached_property
     def id(self) -> str:
         return f"{self.artifact_id}/{self.reader.name}"
 

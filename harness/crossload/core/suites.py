@@ -29,7 +29,7 @@ class Member:
     # The class or operator. Members that differ in a setting share it.
     subject: str
     # The writers whose release does not have it.
-    absent: frozenset[str] = frozenset()
+    absent: tuple[str, ...] = ()
     # Why the suite does not build it, by writer and format.
     left_out: Mapping[tuple[str, str], str] = field(default_factory=dict)
 

@@ -1,6 +1,7 @@
 """What can happen in a cell."""
 
 from enum import StrEnum
+from functools import cached_property
 
 
 class Verdict(StrEnum):
@@ -17,15 +18,15 @@ class Verdict(StrEnum):
     ENV_ERROR = "env-error"
     SKIPPED = "skipped"
 
-    @property
+    @cached_property
     def is_error(self) -> bool:
         """The cell has no answer: its artifact or environment could not be made or trusted."""
         return self in (Verdict.WRITE_ERROR, Verdict.ENV_ERROR)
 
-    @property
+    @cached_property
     def is_answer(self) -> bool:
         return not self.is_error and self is not Verdict.SKIPPED
 
-    @property
+    @cached_property
     def is_failure(self) -> bool:
         return self.is_answer and self is not Verdict.MATCH

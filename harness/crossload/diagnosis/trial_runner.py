@@ -33,7 +33,7 @@ def plan_between(cell: Cell, writer: Writer, reader: Environment) -> Cell:
         writers=(writer,) if isinstance(writer, Environment) else (),
         stored_writers=(writer,) if isinstance(writer, PublishedWriter) else (),
         readers=(reader,),
-        named_readers=frozenset([reader.name]),
+        named_readers=(reader.name,),
     )
     wanted = cell.format, writer, reader
     return next(c for c in cells_of(case) if (c.format, c.writer, c.reader) == wanted)

@@ -1,25 +1,23 @@
 """The worker's files and its plugins'. They are mounted, so no change to them rebuilds an image."""
 
 import json
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from functools import cache
-from hashlib import sha256
-from importlib.util import find_spec
-from pathlib import Path
 
 from crossload.catalogue.interface import Plugin
 from crossload.catalogue.registry import plugins
 from crossload.catalogue.suites import SUITE_PACKAGES
 from crossload.util.hashing import hash_value
+from crossload.util.packages import hash_package, read_package
 
 PACKAGE = "crossload_worker"
 
 
 def worker_files(chosen: Collection[Plugin]) -> dict[str, bytes]:
     """Give each file by its path below the folder that is put on the worker's PYTHONPATH."""
-    files = dict(_read_package(PACKAGE))
+    files = dict(read_package(PACKAGE))
     for plugin in chosen:
-        files |= _read_package(plugin.worker_package)
+        files |= read_package(plugin.worker_package)
     files[f"{PACKAGE}/plugins.json"] = json.dumps(plugin_table(chosen)).encode()
     return files
 
@@ -65,11 +63,11 @@ def hash_worker(modules: frozenset[str] | None = None) -> str:
     With None, as for a process that died before it could say, all of them count.
     """
     used = [name for name, p in plugins().items() if modules is None or _applies(p, modules)]
-    return hash_value([_hash_package(PACKAGE), {name: _hash_plugin(name) for name in used}])
+    return hash_value([hash_package(PACKAGE), {name: _hash_plugin(name) for name in used}])
 
 
 def hash_suite(name: str) -> str:
-    return _hash_package(SUITE_PACKAGES[name])
+    return hash_package(SUITE_PACKAGES[name])
 
 
 def _applies(plugin: Plugin, modules: Collection[str]) -> bool:
@@ -81,26 +79,4 @@ def _applies(plugin: Plugin, modules: Collection[str]) -> bool:
 def _hash_plugin(name: str) -> str:
     plugin = plugins()[name]
     variables = [plugin.variables, plugin.gpu_variables, plugin.thread_variables]
-    return hash_value([_hash_package(plugin.worker_package), plugin_table([plugin]), variables])
-
-
-@cache
-def _hash_package(name: str) -> str:
-    return hash_value(
-        {path: sha256(text).hexdigest() for path, text in _read_package(name).items()}
-    )
-
-
-@cache
-def _read_package(name: str) -> Mapping[str, bytes]:
-    """The packages above it are left empty: a plugin's own is for the host."""
-    top, *inner = name.split(".")
-    spec = find_spec(top)  # To find an inner one would import those above it.
-    assert spec
-    assert spec.submodule_search_locations
-    root = Path(spec.submodule_search_locations[0], *inner)
-    place = Path(*name.split("."))
-    files = {(parent / "__init__.py").as_posix(): b"" for parent in place.parents[:-1]}
-    for path in root.rglob("*.py"):
-        files[(place / path.relative_to(root)).as_posix()] = path.read_bytes()
-    return files
+    return hash_value([hash_package(plugin.worker_package), plugin_table([plugin]), variables])

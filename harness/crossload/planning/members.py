@@ -67,7 +67,7 @@ def _as_case(case: Case, writers: tuple[Environment, ...], found: Mapping[str, L
         for name in formats
         if (reason := listed.why_not(name))
     }
-    absent = frozenset(writer.name for writer in writers) - found.keys()
+    absent = tuple(writer.name for writer in writers if writer.name not in found)
     return replace(
         case,
         name=f"{case.name}-{as_name(first.name)}",

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
-from functools import partial
+from functools import cache, partial
 from itertools import product
 
 from packaging.version import Version
@@ -67,12 +67,15 @@ def cells_of(case: Case) -> list[Cell]:
 
 def with_locked_directions(cells: Sequence[Cell], locks: Mapping[Environment, Lock]) -> list[Cell]:
     """Where the matrix pins no version, the locks tell an upgrade from a rollback."""
-    return [
-        replace(cell, direction=_direction(cell.format, cell.writer, cell.reader, locks))
-        if cell.direction is Direction.CROSS and not cell.conversions
-        else cell
-        for cell in cells
-    ]
+    direction = cache(partial(_direction, locks=locks))
+
+    def directed(cell: Cell) -> Cell:
+        if cell.direction is not Direction.CROSS or cell.conversions:
+            return cell
+        found = direction(cell.format, cell.writer, cell.reader)
+        return cell if found is Direction.CROSS else replace(cell, direction=found)
+
+    return list(map(directed, cells))
 
 
 @dataclass(frozen=True)

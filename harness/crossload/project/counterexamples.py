@@ -40,7 +40,7 @@ def add_counterexamples(
     """Of the cells of a case that break in the same way, the first gets one."""
     firsts: dict[object, Result] = {}
     for result in results:
-        if _may_be_probed(result) and _stored_batches(result.cell, outcomes):
+        if may_have_counterexample(result, outcomes):
             cause = tuple(result.differences) or result.message.partition("\n")[0]
             firsts.setdefault((result.cell.case, result.verdict, cause), result)
     found = {}
@@ -53,11 +53,13 @@ def add_counterexamples(
     return [replace(r, counterexample=found[r.cell]) if r.cell in found else r for r in results]
 
 
-def _may_be_probed(result: Result) -> bool:
+def may_have_counterexample(result: Result, outcomes: Outcomes) -> bool:
+    if result.verdict not in (Verdict.MISMATCH, Verdict.INFER_ERROR) or not result.is_problem:
+        return False
     cell = result.cell
     has_both_sides = cell.control and not (cell.is_control or cell.conversions or cell.cache)
-    is_break = result.is_problem and result.verdict in (Verdict.MISMATCH, Verdict.INFER_ERROR)
-    return bool(is_break and has_both_sides and result.control is Verdict.MATCH)
+    worked = result.control is Verdict.MATCH
+    return bool(has_both_sides and worked and _stored_batches(cell, outcomes))
 
 
 def _stored_batches(cell: Cell, outcomes: Outcomes) -> dict[str, Path]:

@@ -1,9 +1,10 @@
 """Takes a project's cells through their steps, to a report."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
-from crossload.core.matrix import PublishedWriter
+from crossload.core.matrix import Case, PublishedWriter
 from crossload.core.outcomes import Bundle, Outcomes
 from crossload.core.results import Report, Result
 from crossload.core.sources import Download
@@ -17,40 +18,54 @@ from crossload.planning.omissions import find_unanswered, list_omissions
 from crossload.project.causes import add_causes
 from crossload.project.costs import add_costs
 from crossload.project.counterexamples import add_counterexamples
-from crossload.project.jobs import hash_plan
 from crossload.project.judged import execute_and_judge
 from crossload.project.publishing import publish_artifacts, require_store
+from crossload.project.remembered import RememberedResults
 from crossload.project.step_runner import StepRunner
 from crossload.sources.hubs import pinned_url
 
 
 def run_cells(runner: StepRunner, support: Reuse, reads: Reuse) -> Report:
-    """The stages of a run, in order: find the steps, execute them, judge, publish, and explain.
+    """Recall the results of the cases that did not change, judge the rest, and report both.
 
     `reads` says which stored reads will do, and `support` the same for what comes before them.
     """
     project = runner.project
     cells = project.runnable
     require_store(project)
-    plan_hash = hash_plan(project)
-    steps = steps_for(cells, support, reads)
-    with execute_and_judge(runner, cells, steps, project.matrix.known) as judge:
-        outcomes = judge.outcomes
-        results = [judge.result(cell) for cell in runner.cells()]
-        if project.options.publish:
-            publish_artifacts(runner, cells, outcomes)
-    # A stage that may not run both sides shows only what an earlier search has found.
-    results = add_counterexamples(runner, results, outcomes, _of_the_writer(support, reads))
+    remembered = RememberedResults(runner, partial(steps_for, support=support, reads=reads))
+    recalled = remembered.recall()
+    judged, outcomes = _judge(runner, {result.cell.case for result in recalled}, support, reads)
+    remembered.remember(judged, outcomes)
+    found = {result.cell.id: result for result in (*recalled, *judged)}
+    results = add_costs(runner, [found[cell.id] for cell in project.selected])
+    report = make_report(runner, results, remembered.plan)
     locks = runner.current_locks()
-    results = add_causes(runner, add_scopes(results, outcomes, locks), outcomes, reads)
-    report = make_report(runner, add_costs(runner, results), plan_hash)
     versions: dict[str, Mapping[str, str | None]] = {e.name: locks[e].versions for e in locks}
     for cell in cells:
         if isinstance(cell.writer, PublishedWriter):
             versions[cell.writer.name] = cell.writer.artifact.versions
     digests = {environment.name: lock.digest for environment, lock in locks.items()}
     report = replace(report, notes=[*report.notes, *_hub_commits(cells)])
-    return replace(report, versions=versions, locks=digests, models=_movable_models(outcomes))
+    models = _movable_models(remembered.supplied) | _movable_models(outcomes)
+    return replace(report, versions=versions, locks=digests, models=models)
+
+
+def _judge(
+    runner: StepRunner, spared: Collection[Case], support: Reuse, reads: Reuse
+) -> tuple[list[Result], Outcomes]:
+    project = runner.project
+    cells = [cell for cell in project.runnable if cell.case not in spared]
+    steps = steps_for(cells, support, reads)
+    with execute_and_judge(runner, cells, steps, project.matrix.known) as judge:
+        outcomes = judge.outcomes
+        results = [judge.result(cell) for cell in runner.cells() if cell.case not in spared]
+        if project.options.publish:
+            publish_artifacts(runner, cells, outcomes)
+    # A stage that may not run both sides shows only what an earlier search has found.
+    results = add_counterexamples(runner, results, outcomes, _of_the_writer(support, reads))
+    results = add_scopes(results, outcomes, runner.current_locks())
+    return add_causes(runner, results, outcomes, reads), outcomes
 
 
 def make_report(runner: StepRunner, results: Sequence[Result], plan_hash: str) -> Report:

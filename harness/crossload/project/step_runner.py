@@ -51,8 +51,7 @@ class StepRunner:
         self, steps: Mapping[Step, Reuse], *more: FolderRef, jobs: int | None = None
     ) -> Iterator[Outcomes]:
         """Give the outcomes of these steps, what they need, and `more`. Some end with the block."""
-        parts = [*more, *(part for step in steps for part in step.needs.values())]
-        wanted = dict.fromkeys(part.source for part in parts if isinstance(part.source, UserFiles))
+        wanted = users_files(steps, more)
         artifacts = self.project.options.artifacts_folder
         will_run = any(reuse is not Reuse.LAST for reuse in steps.values())
 
@@ -70,6 +69,12 @@ class StepRunner:
                     engine = self._with_pool(engine, jobs or self.options.jobs, stack)
                 outcomes = execute(steps, supplied, engine)
             yield outcomes
+
+    def hash_files(self, wanted: Iterable[UserFiles]) -> Outcomes:
+        """Give the user's files as steps would get them, but with their hashes alone."""
+        scratches = self.project.options.artifacts_folder / ".scratch"
+        with scratch(scratches) as work, Progress() as progress:
+            return _supply(dict.fromkeys(wanted), work, self.project.published, progress)
 
     def lock(
         self,
@@ -174,6 +179,11 @@ class StepRunner:
         theirs = {e: found for e, found in locked.items() if e not in own}
         spread = ClusterPool(self._cluster, run, pool, theirs, work, progress)
         return replace(engine, pool=stack.enter_context(spread))
+
+
+def users_files(steps: Iterable[Step], more: Iterable[FolderRef]) -> list[UserFiles]:
+    sources = (part.source for part in (*more, *(p for s in steps for p in s.needs.values())))
+    return list(dict.fromkeys(source for source in sources if isinstance(source, UserFiles)))
 
 
 def _with_baselines(environment: Environment) -> Iterator[Environment]:

@@ -55,6 +55,7 @@ def render(report: Report) -> Iterator[tuple[str, str]]:
         return text.differences(known[0], known[1]) if known[0] and known[1] else None
 
     shared = {"report": report, "text": text, "links": links, "look": _look, "bars": _bars}
+    shared |= {"summary": text.summary(report)}
     shared |= {"differences": differences, "causes": by_cause(ordinary), "most": _MAX_CAUSES}
     shared |= {"findings": findings, "suites": suites, "runs": runs, "suite_grids": suite_grids}
     shared |= {"alike": alike, "by_case": lambda rs: group(rs, lambda r: r.cell.case.name)}

@@ -133,12 +133,13 @@ def _lay_out(grid: Grid[Any], body: Sequence[list[Text]]) -> Text:
     rows += body
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     family = f"  ({grid.family})" if grid.family else ""
-    lines = [Text.assemble((grid.title, "bold"), (family, "dim"))]
+    table = Text.assemble((grid.title, "bold"), (family, "dim"))
     for row in rows:
-        padded = (cell + " " * (width - len(cell)) for cell, width in zip(row, widths, strict=True))
-        lines.append(Text("  ") + Text("  ").join(padded))
-        lines[-1].rstrip()
-    return Text("\n").join(lines)
+        gap = "\n  "
+        for cell, width in zip(row, widths, strict=True):
+            table.append(gap).append_text(cell)
+            gap = " " * (width - len(cell) + 2)
+    return table
 
 
 def _scopes(grid: Grid[Result]) -> list[Text]:
@@ -150,10 +151,10 @@ def _scopes(grid: Grid[Result]) -> list[Text]:
         if result and result.scope
     ]
     moves = [entry for entry in ran if not entry[2].cell.is_control] or ran
-    lines = [f"{writer} -> {reader}: {text.scope(result)[0]}" for writer, reader, result in moves]
-    if len(lines) > _MAX_SCOPES:
-        lines[_MAX_SCOPES:] = [f"index.html has the scope of {len(lines) - _MAX_SCOPES} more"]
-    return [Text(_indent(line), "dim") for line in lines]
+    shown, rest = moves[:_MAX_SCOPES], moves[_MAX_SCOPES:]
+    lines = [f"{writer} -> {reader}: {text.scope(result)[0]}" for writer, reader, result in shown]
+    lines += [f"index.html has the scope of {len(rest)} more"] if rest else []
+    return [Text(_indent("\n".join(lines)), "dim")] if lines else []
 
 
 def _mark(result: Result | None) -> Text:

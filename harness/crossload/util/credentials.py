@@ -21,8 +21,9 @@ def redact(text: str) -> str:
     """Hide the credentials in any URL: user and password, a conda token, a signed query."""
     if "@" in text:
         text = _LOGIN_WITHOUT_SCHEME.sub("***@", _LOGIN.sub("***@", text))
-    for pattern in (_CONDA_TOKEN, _QUERY, _SIGNED_PATH):
-        text = pattern.sub(r"\1***", text)
+    if "://" in text or "?" in text:
+        for pattern in (_CONDA_TOKEN, _QUERY, _SIGNED_PATH):
+            text = pattern.sub(r"\1***", text)
     return text
 
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from functools import lru_cache
 
 from crossload.util.credentials import redact
 
@@ -11,11 +10,11 @@ _ESCAPES = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(\x07|\x1b\\)|[
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
-# The cells of a report say much the same.
-@lru_cache(maxsize=512)
 def printable(text: str) -> str:
-    text = re.sub(r"\r\n?", "\n", _ESCAPES.sub("", text))
-    return redact(_UNPRINTABLE.sub("\N{REPLACEMENT CHARACTER}", text))
+    if not text.isprintable() and _UNPRINTABLE.search(text):
+        text = re.sub(r"\r\n?", "\n", _ESCAPES.sub("", text))
+        text = _UNPRINTABLE.sub("\N{REPLACEMENT CHARACTER}", text)
+    return redact(text)
 
 
 def count_of(count: int, noun: str) -> str:

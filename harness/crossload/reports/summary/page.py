@@ -15,14 +15,18 @@ class Page:
 
     def add(self, lines: Sequence[str], noun: str) -> None:
         """Add a paragraph, list or table, as far as there is room. `noun` is what its lines are."""
-        if not lines:
+        self.add_lazily(lines, len(lines), noun)
+
+    def add_lazily(self, lines: Iterable[str], count: int, noun: str) -> None:
+        """Those of the `count` lines that there is no room for are never made."""
+        if not count:
             return
         self._lines.append("")
         size = len(str(self))
         for number, line in enumerate(lines):
             size += len(line) + 1
             if size > _MAX_CHARACTERS:
-                self._lines += ["", f"index.html has {len(lines) - number} more {noun}."]
+                self._lines += ["", f"index.html has {count - number} more {noun}."]
                 return
             self._lines.append(line)
 

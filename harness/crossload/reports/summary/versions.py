@@ -41,7 +41,9 @@ def render(report: Report, ordinary: Sequence[Result], runs: Sequence[SuiteRun])
         suites.add_counts(page, run)
     if ordinary or not runs:
         page.add(_table(ordinary), "models")
-    page.add(list(_scopes(ordinary)), "scopes")
+    moves = [result for result in ordinary if not result.cell.is_control] or ordinary
+    scoped = [result for result in moves if result.scope]
+    page.add_lazily(map(_scope, scoped), len(scoped), "scopes")
     return str(page)
 
 
@@ -77,13 +79,11 @@ def _table(results: Sequence[Result]) -> list[str]:
     )
 
 
-def _scopes(results: Sequence[Result]) -> Iterator[str]:
-    moves = [result for result in results if not result.cell.is_control]
-    for result in moves or results:
-        if result.scope:
-            left_out = (f"left out: {what}" for what in result.scope.left_out)
-            said = "; ".join([*text.scope(result), *describe_costs(result), *left_out])
-            yield f"- {code(result.cell.id)}: {code(text.shorten(said, 1000))}"
+def _scope(result: Result) -> str:
+    assert result.scope
+    left_out = (f"left out: {what}" for what in result.scope.left_out)
+    said = "; ".join([*text.scope(result), *describe_costs(result), *left_out])
+    return f"- {code(result.cell.id)}: {code(text.shorten(said, 1000))}"
 
 
 def _columns(results: Sequence[Result]) -> dict[_Column, list[Result]]:

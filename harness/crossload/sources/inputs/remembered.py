@@ -20,8 +20,9 @@ from crossload.sources.inputs.kinds import Kind, kind_of, read_as_lines
 from crossload.util.errors import EnvError
 from crossload.util.folders import display_path, remove, visible_files
 from crossload.util.hash_cache import require_hashes, stamp
-from crossload.util.hashing import hash_file, hash_value
+from crossload.util.hashing import hash_value
 from crossload.util.memo import Memo
+from crossload.util.packages import hash_package
 from crossload.util.progress import Progress
 
 _CODE = ("sources", "core", "util")
@@ -93,8 +94,7 @@ def _contents(paths: tuple[Path, ...]) -> list[list[tuple[str, str]]]:
 @cache
 def _hash_decoders() -> str:
     """Covers crossload's own code, and the libraries that it decodes with."""
-    root = Path(__file__).parents[2]
-    code = [hash_file(path) for name in _CODE for path in sorted((root / name).rglob("*.py"))]
+    code = [hash_package(f"crossload.{name}") for name in _CODE]
     places = (spec and spec.origin for spec in map(find_spec, _LIBRARIES))
     libraries = [place and stamp(os.stat(place)) for place in places]
     return hash_value([__version__, sys.version, code, libraries])
