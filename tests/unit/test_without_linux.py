@@ -33,7 +33,8 @@ if sys.argv[1] == "no ps":
 inventory.take = lambda modules: {}
 serve.parse_request = lambda message: types.SimpleNamespace(**message)
 dispatch.run = lambda request: exec(request.code, {})
-serve.main({"libraries": [], "preload": [], "submodules": [], "suites": [], "contained": False})
+nothing = dict.fromkeys(["libraries", "preload", "submodules", "suites"], [])
+serve.main({**nothing, "contained": False, "shares_files": False})
 """
 
 

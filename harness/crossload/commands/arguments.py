@@ -61,8 +61,9 @@ def make_parser() -> argparse.ArgumentParser:
         command("upgrade", "find the newest versions at which every model matches")
     )
 
+    modules = {"lock": "environments", "build": "environments"}
     stages = {
-        name: command(name, summary, f"{__package__}.stages:{name}")
+        name: command(name, summary, f"{__package__}.{modules.get(name, 'stages')}:{name}")
         for name, summary in _STAGES.items()
     }
     for stage in stages.values():

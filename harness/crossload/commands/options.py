@@ -2,14 +2,16 @@
 
 from argparse import Namespace
 from dataclasses import fields
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from crossload.diagnosis.cell_runner import CellRunner, locate
 from crossload.planning.plan import Selection
 from crossload.project.options import ProjectOptions, RunOptions
 from crossload.project.project import Project, load_project
 from crossload.project.suites import with_members
 from crossload.runtimes.gpus import Gpus
+
+if TYPE_CHECKING:
+    from crossload.diagnosis.cell_runner import CellRunner
 
 
 def project_options(arguments: Namespace) -> ProjectOptions:
@@ -29,7 +31,9 @@ def open_project(arguments: Namespace, with_stored_writers: bool = True) -> Proj
     return with_members(project, run_options(arguments))
 
 
-def open_cell(arguments: Namespace) -> CellRunner:
+def open_cell(arguments: Namespace) -> "CellRunner":
+    from crossload.diagnosis.cell_runner import CellRunner, locate  # Slow to import.
+
     options = locate(project_options(arguments), arguments.file, arguments.cell_id)
     return CellRunner(options, run_options(arguments), arguments.cell_id)
 

@@ -78,8 +78,8 @@ def install_pypi(
     """Install these of the lock's packages in `prefix`, to be run from the folder `final`."""
     options = index_options(locked.environment)
     pypi.install(packages, options, python, prefix, downloads / "uv", locked.root)
-    if str(prefix) != final:
-        _repoint_scripts(prefix / "bin", str(python), f"{final}/bin/python")
+    if str(python) != (own := f"{final}/bin/python"):
+        _repoint_scripts(prefix / "bin", str(python), own)
 
 
 def compile_bytecode(python: Path, prefix: Path, final: str) -> None:

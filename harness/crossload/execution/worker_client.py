@@ -152,9 +152,9 @@ class Worker:
             (self.mounts.worker / name).write_bytes(content)
         environment = self.locked.environment
         libraries = list_preloaded(environment.conda, self.locked.lock.platform)
-        settings = json.dumps(
-            {**list_imports(self.locked), "libraries": libraries, "contained": self.is_contained}
-        )
+        is_in_cache = not (self.is_contained or environment.exists)
+        place = {"contained": self.is_contained, "shares_files": is_in_cache}
+        settings = json.dumps({**list_imports(self.locked), "libraries": libraries, **place})
         temporary = str(self.view.temporary)
         paths = {"HOME": temporary, "TMPDIR": temporary, "PYTHONPATH": str(self.view.worker)}
         if environment.exists and "PYTHONPATH" in environment.variables:

@@ -11,22 +11,13 @@ import uuid
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 
-from crossload.environments.install import (
-    LockedEnvironment,
-    install_conda,
-    install_pypi,
-    refuse_overlap,
-)
+from crossload.environments.install import LockedEnvironment
+from crossload.runtimes import prefixes
 from crossload.runtimes.base import Access, Mounts, SharesFolders
-from crossload.runtimes.bytecode import share_bytecode
 from crossload.runtimes.cuda_paths import with_cuda, with_kernel_cache
 from crossload.util.errors import EnvError
-from crossload.util.folders import cache_folder, empty, remove
-from crossload.util.locking import file_lock
-
-_COMPLETE = ".crossload-complete"
+from crossload.util.folders import cache_folder
 
 
 class LocalRuntime:
@@ -36,37 +27,19 @@ class LocalRuntime:
         return " ".join(["local", platform.system(), *platform.libc_ver(), platform.mac_ver()[0]])
 
     def location(self, locked: LockedEnvironment) -> str:
-        return f"the folder {_prefix(locked)}"
+        prefix, base = prefixes.prefix_of(locked), prefixes.conda_prefix_of(locked)
+        if base == prefix.resolve():
+            return f"the folder {prefix}"
+        return f"the folder {prefix} and its Python in {base}"
 
     def is_built(self, locked: LockedEnvironment) -> bool:
-        return (_prefix(locked) / _COMPLETE).exists()
+        return prefixes.is_installed(locked)
 
     def build(self, locked: LockedEnvironment) -> None:
-        """No bytecode is compiled: the folder is writable, so Python keeps what it needs."""
-        prefix = _prefix(locked)
-        downloads = cache_folder() / "downloads"
-        python = prefix / "bin" / "python"
-        with file_lock(f"prefix-{prefix.name}"):
-            if self.is_built(locked):
-                return
-            remove(prefix)
-            try:
-                install_conda(locked, locked.lock.conda, prefix, downloads, str(prefix))
-                refuse_overlap(locked, prefix)
-                install_pypi(locked, locked.lock.pypi, python, prefix, downloads, str(prefix))
-            except EnvError:
-                remove(prefix)
-                raise
-            share_bytecode(prefix)
-            # These record each download's URL, which may hold a credential.
-            empty(prefix / "conda-meta")
-            (prefix / _COMPLETE).touch()
+        prefixes.install(locked)
 
     def remove(self, locked: LockedEnvironment) -> None:
-        prefix = _prefix(locked)
-        with file_lock(f"prefix-{prefix.name}"):
-            (prefix / _COMPLETE).unlink(missing_ok=True)
-            remove(prefix)
+        prefixes.uninstall(locked)
 
     def view(self, mounts: Mounts) -> Mounts:
         """Through a link, if the path has a space or the like. Inductor does not quote its own."""
@@ -92,12 +65,13 @@ class LocalRuntime:
         variables: Mapping[str, str],
         access: Access,
     ) -> "LocalProcess":
-        prefix = _prefix(locked)
+        prefix = prefixes.prefix_of(locked)
         variables = {"PATH": f"{prefix}/bin:/usr/bin:/bin", **variables}
         if access.gpu:
             # Some hosts keep the driver's own libraries outside the usual places.
             driver = os.environ.get("LD_LIBRARY_PATH", "")
-            variables = with_cuda(variables, str(prefix), locked.lock, driver)
+            base = str(prefixes.conda_prefix_of(locked))
+            variables = with_cuda(variables, str(prefix), locked.lock, driver, base)
         try:
             command = [f"{prefix}/bin/python", "-s", *arguments]
             return LocalProcess(command, variables, mounts, access)
@@ -184,7 +158,3 @@ def _in_own_network(command: Sequence[str]) -> list[str]:
         '"$0" address add 192.0.2.1/32 dev own; "$0" link set own up; exec "$@"'
     )
     return [unshare, "--user", "--map-root-user", "--net", "/bin/sh", "-c", script, ip, *command]
-
-
-def _prefix(locked: LockedEnvironment) -> Path:
-    return cache_folder() / "environments" / locked.lock.build_key[:16]

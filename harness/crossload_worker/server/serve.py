@@ -87,11 +87,20 @@ def _serve(
 
     processes.adopt_orphans()
     # conda-forge's PyTorch looks there for headers when it compiles a model.
-    os.environ.setdefault("CONDA_PREFIX", sys.prefix)
+    os.environ.setdefault("CONDA_PREFIX", sys.base_prefix)
     gc.disable()  # Imports make much, and almost no garbage.
     try:
-        from crossload_worker.base import footprint, inventory, libraries, usage, watcher
+        from crossload_worker.base import (
+            footprint,
+            inventory,
+            libraries,
+            shared_files,
+            usage,
+            watcher,
+        )
 
+        if settings["shares_files"]:
+            shared_files.protect()
         footprint.watch_imports()
 
         from crossload_worker.sdk import adapters, suites
@@ -99,7 +108,7 @@ def _serve(
 
         usage.watch()
 
-        libraries.preload([os.path.join(sys.prefix, "lib", name) for name in settings["libraries"]])
+        libraries.preload([f"{sys.base_prefix}/lib/{name}" for name in settings["libraries"]])
         greeting = inventory.take(settings["preload"])
         for name in settings["submodules"]:
             with usage.ahead(name.partition(".")[0]), suppress(Exception):
