@@ -75,10 +75,16 @@ def _folders(folder: Path, variables: dict[str, str], packages: list[list[str]])
         project = f"--project=e{next(numbers[how])}"
         return Cost(run(uv[0], "sync", uv[1], "--frozen", project, variables=given).seconds)
 
-    contenders = own, partial(sync, "in place"), partial(sync, "beside")
+    def idle() -> Cost:
+        return Cost(run(CROSSLOAD, "build", "--locked", "--runtime=local", "--reader=e0").seconds)
+
+    contenders = own, idle, partial(sync, "in place"), partial(sync, "beside")
     in_turns(1, *contenders)
     before = disk_use(folder / "cache")
-    built, in_place, beside = in_turns(len(packages) - 1, *contenders)
+    built, nothing, in_place, beside = in_turns(len(packages) - 1, *contenders)
     each = (disk_use(folder / "cache") - before) // (len(packages) - 1)
     yield f"local: {against(built, in_place, 'uv sync')}, and {each >> 20} MiB"
-    yield f"local: {against(built, beside, 'uv sync of a second environment')}"
+    yield f"local, with nothing to build: {against(nothing, in_place, 'uv sync')}"
+    alone = Cost(built.seconds - nothing.seconds)
+    yield f"local, the build alone: {against(alone, in_place, 'uv sync')}"
+    yield f"local, the build alone: {against(alone, beside, 'uv sync of a second environment')}"

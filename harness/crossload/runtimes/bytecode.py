@@ -2,6 +2,7 @@
 
 import csv
 import os
+from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
 
@@ -19,9 +20,9 @@ def share_bytecode(prefix: Path) -> None:
         others = [other / site.relative_to(prefix) for other in _newest_first(prefix.parent)]
         for info in site.glob("*.dist-info"):
             donors = [other for other in others if other != site and (other / info.name).is_dir()]
+            sources = _sources(info) if donors else set()
             for donor in donors[:_DONORS]:
-                for source, _ in _sources(info) & _sources(donor / info.name):
-                    _link(donor, site, source, tag)
+                _link(donor, site, sources & _sources(donor / info.name), tag)
 
 
 def _newest_first(environments: Path) -> list[Path]:
@@ -39,10 +40,14 @@ def _sources(info: Path) -> set[tuple[str, str]]:
     return set()
 
 
-def _link(donor: Path, site: Path, source: str, tag: str) -> None:
-    folder, name = os.path.split(source)
-    compiled = os.path.join(folder, "__pycache__", f"{name.removesuffix('.py')}.{tag}.pyc")
-    if os.path.exists(origin := os.path.join(donor, compiled)):
+def _link(donor: Path, site: Path, sources: set[tuple[str, str]], tag: str) -> None:
+    wanted = defaultdict(set)
+    for source, _ in sources:
+        folder, _, name = source.rpartition("/")
+        wanted[f"{folder}/__pycache__"].add(f"{name.removesuffix('.py')}.{tag}.pyc")
+    for folder, names in wanted.items():
         with suppress(OSError):
-            os.makedirs(os.path.join(site, folder, "__pycache__"), exist_ok=True)
-            os.link(origin, os.path.join(site, compiled))
+            compiled = names.intersection(os.listdir(f"{donor}/{folder}"))
+            os.makedirs(f"{site}/{folder}", exist_ok=True)
+            for name in compiled.difference(os.listdir(f"{site}/{folder}")):
+                os.link(f"{donor}/{folder}/{name}", f"{site}/{folder}/{name}")
