@@ -1,8 +1,9 @@
 """Runs tasks on workers, a few at a time, starting as few workers as it can."""
 
 import threading
+import time
 import uuid
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import AbstractContextManager, nullcontext
@@ -18,6 +19,7 @@ from crossload.environments.install import LockedEnvironment
 from crossload.execution.attempt import Attempt, attempt, label
 from crossload.execution.copies import CopyPool
 from crossload.execution.headroom import Headroom, estimate_memory
+from crossload.execution.pace import Pace
 from crossload.execution.snapshot import Snapshot
 from crossload.execution.worker_client import Worker
 from crossload.runtimes import Runtimes
@@ -108,6 +110,7 @@ class Pool:
         self._progress = progress
         self._changed = threading.Condition()
         self._queues: dict[WorkerKey, deque[tuple[Task, Future[None]]]] = {}
+        self._paces: dict[WorkerKey, Pace] = defaultdict(Pace)
         self._prepared: set[WorkerKey] = set()
         self._to_prepare: deque[WorkerKey] = deque()
         self._slots = [_Slot() for _ in range(jobs)]
@@ -185,6 +188,8 @@ class Pool:
             if self.closed:
                 raise Cancelled
             tried = attempt(steps, needs, snapshot, worker, self._copies)
+        assert slot.key
+        self._paces[slot.key].note_step(tried.seconds)
         if tried.was_killed and reserved.was_shared and not (environment.memory or self.closed):
             self._hungry.add(case)
             return self._attempt(slot, steps, needs, snapshot)
@@ -209,7 +214,8 @@ class Pool:
                         slot.key = key
                         # If it fails, so will the tasks that come, and they report it.
                         return partial(self._warm, slot), Future()
-                self._changed.wait()
+                # A queue can become worth another worker merely by standing still.
+                self._changed.wait(1 if any(self._queues.values()) else None)
         return None
 
     def _keys_in_use(self) -> list[WorkerKey | None]:
@@ -233,8 +239,11 @@ class Pool:
         served = self._keys_in_use()
         if unserved := [key for key in waiting if key not in served]:
             return unserved[0]
-        # Starting a second worker takes about as long as a step does.
-        crowded = [key for key in waiting if len(self._queues[key]) > 1]
+        crowded = [
+            key
+            for key in waiting
+            if self._paces[key].needs_help(len(self._queues[key]), served.count(key))
+        ]
         return max(crowded, key=lambda key: len(self._queues[key]), default=None)
 
     def _against_other_runs(self, lease: _GpuLease | None) -> AbstractContextManager[object]:
@@ -263,7 +272,9 @@ class Pool:
             slot.worker = Worker(runtime, locked, self._folder / uuid.uuid4().hex[:8], access)
             with self._progress.doing(f"start {environment.name}"):
                 try:
+                    started = time.monotonic()
                     slot.worker.start()
+                    self._paces[slot.key].start_seconds = time.monotonic() - started
                 finally:
                     if self.closed:
                         raise Cancelled

@@ -10,23 +10,9 @@ from crossload.catalogue.formats import FORMATS
 from crossload.catalogue.registry import plugins
 from crossload.core.sources import MAX_INPUT_BYTES, ImageSettings, Model
 from crossload.core.tensors import Array
+from crossload.sources.inputs.kinds import IMAGE_FORMATS, is_image
 from crossload.util.errors import UnreadableError
 from crossload.util.folders import display_path, visible_files
-
-# Pillow reads many more, some by running other programs.
-_FORMATS = ("JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP")
-_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".gif", ".tif", ".tiff", ".webp")
-
-
-def is_image(path: Path) -> bool:
-    """One that is damaged counts too, so that it is refused as an image."""
-    if path.suffix.lower() in _SUFFIXES:
-        return True
-    try:
-        Image.open(path, formats=_FORMATS).close()
-    except (OSError, Image.DecompressionBombError):
-        return False
-    return True
 
 
 def list_images(path: Path) -> list[Path]:
@@ -69,7 +55,7 @@ def read_images(path: Path, files: list[Path], settings: ImageSettings) -> Array
 
 def _read(file: Path, settings: ImageSettings) -> Array:
     try:
-        with Image.open(file, formats=_FORMATS) as stored:
+        with Image.open(file, formats=IMAGE_FORMATS) as stored:
             image = ImageOps.exif_transpose(stored)
             if image.mode.startswith("I;16"):  # Converting would clip it, and not scale it.
                 image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))

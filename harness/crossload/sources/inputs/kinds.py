@@ -1,6 +1,7 @@
 """Tells what kind of input a file is, and refuses one that cannot be used before it is read."""
 
 import re
+from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
 
@@ -45,6 +46,10 @@ _SUFFIXES = {
     ".parquet": Kind.PARQUET,
     ".feather": Kind.FEATHER,
 }
+# Pillow reads many more, some by running other programs.
+IMAGE_FORMATS = ("JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP")
+_IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".gif", ".tif", ".tiff", ".webp")
+_IMAGE_OPENINGS = rb"\xff\xd8|\x89PNG|BM|GIF8|II|MM|RIFF.{4}WEBP"
 _OPENINGS = {
     rb"\x93NUMPY|PK\x03\x04": Kind.ARRAYS,
     rb"PAR1": Kind.PARQUET,
@@ -65,7 +70,7 @@ def kind_by_name(name: str) -> Kind | None:
 def kind_of(path: Path) -> Kind:
     if path.is_dir():
         files = list(visible_files(path))
-        if any(map(_is_image, files)):
+        if any(map(is_image, files)):
             return Kind.IMAGES
         kinds = set(map(kind_of, files))
         return next((kind for kind in (Kind.CLIPS, Kind.PARQUET) if kind in kinds), Kind.IMAGES)
@@ -74,7 +79,7 @@ def kind_of(path: Path) -> Kind:
     for opening, kind in _OPENINGS.items():
         if re.match(opening, head, re.DOTALL):
             return kind
-    if _is_image(path):
+    if is_image(path):
         return Kind.IMAGES
     # A clip that is damaged counts too, so that it is refused as one.
     by_name = kind_by_name(path.name)
@@ -126,10 +131,17 @@ def refuse_unusable(path: Path) -> None:
     refuse_too_much(path, path.stat().st_size)
 
 
-def _is_image(path: Path) -> bool:
-    from crossload.sources.inputs.images import is_image  # Slow to import.
+def is_image(path: Path) -> bool:
+    """One that is damaged counts too, so that it is refused as an image."""
+    if path.suffix.lower() in _IMAGE_SUFFIXES:
+        return True
+    with suppress(OSError), path.open("rb") as file:
+        if re.match(_IMAGE_OPENINGS, file.read(12), re.DOTALL):
+            from PIL import Image  # Slow to import.
 
-    return is_image(path)
+            with suppress(Image.DecompressionBombError), Image.open(file, formats=IMAGE_FORMATS):
+                return True
+    return False
 
 
 def _suffix(name: str) -> str:
