@@ -162,7 +162,7 @@ def _cache_cells(case: Case) -> Iterator[Cell]:
     for scenario, writer in product(case.scenarios, case.writers):
         others = case.readers if scenario.name == PLAIN else ()
         for reader in dict.fromkeys([*(() if writer in others else [writer]), *others]):
-            direction = _direction(CUSTOM, writer, reader, {})
+            direction = _pinned_direction(CUSTOM, writer, reader)
             if _is_planned(case, reader, direction):
                 yield scenarios.cell(scenario, writer, reader, direction)
 
@@ -208,7 +208,7 @@ def cells_of_writer(case: Case, format_name: str, writer: Environment) -> Iterat
     )
     unlisted = [writer] if control and writer not in readers else []
     for reader in (*unlisted, *readers):
-        direction = _direction(format_name, writer, reader, {})
+        direction = _pinned_direction(format_name, writer, reader)
         if _is_planned(case, reader, direction):
             own = control if reader is writer else None
             actual = own or read(reader, reader.name, "model", "inputs")
@@ -273,7 +273,7 @@ def _cells_of_files(
         blind = replace(read, task=check, address=address + _EMPTY_FOLDER, needs=without_model)
         direction = Direction.CROSS
         if isinstance(writer, PublishedWriter):
-            direction = _direction(format_name, writer, reader, {})
+            direction = _pinned_direction(format_name, writer, reader)
         if _is_planned(case, reader, direction):
             yield cell(
                 format_name,
@@ -297,6 +297,11 @@ def _users_files(case: Case) -> Mapping[str, FolderRef]:
 def _can_load(writer: Environment, format_name: str) -> bool:
     entry = FORMATS.get(format_name)
     return entry is None or not entry.portable or entry.framework in writer.declared
+
+
+@cache  # Cases share their environments.
+def _pinned_direction(format_name: str, writer: Writer, reader: Environment) -> Direction:
+    return _direction(format_name, writer, reader, {})
 
 
 def _direction(

@@ -1,16 +1,12 @@
 """Hashes all that a case's results rest on, besides what is stored.
 
-That is its settings, code, model, inputs, locks and waivers, the machine, and crossload itself.
+That is its settings, code, model, inputs, locks and waivers, and the machine.
 """
 
-import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 
-import numpy as np
-
-from crossload.catalogue.registry import plugins
 from crossload.core.matrix import Case, Code, Environment
 from crossload.core.outcomes import Bundle, Outcomes
 from crossload.core.steps import Cell, Step, UserFiles
@@ -18,10 +14,8 @@ from crossload.execution.keys import processor
 from crossload.execution.scheduler import Reuse
 from crossload.execution.snapshot import snapshots
 from crossload.execution.worker_client import host_variables
-from crossload.execution.worker_source import PACKAGE
 from crossload.project.step_runner import StepRunner, users_files
 from crossload.util.hashing import hash_value
-from crossload.util.packages import hash_package
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +46,6 @@ def case_keys(
     gpus, known = runner.options.gpus, runner.project.matrix.known
     locks = runner.current_locks()
     taken = snapshots({code for work in imports for code in work.codes})
-    common = [_hash_crossload(), runner.project.options.show_rows]
 
     @cache
     def hash_environment(environment: Environment, may_run: bool) -> str:
@@ -69,7 +62,7 @@ def case_keys(
         waivers = [(e, e.expired) for e in known if any(map(work.case.could_have, e.cells))]
         return hash_value(
             [
-                common,
+                runner.project.options.show_rows,
                 repr([work.case, waivers]),
                 [cell.id for cell in work.cells],
                 [hash_environment(environment, may_run) for environment in work.environments],
@@ -79,9 +72,3 @@ def case_keys(
         )
 
     return {work: key(work) for work in imports}
-
-
-def _hash_crossload() -> list[str]:
-    of_plugins = {plugin.worker_package.partition(".")[0] for plugin in plugins().values()}
-    packages = map(hash_package, ["crossload", PACKAGE, *sorted(of_plugins)])
-    return [*packages, *plugins(), np.__version__, sys.version]

@@ -1,25 +1,33 @@
 """Keeps each case's results, so that a run looks up and judges only the cases that changed.
 
-They hold while the case's stored files are untouched, and its key is the same.
+They hold while the case's stored files are untouched, and its key and crossload are the same.
 """
 
 import pickle
+import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache
 from io import BytesIO
 
+import numpy as np
+
+from crossload.catalogue.registry import plugins
 from crossload.core.outcomes import Outcomes
 from crossload.core.results import Result
 from crossload.core.steps import Cell, Step
 from crossload.execution.scheduler import Reuse
+from crossload.execution.worker_source import PACKAGE
 from crossload.project.case_keys import CaseWork, case_keys
 from crossload.project.causes import known_changes
 from crossload.project.counterexamples import may_have_counterexample
 from crossload.project.jobs import hash_plan
 from crossload.project.step_runner import StepRunner
 from crossload.store.stamps import is_untouched, take_stamps
+from crossload.util.hashing import hash_value
 from crossload.util.memo import Memo
+from crossload.util.packages import hash_package
 from crossload.util.progress import Progress
 from crossload.util.verbose import log
 
@@ -83,7 +91,7 @@ class RememberedResults:
         for work, names in imports.items():
             if stamps := take_stamps(self._artifacts, work.case.name, self._started):
                 _Pickler(own := BytesIO()).dump([by_cell[cell] for cell in work.cells])
-                # Apart, as only the code that wrote the results may load them.
+                # Apart, since they name cells that a later run may not have.
                 self._memo(work).write(pickle.dumps((stamps, names, keys[work], own.getvalue())))
 
     def _by_case(self, cells: Iterable[Cell]) -> list[CaseWork]:
@@ -101,7 +109,14 @@ class RememberedResults:
 
     def _memo(self, work: CaseWork) -> Memo:
         reuse = sorted(reuse.name for reuse in set(work.steps.values()))
-        return Memo("results", [str(self._artifacts), work.case.name, reuse])
+        return Memo("results", [str(self._artifacts), work.case.name, reuse], _hash_crossload())
+
+
+@cache
+def _hash_crossload() -> str:
+    of_plugins = {plugin.worker_package.partition(".")[0] for plugin in plugins().values()}
+    packages = map(hash_package, ["crossload", PACKAGE, *sorted(of_plugins)])
+    return hash_value([*packages, *plugins(), np.__version__, sys.version])
 
 
 def _is_lasting(result: Result, outcomes: Outcomes) -> bool:

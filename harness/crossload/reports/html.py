@@ -4,10 +4,10 @@ So there is no script and no inline style, and a plot is SVG with attributes alo
 """
 
 import math
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator
 from functools import cache
 from importlib.resources import files
+from typing import Any, NamedTuple
 
 import jinja2
 
@@ -26,43 +26,66 @@ FILES = (INDEX, STYLE, "cells-*.html")
 _CELLS_A_PAGE = 250
 _MAX_CAUSES = 30
 _BAR_HEIGHT = 60
+_ENDS = {POWERS[0]: "\N{LESS-THAN OR EQUAL TO}", POWERS[1]: "\N{GREATER-THAN OR EQUAL TO}"}
+_AXIS = {None: "0"} | {p: f"{_ENDS.get(p, '')}1e{p}" for p in range(POWERS[0], POWERS[1] + 1)}
 
 
-@dataclass(frozen=True)
-class _Bar:
+class _Bar(NamedTuple):
+    place: int
     label: str
-    count: int
+    values: int
     height: int
+
+
+class _Mark(NamedTuple):
+    """How a cell looks in a grid, and where its section is."""
+
+    kind: str
+    label: str
+    link: str
+
+
+class _Section(NamedTuple):
+    result: Result
+    anchor: str
+    facts: str
+    remarks: list[str]
+    # These two are HTML.
+    plot: str
+    packages: str
+    commands: str
 
 
 def render(report: Report) -> Iterator[tuple[str, str]]:
     """Each file's name and text."""
     ordinary, runs = suites.split(report.results)
     # Of a suite, one cell stands for all that have its cause.
-    alike = {results[0].cell: results for run in runs for results in run.causes}
-    shown = [*ordinary, *(results[0] for results in alike.values())]
+    causes = [results for run in runs for results in run.causes]
+    shown = [*ordinary, *(results[0] for results in causes)]
     ordered = sorted(shown, key=lambda r: (not r.is_problem, r.verdict is Verdict.MATCH))
-    pages = [ordered[at : at + _CELLS_A_PAGE] for at in range(0, len(ordered) or 1, _CELLS_A_PAGE)]
-    names = [INDEX, *(f"cells-{number}.html" for number in range(2, len(pages) + 1))]
-    links = {
-        result.cell.id: f"{names[at // _CELLS_A_PAGE].replace(INDEX, '')}#cell-{at + 1}"
+    starts = range(0, len(ordered) or 1, _CELLS_A_PAGE)
+    names = [INDEX, *(f"cells-{number}.html" for number in range(2, len(starts) + 1))]
+    marks = {
+        result.cell: _mark(result, f"{names[at // _CELLS_A_PAGE].replace(INDEX, '')}#cell-{at + 1}")
         for at, result in enumerate(ordered)
     }
-
-    @cache
-    def differences(writer: str, reader: str) -> Mapping[str, object] | None:
-        known = report.versions.get(writer), report.versions.get(reader)
-        return text.differences(known[0], known[1]) if known[0] and known[1] else None
-
-    shared = {"report": report, "text": text, "links": links, "look": _look, "bars": _bars}
-    shared |= {"summary": text.summary(report)}
-    shared |= {"differences": differences, "causes": by_cause(ordinary), "most": _MAX_CAUSES}
-    shared |= {"findings": findings, "suites": suites, "runs": runs, "suite_grids": suite_grids}
-    shared |= {"alike": alike, "by_case": lambda rs: group(rs, lambda r: r.cell.case.name)}
+    shared = {
+        "report": report,
+        "summary": text.summary(report),
+        "marks": marks,
+        "runs": runs,
+        "causes": by_cause(ordinary),
+        "alike": {results[0].cell: results for results in causes if results[1:]},
+        "most": _MAX_CAUSES,
+    }
+    shared |= {"text": text, "findings": findings, "suites": suites, "suite_grids": suite_grids}
+    shared |= {"look": _look, "by_case": lambda rs: group(rs, lambda r: r.cell.case.name)}
+    sections = list(_sections(report, ordered))
     template = templates().get_template("page.html")
-    for name, page in zip(names, pages, strict=True):
+    for name, start in zip(names, starts, strict=True):
         overview = list(grids(ordinary)) if name == INDEX else None
-        yield name, template.render(shared, grids=overview, results=page)
+        own = sections[start : start + _CELLS_A_PAGE]
+        yield name, template.render(shared, grids=overview, sections=own)
     yield STYLE, files(__package__).joinpath("templates", STYLE).read_text("utf-8")
 
 
@@ -78,6 +101,55 @@ def templates() -> jinja2.Environment:
     )
 
 
+def _sections(report: Report, results: list[Result]) -> Iterator[_Section]:
+    parts: Any = templates().get_template("parts.html").make_module({"labels": _AXIS.values()})
+
+    @cache
+    def packages(writer: str, reader: str, is_problem: bool) -> str:
+        old, new = report.versions.get(writer), report.versions.get(reader)
+        differing = text.differences(old, new) if old and new else None
+        return parts.package_table(writer, reader, differing, is_problem) if differing else ""
+
+    for number, result in enumerate(results, 1):
+        cell, bars = result.cell, _bars(result)
+        commands = filter(None, [text.rerun(report, result), text.next_step(report, result)])
+        yield _Section(
+            result,
+            f"cell-{number}",
+            ", ".join(_facts(result)),
+            _remarks(result),
+            parts.plot(bars) if bars else "",
+            packages(cell.writer.name, cell.reader.name, result.is_problem),
+            "\n".join(commands),
+        )
+
+
+def _facts(result: Result) -> Iterator[str]:
+    yield result.cell.direction
+    if result.is_rounding:
+        yield "within rounding"
+    if result.max_abs is not None:
+        yield f"largest error {result.max_abs:.2g}"
+    if result.seconds:
+        yield f"{result.seconds:.2f} s"
+    if result.cached:
+        yield "cached"
+
+
+def _remarks(result: Result) -> list[str]:
+    found = text.scope(result) + text.remarks(result)
+    if result.cache:
+        found.append(text.saving(result.cache))
+    if result.waiver:
+        found.append(f"known: {result.waiver.reason}")
+    return found
+
+
+def _mark(result: Result, link: str) -> _Mark:
+    kind, sign = _look(result)
+    return _Mark(kind, f"{sign} {text.mark(result)}", link)
+
+
 def _look(result: Result) -> tuple[str, str]:
     """A class for colour, and a sign for where there is none."""
     if result.is_problem:
@@ -89,13 +161,11 @@ def _look(result: Result) -> tuple[str, str]:
 
 def _bars(result: Result) -> list[_Bar]:
     """By the logarithm of each count, so that a few bad values show among many good ones."""
-    if not any(power is not None for power in result.errors):
+    if result.errors.keys() <= {None}:
         return []
     most = math.log1p(max(result.errors.values()))
-    bars = []
-    for power in (None, *range(POWERS[0], POWERS[1] + 1)):
-        sign = {POWERS[0]: "\N{LESS-THAN OR EQUAL TO}", POWERS[1]: "\N{GREATER-THAN OR EQUAL TO}"}
-        label = "0" if power is None else f"{sign.get(power, '')}1e{power}"
-        count = result.errors.get(power, 0)
-        bars.append(_Bar(label, count, round(_BAR_HEIGHT * math.log1p(count) / most)))
-    return bars
+    return [
+        _Bar(place, label, count, round(_BAR_HEIGHT * math.log1p(count) / most))
+        for place, (power, label) in enumerate(_AXIS.items())
+        if (count := result.errors.get(power))
+    ]

@@ -1,10 +1,12 @@
 """A writer-by-reader grid for each case or suite, then the failures grouped by cause."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 from rich.console import Console
+from rich.segment import Segments
 from rich.text import Text
 
 from crossload.core.results import Report, Result
@@ -23,54 +25,52 @@ _MAX_SCOPES = 20
 
 
 def show(report: Report) -> None:
-    console = _console()
+    notices = (Text(printable(notice), "yellow") for notice in text.notices(report))
+    _print(chain(_overview(report), _problems(report), notices))
+    _print([_summary(report)], end="\n")
+
+
+def show_problems(report: Report) -> None:
+    _print(_problems(report))
+
+
+def _overview(report: Report) -> Iterator[Text]:
     ordinary, runs = suites.split(report.results)
     for grid in grids(ordinary):
-        console.print(_grid(grid), *_scopes(grid), sep="\n", end="\n\n")
+        yield Text.assemble(_grid(grid), *_scopes(grid))
     for run in runs:
-        console.print(*map(_suite_grid, suite_grids(run)), _survey(run), sep="\n\n", end="\n\n")
+        yield from map(_suite_grid, suite_grids(run))
+        yield _survey(run)
     for entry, results in group(ordinary, lambda result: result.waiver).items():
         if entry:
-            count = count_of(len(results), "cell")
-            heading = Text.assemble(
-                (f"known {entry.verdict}", "yellow"), f"  {count}, {entry.location}"
-            )
-            console.print(heading, _indent(entry.reason), sep="\n", end="\n\n")
+            where = f"  {count_of(len(results), 'cell')}, {entry.location}"
+            yield _titled(Text.assemble((f"known {entry.verdict}", "yellow"), where), entry.reason)
     if used := {r.cell.id: r.cache for r in report.results if r.cache and not r.verdict.is_failure}:
         width = max(map(len, used))
         lines = (f"{name:<{width}}  {text.saving(use)}" for name, use in used.items())
-        console.print(
-            Text("compile caches", "bold"), _indent("\n".join(lines)), sep="\n", end="\n\n"
-        )
+        yield _titled(Text("compile caches", "bold"), "\n".join(lines))
     caveats = defaultdict(list)
     for result in ordinary:
         for caveat in _caveats(result):
             caveats[caveat].append(result)
     for caveat, results in caveats.items():
-        console.print(Text(printable(caveat), "yellow"))
-        console.print(_indent(_ids(results)), end="\n\n")
-    show_problems(report)
-    for notice in text.notices(report):
-        console.print(Text(printable(notice), "yellow"), end="\n\n")
-    console.print(_summary(report))
+        yield _titled(Text(printable(caveat), "yellow"), _ids(results))
 
 
-def show_problems(report: Report) -> None:
-    console = _console()
+def _problems(report: Report) -> Iterator[Text]:
     ordinary, runs = suites.split(report.results)
     for alike in by_cause(ordinary):
         lines = [*dict.fromkeys(remark for r in alike[:_MAX_CELLS] for remark in text.remarks(r))]
         lines += [f"likewise:\n{_indent(_ids(alike[1:]))}"] if alike[1:] else []
-        console.print(_problem(report, alike[0], lines), end="\n\n")
+        yield _problem(report, alike[0], lines)
     for run in runs:
         shown, rest = run.first_causes(_MAX_CAUSES)
         for alike in shown:
-            console.print(_problem(report, alike[0], list(_extent(alike))), end="\n\n")
+            yield _problem(report, alike[0], list(_extent(alike)))
         for line in suites.describe_rest(rest):
-            console.print(Text(printable(line), "bold red"), end="\n\n")
+            yield Text(printable(line), "bold red")
     for entry in report.obsolete:
-        heading = Text("obsolete waiver", "bold red")
-        console.print(heading, _indent(text.obsolete(entry)), sep="\n", end="\n\n")
+        yield _titled(Text("obsolete waiver", "bold red"), text.obsolete(entry))
 
 
 def _problem(report: Report, result: Result, more: Sequence[str]) -> Text:
@@ -82,8 +82,8 @@ def _problem(report: Report, result: Result, more: Sequence[str]) -> Text:
         lines += [f"| {text.shorten(line, 200)}" for line in text.gist(result.log)[-_MAX_LINES:]]
     lines += [*more, f"rerun: {text.rerun(report, result)}"]
     lines += [f"next: {command}"] if (command := text.next_step(report, result)) else []
-    heading = (result.verdict, _style(result)), "  ", (result.cell.id, "bold")
-    return Text.assemble(*heading, "\n", _indent("\n".join(lines)))
+    heading = Text.assemble((result.verdict, _style(result)), "  ", (result.cell.id, "bold"))
+    return _titled(heading, "\n".join(lines))
 
 
 def _extent(alike: Sequence[Result]) -> Iterator[str]:
@@ -104,7 +104,7 @@ def _survey(run: SuiteRun) -> Text:
         for omission in omissions[:_MAX_REASONS]:
             lines.append(f"{len(omission.members):>5}  {text.shorten(omission.reason, 200)}")
     heading = (f"{run.case} covers", "bold"), ("  (where the control matched)", "dim")
-    return Text.assemble(*heading, "\n", _indent("\n".join(lines)))
+    return _titled(Text.assemble(*heading), "\n".join(lines))
 
 
 def _grid(grid: Grid[Result]) -> Text:
@@ -154,7 +154,7 @@ def _scopes(grid: Grid[Result]) -> list[Text]:
     shown, rest = moves[:_MAX_SCOPES], moves[_MAX_SCOPES:]
     lines = [f"{writer} -> {reader}: {text.scope(result)[0]}" for writer, reader, result in shown]
     lines += [f"index.html has the scope of {len(rest)} more"] if rest else []
-    return [Text(_indent("\n".join(lines)), "dim")] if lines else []
+    return [Text("\n" + _indent("\n".join(lines)), "dim")] if lines else []
 
 
 def _mark(result: Result | None) -> Text:
@@ -194,5 +194,12 @@ def _indent(block: str) -> str:
     return "\n".join(f"  {line}".rstrip() for line in printable(block).splitlines())
 
 
-def _console() -> Console:
-    return Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+def _titled(heading: Text, body: str) -> Text:
+    return Text.assemble(heading, "\n", _indent(body))
+
+
+def _print(paragraphs: Iterable[Text], end: str = "\n\n") -> None:
+    """As segments, which are never wrapped or cut."""
+    console = Console()
+    for paragraph in paragraphs:
+        console.print(Segments(paragraph.render(console, end)), crop=False)

@@ -4,6 +4,7 @@ import re
 import shlex
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 
 from crossload.catalogue.registry import plugins
 from crossload.core.results import CacheUse, Report, Result
@@ -197,7 +198,12 @@ def next_step(report: Report, result: Result) -> str | None:
 
 
 def rerun(report: Report, result: Result) -> str:
-    return shlex.join([*report.rerun, result.cell.id])
+    return f"{_join(*report.rerun)} {shlex.quote(result.cell.id)}"
+
+
+@cache
+def _join(*words: str) -> str:
+    return shlex.join(words)
 
 
 def obsolete(entry: Waiver) -> str:

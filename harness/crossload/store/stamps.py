@@ -1,33 +1,32 @@
 """Tells that nothing of a case was stored, changed or removed, without reading any of it."""
 
 import os
-from collections.abc import Iterator, Sequence
-from hashlib import sha256
+from collections.abc import Iterable, Iterator
+from operator import attrgetter
 from pathlib import Path
 
-from crossload.util.hash_cache import SETTLED_NANOSECONDS, stamp
+from crossload.util.hash_cache import SETTLED_NANOSECONDS
 
-# The files and folders below the artifacts folder, and the hash of their stamps.
-Stamps = tuple[Sequence[str], str]
+# Those of each file and folder, by its path below the artifacts folder.
+Stamps = dict[str, tuple[int, ...]]
+# No tool can set a file's change time back.
+_STAMP = attrgetter("st_ctime_ns", "st_mtime_ns", "st_size", "st_ino")
 
 
 def take_stamps(root: Path, case: str, since: int) -> Stamps | None:
     """None if anything may have changed after `since`, in nanoseconds."""
     try:
-        paths = [path for top in _tops(root, case) for path in _list_tree(str(root), top)]
-        found = _statuses(root, paths)
+        found = _stamp(root, (p for top in _tops(root, case) for p in _list_tree(str(root), top)))
     except OSError:
         return None
-    if any(status.st_ctime_ns > since - SETTLED_NANOSECONDS for status in found):
-        return None
-    return paths, _hash(_tops(root, case), found)
+    is_settled = all(changed < since - SETTLED_NANOSECONDS for changed, *_ in found.values())
+    return found if is_settled else None
 
 
 def is_untouched(root: Path, case: str, stamps: Stamps) -> bool:
     """A folder's stamp changes when an entry comes or goes, so none is listed again."""
-    paths, digest = stamps
     try:
-        return _hash(_tops(root, case), _statuses(root, paths)) == digest
+        return _stamp(root, [*_tops(root, case), *stamps]) == stamps
     except OSError:
         return False
 
@@ -43,13 +42,9 @@ def _list_tree(root: str, top: str) -> Iterator[str]:
         yield from _list_tree(root, path) if entry.is_dir() else [path]
 
 
-def _statuses(root: Path, paths: Sequence[str]) -> list[os.stat_result]:
+def _stamp(root: Path, paths: Iterable[str]) -> Stamps:
     folder = os.open(root, os.O_RDONLY)
     try:
-        return [os.stat(path, dir_fd=folder) for path in paths]
+        return {path: _STAMP(os.stat(path, dir_fd=folder)) for path in paths}
     finally:
         os.close(folder)
-
-
-def _hash(tops: Sequence[str], found: Sequence[os.stat_result]) -> str:
-    return sha256("\n".join([*tops, *map(stamp, found)]).encode()).hexdigest()

@@ -12,10 +12,10 @@ SCHEMA = 3
 
 
 class Memo:
-    """One value. If it is damaged or cannot be written, there is none."""
+    """One value. If it is damaged, of another `version` or cannot be written, there is none."""
 
-    def __init__(self, kind: str, key: object) -> None:
-        self._key = hash_value([SCHEMA, key])
+    def __init__(self, kind: str, key: object, version: str = "") -> None:
+        self._key = hash_value([SCHEMA, key]) + version
         self._path = cache_folder() / kind / self._key[:32]
 
     def recall(self) -> Any:

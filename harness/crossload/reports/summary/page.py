@@ -41,9 +41,13 @@ class Page:
 
 
 def table(head: Sequence[str], rows: Iterable[Sequence[str]]) -> list[str]:
+    return list(map(table_row, (head, ["---"] * len(head), *rows)))
+
+
+def table_row(cells: Sequence[str]) -> str:
     # A bar ends a table's cell even inside a code span.
-    escaped = ([cell.replace("|", "\\|") for cell in row] for row in rows)
-    return [f"| {' | '.join(row)} |" for row in (head, ["---"] * len(head), *escaped)]
+    escaped = (cell.replace("|", "\\|") for cell in cells)
+    return f"| {' | '.join(escaped)} |"
 
 
 def code(words: str) -> str:

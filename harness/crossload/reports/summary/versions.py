@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from enum import StrEnum
+from itertools import chain
 
 from crossload.core.results import Report, Result
 from crossload.core.steps import Direction
@@ -13,7 +14,7 @@ from crossload.reports.costs import describe_costs
 from crossload.reports.scopes import is_unaffected, list_tested
 from crossload.reports.suites import SuiteRun
 from crossload.reports.summary import suites
-from crossload.reports.summary.page import Page, code, table
+from crossload.reports.summary.page import Page, code, table, table_row
 
 _MAX_CAUSES = 15
 _MAX_NAMES = 30
@@ -40,7 +41,7 @@ def render(report: Report, ordinary: Sequence[Result], runs: Sequence[SuiteRun])
     for run in runs:
         suites.add_counts(page, run)
     if ordinary or not runs:
-        page.add(_table(ordinary), "models")
+        _add_table(page, ordinary)
     moves = [result for result in ordinary if not result.cell.is_control] or ordinary
     scoped = [result for result in moves if result.scope]
     page.add_lazily(map(_scope, scoped), len(scoped), "scopes")
@@ -63,20 +64,19 @@ def _problems(report: Report, results: Sequence[Result]) -> Iterator[str]:
         yield f"- **note**: {code(text.shorten(notice, 600))}"
 
 
-def _table(results: Sequence[Result]) -> list[str]:
+def _add_table(page: Page, results: Sequence[Result]) -> None:
     models: dict[str, list[Result]] = {}
     for result in results:
         models.setdefault(result.cell.artifact_id, []).append(result)
     ordered = sorted(models.items(), key=lambda item: not any(r.is_problem for r in item[1]))
     rows = {name: _columns(own) for name, own in ordered}
     used = [column for column in _Column if any(column in row for row in rows.values())]
-    return table(
-        ["model", *used],
-        (
-            [code(name), *(_names(row.get(column, []), column) for column in used)]
-            for name, row in rows.items()
-        ),
+    body = (
+        [code(name), *(_names(row.get(column, []), column) for column in used)]
+        for name, row in rows.items()
     )
+    head = table(["model", *used], [])
+    page.add_lazily(chain(head, map(table_row, body)), len(head) + len(rows), "models")
 
 
 def _scope(result: Result) -> str:
