@@ -103,6 +103,8 @@ class Format:
     yields_to_skeleton: bool = False
     # It can hold bytecode, so `check` keeps Python the same on both sides.
     holds_bytecode: bool = False
+    # Its loader writes to none of its files, and takes hard links. So a large one is not copied.
+    takes_links: bool = False
     image_layout: Literal["NCHW", "NHWC"] = "NCHW"
     takes_text: TakesText = TakesText.NEVER
     options: Sequence[Option] = ()

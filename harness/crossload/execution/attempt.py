@@ -14,7 +14,7 @@ from crossload.core.steps import Step
 from crossload.core.tasks import Action, CacheRun, Convert, FindTouched, ListMembers, Resave
 from crossload.core.verdicts import Verdict
 from crossload.execution.collect import collect
-from crossload.execution.copies import NO_SPACE, CopyPool
+from crossload.execution.copies import NO_SPACE, CopyPool, may_link_model
 from crossload.execution.journal import Journal, read_journal
 from crossload.execution.request import build_request
 from crossload.execution.snapshot import Snapshot
@@ -65,9 +65,9 @@ def attempt(
         snapshot.stage(mounts.inbox / "code", mounts.temporary / cwd, view.inbox / "code")
         for name, bundle in needs.items():
             if name != "outputs":  # No worker ever sees the reference.
-                part = first.needs[name]
+                may_link = name == "model" and may_link_model(first)
                 target = mounts.inbox / name
-                afterwards.enter_context(copies.borrow(bundle, part, target))
+                afterwards.enter_context(copies.borrow(bundle, first.needs[name], target, may_link))
         if first.is_empty_folder_check:
             (mounts.inbox / "model").mkdir()
         request = build_request(steps, needs, snapshot, worker, view.temporary / cwd)

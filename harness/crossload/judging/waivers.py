@@ -14,9 +14,9 @@ from crossload.util.globs import matches_any
 
 def waive(result: Result, known: Sequence[Waiver]) -> Result:
     """A mismatch is waived only when each output that differs is covered by some entry."""
-    cell_id = result.cell.id
-    alike = known if result.verdict.is_failure or result.verdict.is_error else ()
-    entries = [entry for entry in alike if entry.covers(cell_id, result.verdict, result.message)]
+    if not (result.verdict.is_failure or result.verdict.is_error):
+        return result
+    entries = [e for e in known if e.covers(result.cell.id, result.verdict, result.message)]
     current = [entry for entry in entries if not entry.expired]
     covered = (outputs_covered(entry.message, result) for entry in current)
     uncovered = set(result.differences).difference(*covered)

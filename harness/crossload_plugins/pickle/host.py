@@ -38,7 +38,9 @@ def _read(model: Model, found: Provenance) -> None:
         found.packages["lz4"] = None
 
 
-_format = partial(Format, holds_bytecode=True, takes_text=TakesText.MAYBE, provenance=_read)
+_format = partial(
+    Format, holds_bytecode=True, takes_text=TakesText.MAYBE, provenance=_read, takes_links=True
+)
 
 PLUGIN = Plugin(
     api=1,

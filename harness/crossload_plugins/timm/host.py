@@ -50,6 +50,7 @@ PLUGIN = Plugin(
         Format(
             name="timm",
             worker="folder",
+            takes_links=True,
             framework="timm",
             needs=["torch", "torchvision"],
             saves=False,

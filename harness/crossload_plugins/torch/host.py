@@ -80,7 +80,7 @@ def _read_export(model: Model, found: Provenance) -> None:
             found.packages["torch"] = read_json_release(archive.zip_member(name), "torch_version")
 
 
-_format = partial(Format, framework="torch")
+_format = partial(Format, framework="torch", takes_links=True)
 _FORMATS = [
     _format(
         name="torch-module",

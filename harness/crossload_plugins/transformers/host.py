@@ -58,7 +58,9 @@ _CHANGES = [
         symptom="it is their decoding that differs",
     ),
 ]
-_format = partial(Format, is_folder=True, takes_text=TakesText.ALWAYS, migrate=Migrate.NEVER)
+_format = partial(
+    Format, is_folder=True, takes_text=TakesText.ALWAYS, migrate=Migrate.NEVER, takes_links=True
+)
 
 PLUGIN = Plugin(
     api=1,
