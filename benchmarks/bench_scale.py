@@ -9,7 +9,7 @@ from pathlib import Path
 
 from crossload.util.folders import remove
 from first_release import check_out
-from timing import Cost, against, call, command, in_turns
+from timing import Cost, against, command, in_turns
 
 # Readers of the last kind are off, so that a tenth of the cells have a failure to report.
 RECIPE = """
@@ -34,20 +34,27 @@ def infer(model, inputs):
 
 
 def measure(folder: Path) -> Iterator[str]:
-    own = _prepare(folder / "own", dict(os.environ))
+    own = _prepare(folder / "own", {**os.environ, "CROSSLOAD_CACHE": str(folder / "cache")})
     first = _prepare(folder / "first", check_out(folder / "0.1.0"))
-    for stage, status in (("plan", 0), ("report", 1)):
-        small, large, old = in_turns(
-            3,
-            partial(own, stage, "-f", "small.yaml", status=status),
-            partial(own, stage, "-f", "large.yaml", status=status),
-            partial(first, stage, "-f", "large.yaml", status=status),
-        )
-        time, memory = (many / few for many, few in zip(large, small, strict=True))
-        yield f"{stage}: {time:.1f}x the time and {memory:.1f}x the memory of 2,000 cells ({small})"
-        yield f"{stage}: {against(large, old, '0.1.0')}"
-    bare = call(partial(_read_every_file, folder / "own" / "artifacts" / "outcomes"))
-    yield f"to read the stored outcomes and do nothing with them takes {bare}"
+    plans = (partial(own, "plan", "-f", f"{size}.yaml") for size in ("small", "large"))
+    small, large = in_turns(3, *plans)
+    time, memory = (many / few for many, few in zip(large, small, strict=True))
+    yield f"plan: {time:.1f}x the time and {memory:.1f}x the memory ({large} against {small})"
+
+    def report(crossload: Callable[..., Cost]) -> Cost:
+        return crossload("report", "-f", "large.yaml", status=1)
+
+    def of_all() -> Cost:
+        remove(folder / "cache" / "results")
+        return report(own)
+
+    def of_one() -> Cost:
+        (folder / "own" / "artifacts" / "outcomes" / "case-7").touch()
+        return report(own)
+
+    *costs, old = in_turns(3, of_all, partial(report, own), of_one, partial(report, first))
+    for judged, cost in zip(("all cases", "no case", "one case"), costs, strict=True):
+        yield f"report, {judged} to judge: {against(cost, old, '0.1.0')}"
 
 
 def _prepare(folder: Path, variables: dict[str, str]) -> Callable[..., Cost]:
@@ -69,10 +76,3 @@ def _prepare(folder: Path, variables: dict[str, str]) -> Callable[..., Cost]:
         for number in range(1, 200):
             command("cp", "-r", stored, stored.with_name(f"case-{number}"))
     return crossload
-
-
-def _read_every_file(folder: Path) -> None:
-    for parent, _, names in os.walk(folder):
-        for name in names:
-            with open(f"{parent}/{name}", "rb") as file:
-                file.read()

@@ -5,7 +5,7 @@ import shutil
 import stat
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 from typing import IO
@@ -40,6 +40,9 @@ def remove(path: Path) -> None:
     """Delete whatever is at `path`, read-only folders included. Links are not followed."""
     if path.is_symlink() or not path.is_dir():
         path.unlink(missing_ok=True)
+        return
+    with suppress(PermissionError):
+        shutil.rmtree(path)
         return
     path.chmod(stat.S_IRWXU)
     for parent, names, _ in os.walk(path):
