@@ -151,7 +151,7 @@ def test_a_build_in_containerds_store_sees_no_login(stand_in, tmp_path, logins):
     (tmp_path / "config.json").write_text(json.dumps(logins))
     stand_in.info |= {"DriverStatus": [["driver-type", "io.containerd.snapshotter.v1"]]}
     (tmp_path / "env").mkdir()
-    add_layer(Daemon().client, "base", tmp_path / "env", "name")
+    add_layer(Daemon().client, "base", tmp_path / "env", "name", [])
     (headers,) = (headers for call, headers in stand_in.calls if call == "POST /build")
     assert not [name for name in headers if "registry" in name.lower()]
 

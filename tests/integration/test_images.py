@@ -23,7 +23,7 @@ def test_a_folder_becomes_a_layer_for_any_user(daemon, project, monkeypatch, by_
     program.chmod(0o700)
     (project.root / "env/bin/linked").symlink_to("hello")
     base, name = find_base(daemon, print), f"crossload-test/layer:{uuid.uuid4().hex}"
-    layers.add_layer(daemon, base, project.root / "env", name)
+    layers.add_layer(daemon, base, project.root / "env", name, ["bin/hello", "bin/linked"])
     try:
         settings = {"user": 1234, "network_mode": "none", "remove": True}
         said = daemon.containers.run(name, "/opt/env/bin/hello", **settings)

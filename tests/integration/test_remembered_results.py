@@ -126,3 +126,20 @@ def test_another_lock_or_machine_has_it_run_again(new_project):
     lock = next(project.root.glob("images/new.*.lock"))
     lock.write_text(re.sub(r'(?<="sha256": \[)', f'"{"0" * 64}", ', lock.read_text()))
     assert project("run").started_a_worker
+
+
+def test_results_are_not_kept_under_a_lock_that_came_during_the_run(new_project):
+    project = new_project(own_locks=True)
+    # It is off by so little that its noise floor is measured, for which locks are read again.
+    relocks = in_new_infer(
+        "out['y'] *= 1 + 1e-4",
+        f"lock = glob.glob({str(project.root)!r} + '/images/new.*.lock')[0]",
+        "text = open(lock).read().replace('\"sha256\": [', '\"sha256\": [\"' + '0' * 64 + '\", ')",
+        "'0' * 64 in open(lock).read() or open(lock, 'w').write(text)",
+    )
+    project.cases({"a": "", "b": f"import glob\n{relocks}"})
+    project("run", "--case", "a")
+    (during,) = remember(project, "run")
+    assert during.cells["a/custom/old/new"]["cached"]
+    assert "0" * 64 in next(project.root.glob("images/new.*.lock")).read_text()
+    assert not project("run", "--case", "a").moved["cached"]

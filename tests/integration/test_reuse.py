@@ -214,3 +214,11 @@ def test_two_runs_at_once_agree_on_one_artifact(new_project):
     runs = [project.start("run"), project.start("run")]
     assert [(run.communicate(), run.returncode)[1] for run in runs] == [0, 0]
     assert len(list(project.root.glob("artifacts/models/a/custom/old/*"))) == 1
+
+
+def test_a_writers_worker_waits_for_its_reads(new_project):
+    project = new_project().cases(
+        {"a": ""}, {"a": "writers: [old, new], readers: [old, new], rollback: true"}
+    )
+    run = project("run", "--jobs", "1")
+    assert (len(run.cells), run.stderr.count("] start ")) == (4, 2)

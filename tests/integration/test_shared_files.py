@@ -47,6 +47,8 @@ def test_only_the_changed_package_is_new(built):
     python = python_of(built, "new")
     assert ask(python, "idna.__version__, sys.prefix") == f"3.2 {python.parents[1]}"
     assert subprocess.check_output([python.with_name("f2py"), "-v"], text=True) == "2.2.6\n"
+    found = ask(python, "__import__('ctypes.util').util.find_library('sqlite3')")
+    assert found.startswith(f"{python.parents[1]}/lib/")
 
 
 def test_a_step_cannot_change_what_another_environment_sees(built):

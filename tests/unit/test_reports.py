@@ -12,9 +12,10 @@ from crossload.core.results import Report, Result
 from crossload.core.verdicts import Verdict
 from crossload.core.waivers import Waiver
 from crossload.planning.plan import plan
+from crossload.project.result_bytes import dump_results, load_results
 from crossload.reports import json as json_report
 from crossload.reports import junit, terminal
-from support import SHARED, Project
+from support import SHARED, Project, pickled
 
 RERUN = ["crossload", "run", "-f", "my matrix.yaml", "--cell"]
 WAIVER = Waiver(("*",), Verdict.CRASH, "An old <bug>.", "matrix.yaml:9")
@@ -135,6 +136,16 @@ def test_the_terminal_shows_a_grid_with_waived_and_weak_cells(cells, capsys):
     assert "weak: constant" in shown
 
 
+def test_a_terminal_gets_colours_and_no_tabs(cells, capsys, monkeypatch):
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.delenv("NO_COLOR", raising=False)
+    terminal.show(Report([Result(cells[1], Verdict.CRASH, "a\tb")], [], RERUN, notes=["A note."]))
+    shown = capsys.readouterr().out
+    assert shown.endswith("\x1b[33mA note.\x1b[0m\n\n\x1b[1;31m1 cell: 1 crash\x1b[0m\n")
+    assert "\t" not in shown
+
+
 def test_the_terminal_groups_failures_that_differ_only_in_paths_and_times(cells, capsys):
     messages = ["[09:01:02] bad /tmp/a/m.pt at 0x1f", "[10:59:00] bad /in/m.pt at 0xe2", NASTY]
     results = [Result(c, Verdict.LOAD_ERROR, m) for c, m in zip(cells, messages, strict=True)]
@@ -143,3 +154,11 @@ def test_the_terminal_groups_failures_that_differ_only_in_paths_and_times(cells,
     assert (shown.count("rerun:"), shown.count("likewise:")) == (2, 1)
     assert "[red]<b>&]]></b>" in shown
     assert "\x1b" not in shown
+
+
+def test_kept_results_come_back_whole_and_run_no_other_code(cells):
+    results = everything(cells, NASTY).results
+    by_id = {cell.id: cell for cell in cells}
+    assert load_results(dump_results(results), by_id) == results
+    for module, name in (("os", "getpid"), ("crossload.core.matrix", "Path")):
+        assert load_results(pickled(module, name), by_id) == []

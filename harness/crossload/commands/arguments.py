@@ -11,7 +11,7 @@ from crossload.catalogue.registry import format_options, plugins
 from crossload.core.findings import METRICS
 from crossload.util.errors import PluginError
 from crossload.util.flags import parse_count, parse_day, parse_factor, parse_gpus, parse_tolerance
-from crossload.util.memory import memory_limit
+from crossload.util.memory import BYTES_FOR_A_WORKER, memory_limit
 
 _STAGES = {
     "run": "run every stage, doing only what is out of date",
@@ -291,4 +291,4 @@ def _add_gpu_options(parser: argparse.ArgumentParser) -> None:
 def _jobs() -> int:
     """One for each core, as long as each has 2 GiB of memory."""
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    return max(1, min(cores, memory_limit() >> 31, 16))
+    return max(1, min(cores, memory_limit() // BYTES_FOR_A_WORKER, 16))

@@ -27,7 +27,7 @@ _CopyFile = Callable[[str, str], object]
 
 
 def may_link_model(step: Step) -> bool:
-    """A write through a hard link would change the artifact, so none of the user's code may run."""
+    """A write through a hard link would change the artifact, so no user's code may get its path."""
     code, entry = step.code, FORMATS.get(step.format)
     is_built_in = not (code.recipe or code.modules or code.service or step.member)
     return bool(step.action is Action.READ and is_built_in and entry and entry.takes_links)

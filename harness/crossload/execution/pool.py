@@ -21,15 +21,15 @@ from crossload.execution.copies import CopyPool
 from crossload.execution.headroom import Headroom, estimate_memory
 from crossload.execution.pace import Pace
 from crossload.execution.snapshot import Snapshot
+from crossload.execution.spares import SpareWorkers
 from crossload.execution.worker_client import Worker
 from crossload.runtimes import Runtimes
 from crossload.runtimes.base import Access, Runtime
 from crossload.runtimes.gpus import Gpu, Gpus
 from crossload.util.errors import Cancelled, EnvError
-from crossload.util.folders import remove
 from crossload.util.hashing import hash_value
 from crossload.util.locking import file_lock
-from crossload.util.memory import memory_limit
+from crossload.util.memory import BYTES_FOR_A_WORKER, memory_limit
 from crossload.util.progress import Progress
 
 # Makes one attempt on a worker. It raises EnvError if none can be had.
@@ -114,6 +114,7 @@ class Pool:
         self._prepared: set[WorkerKey] = set()
         self._to_prepare: deque[WorkerKey] = deque()
         self._slots = [_Slot() for _ in range(jobs)]
+        self._spares = SpareWorkers(min(jobs, memory_limit() // BYTES_FOR_A_WORKER - jobs))
         self._leases: list[_GpuLease] = []
         self._building: dict[str, threading.Lock] = {}
         self._broken: dict[WorkerKey, EnvError] = {}
@@ -147,6 +148,7 @@ class Pool:
             self._changed.notify_all()
         for worker in filter(None, (slot.worker for slot in self._slots)):
             worker.stop()
+        self._spares.close()
 
     def identity(self, environment: Environment) -> str:
         return self._identities.get(environment, "")
@@ -254,13 +256,14 @@ class Pool:
     def _worker(self, slot: _Slot) -> Worker:
         assert slot.key
         environment = slot.key.environment
-        worker = slot.worker
         access = Access(slot.lease.gpu if slot.lease else None, slot.key.network)
-        if worker:
-            if worker.alive and (worker.locked.environment, worker.access) == (environment, access):
-                return worker
-            worker.stop()
-            remove(worker.folder)
+        if slot.worker and slot.worker.serves(environment, access):
+            return slot.worker
+        left, slot.worker = slot.worker, self._spares.take(environment, access)
+        if left:
+            self._spares.keep(left)
+        if slot.worker:
+            return slot.worker
         runtime, locked = self._runtimes[environment], self._environments[environment]
         try:
             with self._building[environment.lock_name]:

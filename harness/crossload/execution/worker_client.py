@@ -144,6 +144,9 @@ class Worker:
         """It sees no file of the machine but those that it is given."""
         return self._runtime.name == "docker"
 
+    def serves(self, environment: Environment, access: Access) -> bool:
+        return self.alive and (self.locked.environment, self.access) == (environment, access)
+
     def start(self) -> None:
         for path in self.mounts.every:
             path.mkdir(parents=True)

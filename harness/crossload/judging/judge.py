@@ -1,4 +1,4 @@
-"""Gives each cell its one verdict. Tolerances and `known` are applied here, anew on every run."""
+"""Gives each cell its one verdict. Tolerances and `known` are applied here, and rerun no step."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace

@@ -3,26 +3,28 @@
 They hold while the case's stored files are untouched, and its key and crossload are the same.
 """
 
-import pickle
+import marshal
 import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from datetime import date
 from functools import cache
-from io import BytesIO
 
 import numpy as np
 
 from crossload.catalogue.registry import plugins
-from crossload.core.outcomes import Outcomes
+from crossload.core.outcomes import Bundle, Outcomes
 from crossload.core.results import Result
 from crossload.core.steps import Cell, Step
+from crossload.core.verdicts import Verdict
 from crossload.execution.scheduler import Reuse
 from crossload.execution.worker_source import PACKAGE
 from crossload.project.case_keys import CaseWork, case_keys
 from crossload.project.causes import known_changes
 from crossload.project.counterexamples import may_have_counterexample
 from crossload.project.jobs import hash_plan
+from crossload.project.result_bytes import dump_results, load_results
 from crossload.project.step_runner import StepRunner
 from crossload.store.stamps import is_untouched, take_stamps
 from crossload.util.hashing import hash_value
@@ -52,7 +54,7 @@ class RememberedResults:
         kept: dict[CaseWork, tuple[str, bytes]] = {}
         for work in self._by_case(self._runner.project.selected):
             if content := self._memo(work).read():
-                stamps, names, key, results = pickle.loads(content)
+                stamps, names, key, results = marshal.loads(content)
                 if is_untouched(self._artifacts, work.case.name, stamps):
                     imports[work], kept[work] = names, (key, results)
         if not kept:
@@ -65,9 +67,9 @@ class RememberedResults:
         cells = {cell.id: cell for cell in self._runner.cells()}
         found: list[Result] = []
         for work, (key, results) in kept.items():
-            if key == keys[work]:
+            if key == keys[work] and (own := load_results(results, cells)):
                 log.debug("%s is as it was last judged", work.case.name)
-                found += _Unpickler(results, cells).load()
+                found += own
         return found
 
     def remember(self, results: Sequence[Result], outcomes: Outcomes) -> None:
@@ -86,13 +88,18 @@ class RememberedResults:
         if not imports:
             return
         keys = case_keys(self._runner, imports, outcomes)
-        if hash_plan(self._runner.project) != self.plan:
+        if self._has_moved():
             return
         for work, names in imports.items():
             if stamps := take_stamps(self._artifacts, work.case.name, self._started):
-                _Pickler(own := BytesIO()).dump([by_cell[cell] for cell in work.cells])
-                # Apart, since they name cells that a later run may not have.
-                self._memo(work).write(pickle.dumps((stamps, names, keys[work], own.getvalue())))
+                own = dump_results([by_cell[cell] for cell in work.cells])
+                self._memo(work).write(marshal.dumps((stamps, names, keys[work], own)))
+
+    def _has_moved(self) -> bool:
+        """Whether the keys may be of other code, locks or waivers than the results are."""
+        is_new_day = date.fromtimestamp(self._started / 1e9) != date.today()
+        runner = self._runner
+        return is_new_day or runner.has_relocked or hash_plan(runner.project) != self.plan
 
     def _by_case(self, cells: Iterable[Cell]) -> list[CaseWork]:
         """Leaves out a case that has a step to run, to publish or to send to a cluster."""
@@ -125,18 +132,12 @@ def _is_lasting(result: Result, outcomes: Outcomes) -> bool:
     has_more = may_have_counterexample(result, outcomes) or (
         result.cause and any(known_changes(result))
     )
-    return not (has_run or result.verdict.is_error or has_more)
+    return not (has_run or has_more or result.verdict.is_error or _was_unreadable(result, outcomes))
 
 
-class _Pickler(pickle.Pickler):
-    def persistent_id(self, value: object) -> str | None:
-        return value.id if isinstance(value, Cell) else None
-
-
-class _Unpickler(pickle.Unpickler):
-    def __init__(self, content: bytes, cells: Mapping[str, Cell]) -> None:
-        super().__init__(BytesIO(content))
-        self._cells = cells
-
-    def persistent_load(self, cell_id: str) -> Cell:
-        return self._cells[cell_id]
+def _was_unreadable(result: Result, outcomes: Outcomes) -> bool:
+    """Whether it may rest on a stored file that the host failed to read."""
+    reads = (result.verdict, result.cell.actual), (result.control, result.cell.control)
+    failed = (part for verdict, part in reads if part and verdict is Verdict.INFER_ERROR)
+    has_outputs = any(isinstance(outcomes[part.source].result, Bundle) for part in failed)
+    return has_outputs or (result.is_set_aside and not result.control)

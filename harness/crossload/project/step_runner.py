@@ -45,6 +45,8 @@ class StepRunner:
         trials = project.options.artifacts_folder / "trials"
         self._trials = replace(project.locks, frozen=False, shared=False, folder=trials)
         self._locks: dict[Environment, Lock] = {}
+        # Whether an environment has had more than one lock while this runner was in use.
+        self.has_relocked = False
 
     @contextmanager
     def execute(
@@ -114,6 +116,7 @@ class StepRunner:
             if isinstance(lock, EnvError):
                 found[environment] = lock
             else:
+                self.has_relocked |= self._locks.get(environment, lock).digest != lock.digest
                 self._locks[environment] = lock
                 found[environment] = LockedEnvironment(environment, lock, self.project.locks.root)
         return found
@@ -151,6 +154,8 @@ class StepRunner:
     def _find_lock(
         self, environment: Environment, base: Lock | None, progress: Progress, may_make: bool
     ) -> Lock:
+        if environment.exists and environment in self._locks:
+            return self._locks[environment]
         if environment.exists:
             with progress.doing(f"inspect {environment.lock_name}"):
                 return inspect(environment, self.project.locks.root, self.runtimes, progress)

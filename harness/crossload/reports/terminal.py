@@ -202,4 +202,6 @@ def _print(paragraphs: Iterable[Text], end: str = "\n\n") -> None:
     """As segments, which are never wrapped or cut."""
     console = Console()
     for paragraph in paragraphs:
-        console.print(Segments(paragraph.render(console, end)), crop=False)
+        whole = Text.assemble(paragraph)  # Only in a span is a style rendered.
+        whole.expand_tabs()
+        console.print(Segments(whole.render(console, end)), crop=False)

@@ -16,18 +16,14 @@ _KERNEL_BYTES = 4 << 30
 
 
 def with_cuda(
-    variables: Mapping[str, str],
-    prefix: str,
-    lock: Lock,
-    host_libraries: str = "",
-    conda_prefix: str | None = None,
+    variables: Mapping[str, str], prefix: str, lock: Lock, host_libraries: str = ""
 ) -> dict[str, str]:
     """Add the CUDA of the environment at `prefix` to a worker's variables, which have a PATH.
 
     Some releases open their libraries by name, and do not look where their own wheels put them.
     """
     folders = _wheel_folders(prefix, lock)
-    libraries = [f"{folder}/lib" for folder in (conda_prefix or prefix, *folders.values())]
+    libraries = [f"{prefix}/lib", *(f"{folder}/lib" for folder in folders.values())]
     # The host's come last: they are for the driver, and may hold another CUDA too.
     search = ":".join(filter(None, dict.fromkeys([*libraries, host_libraries])))
     found = {"LD_LIBRARY_PATH": search, **variables}

@@ -27,14 +27,12 @@ def add_layer(
     parent: str,
     folder: Path,
     name: str,
-    paths: Collection[str] | None = None,
+    paths: Collection[str],
     removals: Sequence[str] = (),
     sent: Callable[[], object] = lambda: None,
     hides: bool = False,
 ) -> None:
-    """The folder, or these paths in it, go below PREFIX. It is not read once `sent` is called."""
-    if paths is None:
-        paths = [p.relative_to(folder).as_posix() for p in folder.rglob("*") if not p.is_dir()]
+    """These paths in the folder go below PREFIX. It is not read once `sent` is called."""
     labels = {HIDES: "true"} if hides else {}
     if _takes_one_layer(client):
         whiteouts = ("{}/.wh.{}".format(*posixpath.split(path)).lstrip("/") for path in removals)
@@ -95,6 +93,9 @@ class _Tar:
     def __iter__(self) -> Iterator[bytes]:
         pending = bytearray()
         for piece in self._pieces():
+            if not pending and len(piece) == _CHUNK:
+                yield piece
+                continue
             pending += piece
             if len(pending) >= _CHUNK:
                 yield bytes(pending)

@@ -27,7 +27,8 @@ class LocalRuntime:
         return " ".join(["local", platform.system(), *platform.libc_ver(), platform.mac_ver()[0]])
 
     def location(self, locked: LockedEnvironment) -> str:
-        prefix, base = prefixes.prefix_of(locked), prefixes.conda_prefix_of(locked)
+        prefix = prefixes.prefix_of(locked)
+        base = (prefix / "bin" / "python").resolve().parents[1]
         if base == prefix.resolve():
             return f"the folder {prefix}"
         return f"the folder {prefix} and its Python in {base}"
@@ -70,8 +71,7 @@ class LocalRuntime:
         if access.gpu:
             # Some hosts keep the driver's own libraries outside the usual places.
             driver = os.environ.get("LD_LIBRARY_PATH", "")
-            base = str(prefixes.conda_prefix_of(locked))
-            variables = with_cuda(variables, str(prefix), locked.lock, driver, base)
+            variables = with_cuda(variables, str(prefix), locked.lock, driver)
         try:
             command = [f"{prefix}/bin/python", "-s", *arguments]
             return LocalProcess(command, variables, mounts, access)

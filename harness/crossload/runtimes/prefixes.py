@@ -27,11 +27,6 @@ def prefix_of(locked: LockedEnvironment) -> Path:
     return cache_folder() / "environments" / locked.lock.build_key[:16]
 
 
-def conda_prefix_of(locked: LockedEnvironment) -> Path:
-    """Where a built environment has its Python and conda's libraries."""
-    return (prefix_of(locked) / "bin" / "python").resolve().parents[1]
-
-
 def is_installed(locked: LockedEnvironment) -> bool:
     prefix = prefix_of(locked)
     is_virtual = (prefix / "pyvenv.cfg").exists()
@@ -104,12 +99,18 @@ def _install_pypi(locked: LockedEnvironment, prefix: Path, base: Path) -> None:
 
 
 def _make_virtual(locked: LockedEnvironment, prefix: Path, base: Path) -> None:
-    """As PEP 405 has it, and with conda's other programs too, such as a compiler."""
+    """As PEP 405 has it. conda's libraries and programs are where `sys.prefix` leads, too."""
     minor = ".".join(locked.python.version.split(".")[:2])
     (prefix / "lib" / f"python{minor}" / "site-packages").mkdir(parents=True, exist_ok=True)
     (prefix / "bin").mkdir(exist_ok=True)
-    for program in (base / "bin").iterdir():
-        if not (link := prefix / "bin" / program.name).exists():
-            link.symlink_to(program)
+    _link_what_is_missing(base, prefix, {base / _COMPLETE, *base.glob("lib/python3*")})
     settings = f"home = {base / 'bin'}\ninclude-system-site-packages = false\n"
     (prefix / "pyvenv.cfg").write_text(settings, encoding="utf-8")
+
+
+def _link_what_is_missing(source: Path, target: Path, left_out: set[Path]) -> None:
+    for entry in set(source.iterdir()) - left_out:
+        if not (own := target / entry.name).exists():
+            own.symlink_to(entry)
+        elif own.is_dir() and entry.is_dir():
+            _link_what_is_missing(entry, own, left_out)

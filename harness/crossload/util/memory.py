@@ -5,6 +5,8 @@ from contextlib import suppress
 from pathlib import Path
 
 _CGROUPS = Path("/sys/fs/cgroup")
+# What a worker is reckoned to take, with its framework and a small model.
+BYTES_FOR_A_WORKER = 2 << 30
 
 
 def memory_limit() -> int:

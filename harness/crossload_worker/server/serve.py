@@ -87,7 +87,7 @@ def _serve(
 
     processes.adopt_orphans()
     # conda-forge's PyTorch looks there for headers when it compiles a model.
-    os.environ.setdefault("CONDA_PREFIX", sys.base_prefix)
+    os.environ.setdefault("CONDA_PREFIX", sys.prefix)
     gc.disable()  # Imports make much, and almost no garbage.
     try:
         from crossload_worker.base import (
@@ -108,7 +108,7 @@ def _serve(
 
         usage.watch()
 
-        libraries.preload([f"{sys.base_prefix}/lib/{name}" for name in settings["libraries"]])
+        libraries.preload([os.path.join(sys.prefix, "lib", name) for name in settings["libraries"]])
         greeting = inventory.take(settings["preload"])
         for name in settings["submodules"]:
             with usage.ahead(name.partition(".")[0]), suppress(Exception):
