@@ -133,7 +133,7 @@ def test_results_are_not_kept_under_a_lock_that_came_during_the_run(new_project)
     # It is off by so little that its noise floor is measured, for which locks are read again.
     relocks = in_new_infer(
         "out['y'] *= 1 + 1e-4",
-        f"lock = glob.glob({str(project.root)!r} + '/images/new.*.lock')[0]",
+        f"lock = glob.glob({str(project.root)!r} + '/images/old.*.lock')[0]",
         "text = open(lock).read().replace('\"sha256\": [', '\"sha256\": [\"' + '0' * 64 + '\", ')",
         "'0' * 64 in open(lock).read() or open(lock, 'w').write(text)",
     )
@@ -141,5 +141,5 @@ def test_results_are_not_kept_under_a_lock_that_came_during_the_run(new_project)
     project("run", "--case", "a")
     (during,) = remember(project, "run")
     assert during.cells["a/custom/old/new"]["cached"]
-    assert "0" * 64 in next(project.root.glob("images/new.*.lock")).read_text()
-    assert not project("run", "--case", "a").moved["cached"]
+    assert "0" * 64 in next(project.root.glob("images/old.*.lock")).read_text()
+    assert project("run", "--case", "a").started_a_worker
