@@ -1,4 +1,5 @@
 import json
+import threading
 from dataclasses import replace
 from xml.etree import ElementTree
 
@@ -13,8 +14,8 @@ from crossload.core.verdicts import Verdict
 from crossload.core.waivers import Waiver
 from crossload.planning.plan import plan
 from crossload.project.result_bytes import dump_results, load_results
+from crossload.reports import files, junit, terminal
 from crossload.reports import json as json_report
-from crossload.reports import junit, terminal
 from support import SHARED, Project, pickled
 
 RERUN = ["crossload", "run", "-f", "my matrix.yaml", "--cell"]
@@ -162,3 +163,17 @@ def test_kept_results_come_back_whole_and_run_no_other_code(cells):
     assert load_results(dump_results(results), by_id) == results
     for module, name in (("os", "getpid"), ("crossload.core.matrix", "Path")):
         assert load_results(pickled(module, name), by_id) == []
+
+
+def test_a_large_report_gives_the_same_files_from_two_processes(cells, tmp_path, monkeypatch):
+    def written(folder):
+        files.write(everything(cells, NASTY), folder)
+        return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+    alone = written(tmp_path / "alone")
+    monkeypatch.setattr(files, "_MANY_CELLS", 1)
+    monkeypatch.setattr(threading, "active_count", lambda: 1)
+    assert written(tmp_path / "forked") == alone
+    (tmp_path / "blocked" / "index.html").mkdir(parents=True)
+    with pytest.raises(IsADirectoryError):
+        written(tmp_path / "blocked")

@@ -49,8 +49,7 @@ def _run_matrix(
 
 def write_reports(found: Report, options: ProjectOptions) -> Exit:
     folder = options.reports_folder
-    files.write(found, folder)
-    terminal.show(found)
+    files.write(found, folder, meanwhile=lambda: terminal.show(found))
     usual = f"{options.artifacts or os.path.relpath(folder.parent)}/reports"
     print(f"Reports are in {options.reports or usual}.")
     return found.status

@@ -97,7 +97,7 @@ def remarks(result: Result) -> list[str]:
         )
     if result.cell.case.model and _NOT_IMPORTED.search(result.message) and not worked:
         found.append("if that is your own code, give its file or folder with --code or `code:`")
-    if result.cell.case.code.scripts and _NO_FILE.search(result.message):
+    if _NO_FILE.search(result.message) and result.cell.case.code.scripts:
         found.append("a step sees only the data files that its case lists under `files:`")
     if result.synthetic and result.verdict in (
         Verdict.MATCH,
