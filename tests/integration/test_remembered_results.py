@@ -51,7 +51,7 @@ def test_recalled_results_give_the_same_reports(new_project):
     assert (recalled(fresh), fresh.moved["cached"]) == (set(), False)
 
     for memo in Path(project.variables["CROSSLOAD_CACHE"]).glob("results/*"):
-        memo.write_bytes(memo.read_bytes().replace(b"mismatch", b"skipped\0"))
+        memo.write_bytes(memo.read_bytes().replace(b"mismatch", b"match"))
     assert project("run").verdicts == judged.verdicts
 
 

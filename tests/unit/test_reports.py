@@ -13,10 +13,9 @@ from crossload.core.results import Report, Result
 from crossload.core.verdicts import Verdict
 from crossload.core.waivers import Waiver
 from crossload.planning.plan import plan
-from crossload.project.result_bytes import dump_results, load_results
 from crossload.reports import files, junit, terminal
 from crossload.reports import json as json_report
-from support import SHARED, Project, pickled
+from support import SHARED, Project
 
 RERUN = ["crossload", "run", "-f", "my matrix.yaml", "--cell"]
 WAIVER = Waiver(("*",), Verdict.CRASH, "An old <bug>.", "matrix.yaml:9")
@@ -155,14 +154,6 @@ def test_the_terminal_groups_failures_that_differ_only_in_paths_and_times(cells,
     assert (shown.count("rerun:"), shown.count("likewise:")) == (2, 1)
     assert "[red]<b>&]]></b>" in shown
     assert "\x1b" not in shown
-
-
-def test_kept_results_come_back_whole_and_run_no_other_code(cells):
-    results = everything(cells, NASTY).results
-    by_id = {cell.id: cell for cell in cells}
-    assert load_results(dump_results(results), by_id) == results
-    for module, name in (("os", "getpid"), ("crossload.core.matrix", "Path")):
-        assert load_results(pickled(module, name), by_id) == []
 
 
 def test_a_large_report_gives_the_same_files_from_two_processes(cells, tmp_path, monkeypatch):

@@ -3,7 +3,6 @@
 They hold while the case's stored files are untouched, and its key and crossload are the same.
 """
 
-import marshal
 import sys
 import time
 from collections import defaultdict
@@ -20,11 +19,12 @@ from crossload.core.steps import Cell, Step
 from crossload.core.verdicts import Verdict
 from crossload.execution.scheduler import Reuse
 from crossload.execution.worker_source import PACKAGE
+from crossload.judging.waivers import waive
 from crossload.project.case_keys import CaseWork, case_keys
 from crossload.project.causes import known_changes
 from crossload.project.counterexamples import may_have_counterexample
 from crossload.project.jobs import hash_plan
-from crossload.project.result_bytes import dump_results, load_results
+from crossload.project.packed_results import Packed, pack, unpack
 from crossload.project.step_runner import StepRunner
 from crossload.store.stamps import is_untouched, take_stamps
 from crossload.util.hashing import hash_value
@@ -51,10 +51,10 @@ class RememberedResults:
     def recall(self) -> list[Result]:
         """Give the results that still hold."""
         imports: dict[CaseWork, list[str]] = {}
-        kept: dict[CaseWork, tuple[str, bytes]] = {}
+        kept: dict[CaseWork, tuple[str, Packed]] = {}
         for work in self._by_case(self._runner.project.selected):
-            if content := self._memo(work).read():
-                stamps, names, key, results = marshal.loads(content)
+            if content := self._memo(work).recall():
+                stamps, names, key, results = content
                 if is_untouched(self._artifacts, work.case.name, stamps):
                     imports[work], kept[work] = names, (key, results)
         if not kept:
@@ -67,10 +67,10 @@ class RememberedResults:
         cells = {cell.id: cell for cell in self._runner.cells()}
         found: list[Result] = []
         for work, (key, results) in kept.items():
-            if key == keys[work] and (own := load_results(results, cells)):
+            if key == keys[work]:
                 log.debug("%s is as it was last judged", work.case.name)
-                found += own
-        return found
+                found += unpack(results, cells)
+        return [waive(result, self._runner.project.matrix.known) for result in found]
 
     def remember(self, results: Sequence[Result], outcomes: Outcomes) -> None:
         """Only cases that were judged from the store alone. A step that runs changes its stamps."""
@@ -92,8 +92,8 @@ class RememberedResults:
             return
         for work, names in imports.items():
             if stamps := take_stamps(self._artifacts, work.case.name, self._started):
-                own = dump_results([by_cell[cell] for cell in work.cells])
-                self._memo(work).write(marshal.dumps((stamps, names, keys[work], own)))
+                own = pack([by_cell[cell] for cell in work.cells])
+                self._memo(work).remember([stamps, names, keys[work], own])
 
     def _has_moved(self) -> bool:
         """Whether the keys may be of other code, locks or waivers than the results are."""
