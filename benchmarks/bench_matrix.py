@@ -36,6 +36,7 @@ def measure(folder: Path) -> Iterator[str]:
         least["the cells"] = _busy_seconds(crossload, "run", "--runtime=docker")
     remove(work)
     least["unpacking"] = _busy_seconds(crossload, "build", "--runtime=local", *ON_THE_CPU)
+    least["bytecode"] = _busy_seconds(_compile_each_file_once, work / "cache" / "environments")
     remove(work)
     with own_base(client) as base:
         variables = {**check_out(folder / "0.1.0"), **base}
@@ -70,8 +71,21 @@ def _from_nothing(
     return Cost(cost.seconds), client.df()["LayersSize"] - before + disk_use(work)
 
 
-def _busy_seconds(crossload: Callable[..., Cost], *arguments: str) -> float:
-    """The processor time that the whole machine spends on a command."""
+def _compile_each_file_once(environments: Path) -> None:
+    """Once for each Python, but for tests. A file that environments share has one inode."""
+    seen = set()
+    for site in environments.glob("*/lib/python3.*/site-packages"):
+        if not site.parent.is_symlink():
+            found = (path for path in site.rglob("*.py") if not {"test", "tests"} & set(path.parts))
+            files = {(site.parent.name, path.stat().st_ino): str(path) for path in found}
+            listed = "\n".join(files[key] for key in files.keys() - seen)
+            seen |= files.keys()
+            python = site.parents[2] / "bin" / "python"
+            subprocess.run([python, "-m", "compileall", "-qq", "-i", "-"], input=listed.encode())
+
+
+def _busy_seconds(function: Callable[..., object], *arguments: object) -> float:
+    """The processor time that the whole machine spends on a call."""
 
     def so_far() -> float:
         user, nice, system = map(int, Path("/proc/stat").read_text().split()[1:4])
@@ -79,7 +93,7 @@ def _busy_seconds(crossload: Callable[..., Cost], *arguments: str) -> float:
 
     os.sync()
     before = so_far()
-    crossload(*arguments)
+    function(*arguments)
     return so_far() - before
 
 
