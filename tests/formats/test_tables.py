@@ -24,7 +24,12 @@ def test_lines_of_text_reach_a_pipeline_and_a_classifier_behind_its_vectorizer(s
 
 
 def test_a_wrapper_stops_early_and_a_golden_file_can_hold_any_of_its_calls(saved):
-    assert len(saved.matches("stopped-*")) == 4
+    assert len(saved.matches("stopped-[bc]*")) == 2
+    # A lone array fits two of its calls, which differ, and so could be meant for the other.
+    files = {"inputs": "inputs/{name}.npz", "expected": "expected/{name}.npz"}
+    cells = saved.run(a={"model": "models/stopped-[pw]*", **files}).cells.values()
+    golden = [(cell["verdict"], cell["weak"]) for cell in cells if cell["writer"] == "expected"]
+    assert golden == [("match", True)] * 2
     cell = saved.run(a={"model": "models/stopped-both.json"}).moved
     assert {"XGBClassifier.predict", "XGBClassifier.predict_proba"} < set(cell["scope"]["ran"])
 

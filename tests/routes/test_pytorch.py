@@ -6,7 +6,9 @@ import pytest
 import requests
 
 TORCH = ["torch==2.14.1", "onnx", "onnxscript", "safetensors"]
-TVM = {"versions": "0.27.0.post1", "python": "3.13", "packages": ["torch==2.14.1", "safetensors"]}
+# TVM 0.27 takes numpy 2.6's scalars for tensors, and then cannot compile a convolution.
+BESIDE_TVM = ["torch==2.14.1", "safetensors", "numpy<2.6"]
+TVM = {"versions": "0.27.0.post1", "python": "3.13", "packages": BESIDE_TVM}
 BOTH = {"to": "onnx", "exporter": ["dynamo", "torchscript"]}
 
 
