@@ -38,7 +38,7 @@ def small_disk():
 def test_a_full_disk_under_the_artifacts(trial, runtime, small_disk):
     one, errors = trial(runtime), 0
     resize = small_disk(artifacts := one.project.root / "artifacts")
-    for size in (4, 300, 600, 900, 1300, 1700, 2100, 2500, 2900, 3300, 4000, 9000):
+    for size in (4, 300, 600, 900, 1300, 1700, 2100, 2500, 2900, 3300, 5000, 20_000):
         for path in artifacts.iterdir():
             remove(path)
         resize(size)
