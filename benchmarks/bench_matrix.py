@@ -81,7 +81,8 @@ def _compile_each_file_once(environments: Path) -> None:
             listed = "\n".join(files[key] for key in files.keys() - seen)
             seen |= files.keys()
             python = site.parents[2] / "bin" / "python"
-            subprocess.run([python, "-m", "compileall", "-qq", "-i", "-"], input=listed.encode())
+            compiler = [python, "-m", "compileall", "-qq", "-i", "-"]
+            subprocess.run(compiler, input=listed.encode(), capture_output=True)
 
 
 def _busy_seconds(function: Callable[..., object], *arguments: object) -> float:
