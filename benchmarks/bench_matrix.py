@@ -73,7 +73,7 @@ def _from_nothing(
 
 def _compile_each_file_once(environments: Path) -> None:
     """Once for each Python, but for tests. A file that environments share has one inode."""
-    seen = set()
+    seen: set[tuple[str, int]] = set()
     for site in environments.glob("*/lib/python3.*/site-packages"):
         if not site.parent.is_symlink():
             found = (path for path in site.rglob("*.py") if not {"test", "tests"} & set(path.parts))
@@ -81,7 +81,7 @@ def _compile_each_file_once(environments: Path) -> None:
             listed = "\n".join(files[key] for key in files.keys() - seen)
             seen |= files.keys()
             python = site.parents[2] / "bin" / "python"
-            compiler = [python, "-m", "compileall", "-qq", "-i", "-"]
+            compiler = [str(python), "-m", "compileall", "-qq", "-i", "-"]
             subprocess.run(compiler, input=listed.encode(), capture_output=True)
 
 
