@@ -146,6 +146,42 @@ def test_it_looks_for_this_kind_of_failure(between):
 
 
 @pytest.mark.thorough
+@pytest.mark.parametrize(
+    ("earlier", "later", "first_bad", "others"),
+    [
+        ("refuse('check failed')", "refuse('the format was removed')", "1.6", []),
+        ("refuse(\"no 'depth'\")", "refuse(\"no 'width'\")", "2.1", ["1.6"]),
+        ("refuse('check failed')", "int('no number')", "2.1", ["1.6"]),
+    ],
+    ids=["reworded", "another name", "another place"],
+)
+def test_an_error_in_other_words_is_the_same_break(between, earlier, later, first_bad, others):
+    code = f"""
+        import frame, helper
+        def refuse(why): raise ValueError(why)
+        def load(path):
+            if frame.VERSION >= "2.1": {later}
+            if frame.VERSION >= "1.6": {earlier}
+            return sound_load(path)
+        """
+    _, found, _ = bisect(between("1.4", "2.3", code))
+    assert found["first_bad"] == first_bad
+    assert [other["first_bad"] for other in found["other_breaks"]] == others
+
+
+@pytest.mark.thorough
+def test_the_first_suspect_is_tried_alone_only_while_no_release_of_it_has_failed(between):
+    _, found, boundary = bisect(between("2.0 1.0", "2.3 1.2"))
+    assert boundary == ("frame", "2.0.1", "2.0.4")
+    assert not any(tried["isolating"] for tried in found["tried"])
+
+    _, found, boundary = bisect(between("1.0 1.0", "2.0.1 1.4"))
+    assert boundary == ("helper", "1.2", "1.3")
+    searched = [tried["versions"] for tried in found["tried"] if not tried["isolating"]]
+    assert sum("crossload-test-frame" in versions for versions in searched) == 1
+
+
+@pytest.mark.thorough
 def test_the_package_to_blame_need_not_be_the_first(between):
     _, found, boundary = bisect(between("1.4 1.0 1.0", "1.6 1.4 2.0"))
     assert boundary == ("helper", "1.2", "1.3")

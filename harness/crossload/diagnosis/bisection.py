@@ -20,13 +20,15 @@ from crossload.core.results import Result
 from crossload.core.steps import Cell
 from crossload.core.verdicts import Verdict
 from crossload.diagnosis.cell_runner import CellRunner
-from crossload.diagnosis.suspects import rank, signature
+from crossload.diagnosis.suspects import loose_signature, rank, signature
 from crossload.diagnosis.trials import PYTHON, ResolvedEnvironment, trial
 from crossload.environments import platforms, releases
 from crossload.environments.pypi import PYTHONS
 from crossload.util.errors import CrossloadError, EnvError, UsageError
 
 T = TypeVar("T")
+# With fewer releases, at most one is left to try after the first halving.
+_WORTH_A_SHORTCUT = 5
 
 
 class NothingToSearch(CrossloadError):
@@ -83,7 +85,7 @@ class Bisection:
     tried: list[Tried] = field(default_factory=list)
     # The packages that the model loads.
     _loaded: set[str] = field(default_factory=set)
-    # The break that is being searched for, and whether a mismatch must be of its very size.
+    # The break that is being searched for, and whether it must have its very size or words.
     _sought: Tried = field(init=False)
     _is_exact: bool = False
 
@@ -94,7 +96,7 @@ class Bisection:
     def _with_earlier(self, good: Tried, bad: Tried) -> Boundary:
         self._sought, self._is_exact = bad, False
         boundary = self._find(good, bad)
-        if self._is_another_mismatch(boundary, bad):
+        if self._is_another_break(boundary, bad):
             self._is_exact = True
             boundary = self._find(good, bad)
         if boundary.good.verdict is Verdict.MATCH:
@@ -104,8 +106,8 @@ class Bisection:
         except NothingToSearch:
             return boundary
 
-    def _is_another_mismatch(self, boundary: Boundary, end: Tried) -> bool:
-        """A break's size can vary with its package's release, so that alone is put at the end's."""
+    def _is_another_break(self, boundary: Boundary, end: Tried) -> bool:
+        """A break can vary with its package's release, so that alone is put at the end's."""
         if boundary.bad.signature == end.signature:
             return False
         found, last = _resolved(boundary.bad), _resolved(end)
@@ -228,11 +230,15 @@ class Bisection:
         def attempt(version: Version) -> Tried:
             return self._try(base, other, {package: version})
 
-        # Where the package is a mere guess, one trial can save the whole search.
-        end = other.versions[package]
+        def passes(version: Version) -> bool:
+            tried = attempt(version)
+            return tried.verdict is not None and not self._fails(tried)
+
+        # The package is a mere guess until a release of it fails. One trial can save the search.
         rivals = self._loaded.intersection(base.differences(other)) - {package}
-        if rivals and len(candidates) > 1 and not self.exhaustive:
-            alone = self._try(base, other, {package: end}, isolating=True)
+        is_long = len(candidates) >= _WORTH_A_SHORTCUT and not self.exhaustive
+        if rivals and is_long and passes(candidates[len(candidates) // 2]):
+            alone = self._try(base, other, {package: other.versions[package]}, isolating=True)
             if self._fails(alone):
                 bad = alone
             elif alone.verdict:
@@ -298,9 +304,10 @@ class Bisection:
         return self.runner.between(cell.writer, environment)
 
     def _fails(self, tried: Tried) -> bool:
-        if tried.verdict is Verdict.MISMATCH and not self._is_exact:
-            return self._sought.verdict is Verdict.MISMATCH
-        return tried.verdict is not None and tried.signature == self._sought.signature
+        if not (tried.verdict and tried.result and self._sought.result):
+            return False
+        sign = signature if self._is_exact else loose_signature
+        return sign(tried.result) == sign(self._sought.result)
 
 
 def _resolved(tried: Tried) -> ResolvedEnvironment:

@@ -12,6 +12,8 @@ from crossload.core.steps import Cell, steps_of
 from crossload.core.verdicts import Verdict
 
 _FRAME = re.compile(r'^  File ".*/site-packages/(\w+)', re.MULTILINE)
+_FUNCTION = re.compile(r'^  File ".*", line \d+, in (\S+)', re.MULTILINE)
+_RAISED = (Verdict.LOAD_ERROR, Verdict.INFER_ERROR)
 _VARYING = re.compile(r"(?<![\w.])/[^\s'\":,)]+|0x[0-9a-f]+|\d+(\.\d+)*(e[-+]?\d+)?")
 
 
@@ -19,12 +21,24 @@ def signature(result: Result) -> Hashable:
     """Give what stays the same for one break from one environment to the next."""
     if result.verdict is Verdict.MISMATCH:
         return result.verdict, tuple(result.differences), f"{result.max_abs or 0:.2g}"
-    if result.verdict in (Verdict.LOAD_ERROR, Verdict.INFER_ERROR):
-        # Python has reworded the error of a pickle's missing class, but the names in it stay.
-        line = _VARYING.sub("#", result.message.strip().partition("\n")[0])
-        names = re.findall(r"(?<!\w)'([\w.]+)'", line)
-        return result.verdict, line.partition(":")[0], frozenset(names) or line[:100]
+    if result.verdict in _RAISED:
+        exception, names, line = _parse_error(result)
+        return result.verdict, exception, names or line[:100]
     return result.verdict
+
+
+def loose_signature(result: Result) -> Hashable:
+    """Without what a package's later releases may change about its break: the size or the words."""
+    if result.verdict in _RAISED:
+        exception, names, _ = _parse_error(result)
+        return result.verdict, exception, names or tuple(_FUNCTION.findall(result.log)[-1:])
+    return result.verdict
+
+
+def _parse_error(result: Result) -> tuple[str, frozenset[str], str]:
+    """Python has reworded the error of a pickle's missing class, but the names in it stay."""
+    line = _VARYING.sub("#", result.message.strip().partition("\n")[0])
+    return line.partition(":")[0], frozenset(re.findall(r"(?<!\w)'([\w.]+)'", line)), line
 
 
 def loaded_packages(cell: Cell, outcomes: Outcomes) -> set[str]:
