@@ -133,6 +133,7 @@ defaults: {{writers: here, readers: nightly}}
     dask.add("one")
     run = project("run", "--scheduler", dask.address)
     assert run.by_reader == {"here": "match", "nightly": "mismatch"}
+    assert project("run", "--scheduler", dask.address).cells["a/custom/here/nightly"]["cached"]
     assert ("start here" in run.stderr, "start nightly" in run.stderr) == (True, False)
 
 

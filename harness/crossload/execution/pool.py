@@ -183,19 +183,20 @@ class Pool:
         self, slot: _Slot, steps: Sequence[Step], needs: Mapping[str, Bundle], snapshot: Snapshot
     ) -> Attempt:
         """A step that is killed beside another may have lacked memory, and is tried again alone."""
-        case, environment = steps[0].case.name, steps[0].environment
+        assert slot.key
+        # On a Dask worker, the step's own environment is a copy that the pool does not know.
+        case, environment = steps[0].case.name, slot.key.environment
         size = self._headroom.size if case in self._hungry else estimate_memory(needs)
         worker = self._worker(slot)
         with self._headroom.reserve(size) as reserved, self._progress.doing(label(steps)):
             if self.closed:
                 raise Cancelled
             tried = attempt(steps, needs, snapshot, worker, self._copies)
-        assert slot.key
         self._paces[slot.key].note_step(tried.seconds)
         if tried.was_killed and reserved.was_shared and not (environment.memory or self.closed):
             self._hungry.add(case)
             return self._attempt(slot, steps, needs, snapshot)
-        return replace(tried, runtime=self.identity(environment))
+        return replace(tried, runtime=self._identities[environment])
 
     def _warm(self, slot: _Slot, _: RunAttempt) -> None:
         self._worker(slot)
