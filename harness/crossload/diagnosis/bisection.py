@@ -9,6 +9,7 @@ that began that other failure is searched for too.
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
@@ -227,6 +228,7 @@ class Bisection:
         self.tried += [one for one in passed_over if one not in self.tried]
         candidates = [version for version in between if version not in yanked]
 
+        @cache
         def attempt(version: Version) -> Tried:
             return self._try(base, other, {package: version})
 
